@@ -1,0 +1,1 @@
+//! Backends across a network: buckets, PostgreSQL and Pulumi Cloud.

@@ -1,0 +1,69 @@
+//! The variables and working directory that the engine may consult.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// A snapshot of a process environment, so that callers and tests decide what the engine sees.
+#[derive(Clone)]
+pub struct Environment {
+    variables: BTreeMap<OsString, OsString>,
+    directory: PathBuf,
+}
+
+impl Environment {
+    /// An environment without variables. `directory` should be absolute.
+    pub fn new(directory: impl Into<PathBuf>) -> Self {
+        Self { variables: BTreeMap::new(), directory: directory.into() }
+    }
+
+    /// This process's variables, with `directory` as the working directory.
+    pub fn inherited(directory: impl Into<PathBuf>) -> Self {
+        Self { variables: std::env::vars_os().collect(), directory: directory.into() }
+    }
+
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// The variable if it is set, even to nothing.
+    pub fn raw(&self, name: &str) -> Option<&OsStr> {
+        self.variables.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// The variable if it is set to something.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.raw(name).and_then(OsStr::to_str).filter(|value| !value.is_empty())
+    }
+
+    /// Pulumi's reading of a switch: `1`, or `true` in any case.
+    pub fn is_true(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    }
+
+    /// `PULUMI_HOME`, or `.pulumi` in the user's home folder.
+    pub fn pulumi_home(&self) -> Option<PathBuf> {
+        match self.get("PULUMI_HOME") {
+            Some(home) => Some(self.directory.join(home)),
+            None => self.user_home().map(|home| home.join(".pulumi")),
+        }
+    }
+
+    pub fn user_home(&self) -> Option<PathBuf> {
+        self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
+    }
+}
+
+// Variables hold passphrases and tokens, so they stay out of debug output.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment").field("directory", &self.directory).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,36 @@
+//! What every secrets provider offers.
+
+use zeroize::Zeroizing;
+
+use crate::Diagnostic;
+
+/// A secret's value as JSON text, or a setting's value as it is. It is overwritten when dropped.
+pub type Plaintext = Zeroizing<String>;
+
+/// A failure to use a key. Its text never holds a secret's value, a passphrase or a token.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct KeyServiceError {
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl KeyServiceError {
+    pub fn new(message: impl Into<String>, hint: Option<String>) -> Self {
+        Self { message: message.into(), hint }
+    }
+}
+
+impl Diagnostic for KeyServiceError {
+    fn hints(&self) -> Vec<String> {
+        self.hint.iter().cloned().collect()
+    }
+}
+
+/// One stack's key. Calls take many values, since a remote key costs a round trip; results keep their order.
+pub trait Crypter: Send + Sync {
+    fn encrypt(&self, plaintexts: &[Plaintext]) -> Result<Vec<String>, KeyServiceError>;
+
+    fn decrypt(&self, ciphertexts: &[&str]) -> Result<Vec<Plaintext>, KeyServiceError>;
+}

@@ -1,0 +1,1 @@
+//! Which backend, project and stack are meant.
