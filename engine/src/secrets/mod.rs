@@ -1,6 +1,20 @@
 //! The keys of stacks, and the secrets sealed with them.
 
 mod crypter;
+mod data_key;
+mod dispatch;
+mod error;
+mod keyring;
+mod passphrase;
+mod provider;
 pub mod remote;
+mod request;
+mod salt;
 
 pub use crypter::{Crypter, KeyServiceError, Plaintext};
+pub use data_key::DataKey;
+pub use error::SecretsError;
+pub use keyring::Keyring;
+pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
+pub use provider::SecretsProvider;
+pub use request::{KeyRequest, NewKey, NewPassphrase};
