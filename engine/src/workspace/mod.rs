@@ -1,1 +1,93 @@
 //! Which backend, project and stack are meant.
+
+mod directory;
+mod error;
+mod file;
+mod project;
+mod selection;
+mod settings;
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+pub use directory::working_directory;
+pub use error::WorkspaceError;
+pub use project::Project;
+use selection::Selection;
+pub use settings::{SettingsError, StackSettings};
+
+use crate::Environment;
+use crate::backend::BackendUrl;
+use crate::names::{StackId, StackName, StackRef};
+
+const PULUMI_CLOUD: &str = "https://api.pulumi.com";
+/// The top-level key of a credentials file that Pulumi has encrypted.
+const ENCRYPTED_CREDENTIALS: &str = "$pulumiSecureStore";
+
+/// What Pulumi would take from the working directory, its variables and its home folder.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    environment: Environment,
+    project: Option<Project>,
+}
+
+impl Workspace {
+    /// Looks for a project file from the working directory upward. There need not be one.
+    pub fn discover(environment: &Environment) -> Result<Self, WorkspaceError> {
+        Ok(Self { environment: environment.clone(), project: Project::find(environment.directory())? })
+    }
+
+    pub fn project(&self) -> Option<&Project> {
+        self.project.as_ref()
+    }
+
+    /// `PULUMI_BACKEND_URL`, else the project's backend, else the one logged in to, else Pulumi Cloud.
+    pub fn backend_url(&self) -> Result<BackendUrl, WorkspaceError> {
+        if let Some(url) = self.environment.get("PULUMI_BACKEND_URL") {
+            return Ok(BackendUrl::new(url));
+        }
+        if let Some(url) = self.project().and_then(Project::backend_url) {
+            return Ok(url.clone());
+        }
+        let cloud = || BackendUrl::new(self.environment.get("PULUMI_API").unwrap_or(PULUMI_CLOUD));
+        Ok(self.login()?.unwrap_or_else(cloud))
+    }
+
+    /// `PULUMI_STACK` if it is set, else what `stack select` chose for this project.
+    pub fn selected_stack(&self, backend: &BackendUrl) -> Result<Option<StackRef>, WorkspaceError> {
+        match (self.environment.raw("PULUMI_STACK"), &self.project) {
+            (Some(name), _) if name.is_empty() => Ok(None),
+            (Some(name), _) => name.to_string_lossy().parse().map(Some).map_err(WorkspaceError::StackVariable),
+            (None, Some(project)) => Selection::of(project, &self.environment)?.get(backend),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// Selects a stack for this project, for Pulumi as well.
+    pub fn select(&self, backend: &BackendUrl, stack: &StackId) -> Result<(), WorkspaceError> {
+        let no_project = || WorkspaceError::NoProject { directory: self.environment.directory().into() };
+        Selection::of(self.project().ok_or_else(no_project)?, &self.environment)?.set(backend, stack)
+    }
+
+    /// Where the stack's settings file is or would be, if there is a project.
+    pub fn settings_path(&self, stack: &StackName) -> Option<PathBuf> {
+        self.project().map(|project| project.settings_path(stack))
+    }
+
+    fn login(&self) -> Result<Option<BackendUrl>, WorkspaceError> {
+        let named = self.environment.get("PULUMI_CREDENTIALS_PATH").map(|path| self.environment.directory().join(path));
+        let Some(folder) = named.or_else(|| self.environment.pulumi_home()) else {
+            return Ok(None);
+        };
+        let path = folder.join("credentials.json");
+        let credentials = file::read_object(&path)?;
+        if credentials.contains_key(ENCRYPTED_CREDENTIALS) {
+            return Err(WorkspaceError::EncryptedCredentials { path });
+        }
+        Ok(credentials.get("current").and_then(Value::as_str).filter(|url| !url.is_empty()).map(BackendUrl::new))
+    }
+}
+
+#[cfg(test)]
+mod tests;

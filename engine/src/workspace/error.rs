@@ -1,0 +1,47 @@
+//! Why the backend, project or stack could not be told.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::Diagnostic;
+use crate::names::NameError;
+use crate::text::EncodingError;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum WorkspaceError {
+    #[error("cannot read {}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("cannot read {}", path.display())]
+    Encoding { path: PathBuf, source: EncodingError },
+    #[error("cannot write {}", path.display())]
+    Write { path: PathBuf, source: io::Error },
+    #[error("{} is malformed: {reason}", path.display())]
+    Malformed { path: PathBuf, reason: String },
+    #[error("the selected stack cannot be read from {}: {reason}", path.display())]
+    Selection { path: PathBuf, reason: String },
+    #[error("PULUMI_STACK does not name a stack")]
+    StackVariable(#[source] NameError),
+    #[error("{} is encrypted, so the backend that you are logged in to cannot be read from it", path.display())]
+    EncryptedCredentials { path: PathBuf },
+    #[error("there is no Pulumi.yaml in {} or above it, and a stack is selected for one project", directory.display())]
+    NoProject { directory: PathBuf },
+    #[error("Pulumi's home folder cannot be found")]
+    NoHome,
+}
+
+impl Diagnostic for WorkspaceError {
+    fn hints(&self) -> Vec<String> {
+        let hint = match self {
+            Self::Encoding { source, .. } => return source.hints(),
+            Self::Selection { .. } => "name the stack with --stack, or select it again with `suture stack select`",
+            Self::EncryptedCredentials { .. } => {
+                "name the backend with --backend or PULUMI_BACKEND_URL; `pulumi whoami --verbose` shows its URL"
+            }
+            Self::NoProject { .. } => "run this in the project's folder, or name that folder with --cwd",
+            Self::NoHome => "set PULUMI_HOME",
+            _ => return Vec::new(),
+        };
+        vec![hint.to_owned()]
+    }
+}
