@@ -1,0 +1,10 @@
+//! End-to-end tests of the real binary. They are one program, because each further one would be linked on its own.
+
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+#[allow(dead_code, unused_imports)]
+mod support;
+
+mod interop_fixtures;
+mod interop_keys;
