@@ -1,0 +1,89 @@
+//! What is compared with what, and the target of each comparison.
+
+use crate::report::{Report, Side, Target};
+use crate::runner::Runner;
+use crate::stacks::{Format, SERVICE_SIZE, Shape, State};
+use crate::work::Verb::{self, *};
+use crate::work::Work::{self, Pulumi, Suture};
+
+const EDITS: [Verb; 3] = [Rename, Unprotect, Delete];
+const LARGE: usize = 10_000;
+const HUGE: usize = 100_000;
+const SMOKE_DIVISOR: usize = 100;
+
+type Group = (&'static str, fn(&mut Bench));
+
+pub const GROUPS: [Group; 10] = [
+    ("small", |bench| bench.edits(&[100, 1000])),
+    ("large", |bench| bench.edits(&[LARGE])),
+    ("copy", Bench::copy),
+    ("read", Bench::read),
+    ("move", |bench| bench.on_large(Move, Pulumi(Move), Target::Faster(8.0))),
+    ("plan", |bench| bench.on_large(Plan, Suture(Rename), Target::Within(2.0))),
+    ("lsp", |bench| bench.on_large(Diagnostics, Suture(Verify), Target::Within(2.0))),
+    ("formats", Bench::formats),
+    ("scale", |bench| bench.growth(Shape::Services, &[Verify, List, Rename, Unprotect, Delete, Move, Repair])),
+    ("chain", |bench| bench.growth(Shape::Chain, &[Verify, List, Rename, DeleteWithDependents, Repair])),
+];
+
+pub struct Bench {
+    pub runner: Runner,
+    pub report: Report,
+    pub is_smoke: bool,
+}
+
+impl Bench {
+    fn edits(&mut self, sizes: &[usize]) {
+        for &resources in sizes {
+            let state = self.state(resources, Shape::Services);
+            for verb in EDITS {
+                self.compare((Suture(verb), state), (Pulumi(verb), state), Target::Faster(15.0));
+            }
+        }
+    }
+
+    fn copy(&mut self) {
+        for verb in EDITS {
+            self.on_large(verb, Work::Copy, Target::Within(2.0));
+        }
+    }
+
+    fn read(&mut self) {
+        for verb in [Verify, List] {
+            self.on_large(verb, Pulumi(Export), Target::Faster(25.0));
+        }
+    }
+
+    fn formats(&mut self) {
+        let large = self.state(LARGE, Shape::Services);
+        let [minified, gzip] = [Format::Minified, Format::Gzip].map(|format| State { format, ..large });
+        for state in [minified, gzip, self.state(130, Shape::Wide)] {
+            self.compare((Suture(Rename), state), (Pulumi(Rename), state), Target::None);
+            self.compare((Suture(Rename), state), (Work::Copy, state), Target::None);
+            self.compare((Suture(Verify), state), (Pulumi(Export), state), Target::None);
+        }
+    }
+
+    fn growth(&mut self, shape: Shape, verbs: &[Verb]) {
+        for &verb in verbs {
+            let states = [HUGE, LARGE].map(|resources| self.state(resources, shape));
+            let [huge, large] = if verb == Repair { states.map(State::reversed) } else { states };
+            self.compare((Suture(verb), huge), (Suture(verb), large), Target::Within(12.0));
+        }
+    }
+
+    fn on_large(&mut self, verb: Verb, other: Work, target: Target) {
+        let state = self.state(LARGE, Shape::Services);
+        self.compare((Suture(verb), state), (other, state), target);
+    }
+
+    fn compare(&mut self, ours: (Work, State), other: (Work, State), target: Target) {
+        let [ours, other] =
+            [ours, other].map(|(work, state)| Side { work, state, measurement: self.runner.measure(work, state) });
+        self.report.add(ours, other, target);
+    }
+
+    fn state(&self, resources: usize, shape: Shape) -> State {
+        State::new(if self.is_smoke { (resources / SMOKE_DIVISOR).max(SERVICE_SIZE) } else { resources }, shape)
+    }
+}

@@ -1,0 +1,77 @@
+//! The kinds of state that are measured.
+
+use std::fmt;
+
+/// The stack that is worked on, and the empty one that a move fills. They have one passphrase but two keys, because
+/// Pulumi cannot be given two passphrases.
+pub const SOURCE: &str = "prod";
+pub const DESTINATION: &str = "edge";
+pub const PASSPHRASE: &str = "alpha";
+
+/// A component and its nine children.
+pub const SERVICE_SIZE: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Shape {
+    /// Components of ten resources, of about 4 KB each when indented. The last holds a secret and is protected.
+    Services,
+    /// The same with about 120 KB each.
+    Wide,
+    /// Small resources, each depending on the one before.
+    Chain,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Format {
+    Indented,
+    Minified,
+    Gzip,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct State {
+    pub resources: usize,
+    pub shape: Shape,
+    pub format: Format,
+    /// Every resource comes before what it depends on.
+    pub is_reversed: bool,
+}
+
+impl State {
+    pub fn new(resources: usize, shape: Shape) -> Self {
+        Self { resources, shape, format: Format::Indented, is_reversed: false }
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { is_reversed: true, ..self }
+    }
+
+    pub fn services(self) -> usize {
+        self.resources / SERVICE_SIZE
+    }
+
+    /// A checkpoint's path in the backend.
+    pub fn file(self, stack: &str) -> String {
+        format!(".pulumi/stacks/shop/{stack}.json{}", if self.format == Format::Gzip { ".gz" } else { "" })
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shape = match self.shape {
+            Shape::Services => "",
+            Shape::Wide => " of 120 KB",
+            Shape::Chain => " in a chain",
+        };
+        let format = match self.format {
+            Format::Indented => "",
+            Format::Minified => ", minified",
+            Format::Gzip => ", gzip",
+        };
+        let order = if self.is_reversed { ", reversed" } else { "" };
+        match (self.resources / 1000, self.resources % 1000) {
+            (0, units) => write!(f, "{units}{shape}{format}{order}"),
+            (thousands, units) => write!(f, "{thousands},{units:03}{shape}{format}{order}"),
+        }
+    }
+}

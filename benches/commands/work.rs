@@ -1,0 +1,94 @@
+//! The commands that are timed.
+
+use std::fmt;
+
+use crate::generate::{DATABASE, child_name, child_urn, link_urn, service_urn};
+use crate::stacks::{DESTINATION, SOURCE, Shape, State};
+
+/// In the project folder.
+pub const PLAN_FILE: &str = "renames.plan";
+const PLAN_LENGTH: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Verb {
+    Rename,
+    Unprotect,
+    Delete,
+    /// The start of a chain, and so all of it.
+    DeleteWithDependents,
+    Move,
+    Repair,
+    Plan,
+    Verify,
+    List,
+    Export,
+    Diagnostics,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Work {
+    Suture(Verb),
+    Pulumi(Verb),
+    /// The least that any durable edit of the file costs.
+    Copy,
+}
+
+impl Verb {
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Verify | Self::List | Self::Export | Self::Diagnostics)
+    }
+
+    /// The same for suture and Pulumi. What is edited lies in the middle of the file.
+    pub fn arguments(self, state: State) -> Vec<String> {
+        let middle = state.services() / 2;
+        let database = child_urn(middle, DATABASE);
+        let line = match self {
+            Self::Rename if state.shape == Shape::Chain => {
+                format!("state rename {} renamed --yes", link_urn(state.resources / 2))
+            }
+            Self::Rename => format!("state rename {} renamed --yes", child_urn(middle, 0)),
+            Self::Unprotect => format!("state unprotect {database} --yes"),
+            Self::Delete => format!("state delete {database} --force --yes"),
+            Self::DeleteWithDependents => format!("state delete {} --target-dependents --yes", link_urn(0)),
+            Self::Move => format!("state move --source {SOURCE} --dest {DESTINATION} {} --yes", service_urn(middle)),
+            Self::Repair => "state repair --yes".to_owned(),
+            Self::Plan => format!("state apply {PLAN_FILE} --yes"),
+            Self::Verify => "state verify".to_owned(),
+            Self::List => "state list".to_owned(),
+            Self::Export => "stack export".to_owned(),
+            Self::Diagnostics => "lsp".to_owned(),
+        };
+        let stack = (!matches!(self, Self::Move | Self::Diagnostics)).then_some(["--stack", SOURCE]);
+        line.split(' ').chain(stack.into_iter().flatten()).map(str::to_owned).collect()
+    }
+}
+
+/// Renames, in each service, the child that has the most dependents.
+pub fn plan(state: State) -> String {
+    let rename = |service| format!("rename {} renamed-{service}\n", child_name(service, 0));
+    (0..state.services().min(PLAN_LENGTH)).map(rename).collect()
+}
+
+impl fmt::Display for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (program, verb) = match self {
+            Self::Suture(verb) => ("", verb),
+            Self::Pulumi(verb) => ("pulumi ", verb),
+            Self::Copy => return f.write_str("synced copy"),
+        };
+        let verb = match verb {
+            Verb::Rename => "rename",
+            Verb::Unprotect => "unprotect",
+            Verb::Delete => "delete",
+            Verb::DeleteWithDependents => "delete with dependents",
+            Verb::Move => "move, two keys",
+            Verb::Repair => "repair",
+            Verb::Plan => "plan of 1,000 renames",
+            Verb::Verify => "verify",
+            Verb::List => "list",
+            Verb::Export => "export",
+            Verb::Diagnostics => "LSP diagnostics",
+        };
+        write!(f, "{program}{verb}")
+    }
+}
