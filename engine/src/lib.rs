@@ -3,12 +3,18 @@
 //! The engine has no terminal, never prompts and never exits the process.
 
 pub mod backend;
+mod buffer;
+pub mod checkpoint;
 mod diagnostic;
+mod digest;
 mod environment;
+pub mod json;
 pub mod names;
 pub mod secrets;
 pub mod text;
+pub mod urn;
 pub mod workspace;
 
 pub use diagnostic::{Diagnostic, ErrorKind};
+pub use digest::{Digest, DigestError};
 pub use environment::Environment;

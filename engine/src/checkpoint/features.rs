@@ -1,0 +1,118 @@
+//! Version 4's list of features, which follows the content.
+
+use std::collections::BTreeSet;
+
+use super::document::literal;
+use super::{Document, Field, Secret, Signed};
+use crate::Diagnostic;
+
+/// Something that Pulumi versions from before it would silently drop. Ordered by name, as Pulumi lists them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Feature {
+    ByteString,
+    ExtensionParameterization,
+    Hooks,
+    RefreshBeforeUpdate,
+    ReplaceWith,
+    Snippets,
+    Taint,
+    Views,
+}
+
+/// Each feature's name, and the field of a resource that needs it.
+const FEATURES: [(Feature, &str, Option<Field>); 8] = [
+    (Feature::ByteString, "byteString", None),
+    (Feature::ExtensionParameterization, "extensionParameterization", Some(Field::ExtensionRef)),
+    (Feature::Hooks, "hooks", Some(Field::ResourceHooks)),
+    (Feature::RefreshBeforeUpdate, "refreshBeforeUpdate", Some(Field::RefreshBeforeUpdate)),
+    (Feature::ReplaceWith, "replaceWith", Some(Field::ReplaceWith)),
+    (Feature::Snippets, "snippets-prototype", Some(Field::SnippetId)),
+    (Feature::Taint, "taint", Some(Field::Taint)),
+    (Feature::Views, "views", Some(Field::ViewOf)),
+];
+
+impl Feature {
+    pub fn name(self) -> &'static str {
+        FEATURES[self as usize].1
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        FEATURES.iter().find(|(_, known, _)| *known == name).map(|(feature, ..)| *feature)
+    }
+}
+
+/// A document's format does not allow an edit.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FormatError {
+    #[error("the state uses the feature {0:?}, which this suture does not know, so it cannot be edited safely")]
+    UnknownFeature(String),
+    #[error("the state is in format version {0}, which cannot hold this change")]
+    TooOld(u8),
+}
+
+impl Diagnostic for FormatError {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::UnknownFeature(_) => vec!["a newer suture may know this feature".to_owned()],
+            Self::TooOld(_) => vec!["run `suture state upgrade` first".to_owned()],
+        }
+    }
+}
+
+impl Document {
+    /// The names in `features`, which Pulumi reads only in version 4.
+    pub fn declared_features(&self) -> Vec<String> {
+        let list = self.frame().field("features").filter(|_| self.version() >= 4);
+        list.iter()
+            .flat_map(|list| list.elements())
+            .map(|name| name.as_str().unwrap_or(name.raw().into()).into())
+            .collect()
+    }
+
+    /// The features that the content needs. A declared `byteString` stays while a secret could hide one.
+    pub fn needed_features(&self) -> BTreeSet<Feature> {
+        let is_used = |field: Field| self.resources().any(|resource| resource.has(field));
+        let by_field = FEATURES.iter().filter(|(_, _, field)| field.is_some_and(is_used));
+        let mut needed: BTreeSet<Feature> = by_field.map(|(feature, ..)| *feature).collect();
+        if self.deployment_field("snippets").is_some_and(|snippets| !snippets.is_empty()) {
+            needed.insert(Feature::Snippets);
+        }
+        let is_declared = self.declared_features().iter().any(|name| name == Feature::ByteString.name());
+        let mut values = self.records().flat_map(|record| record.signed_values());
+        if values.any(|(_, value)| match value {
+            Signed::Secret(Secret::Ciphertext(_) | Secret::Plaintext(_)) => is_declared,
+            value => matches!(value, Signed::ByteString),
+        }) {
+            needed.insert(Feature::ByteString);
+        }
+        needed
+    }
+
+    /// Refuses a document that uses a feature unknown to us: it may hold references that we cannot see.
+    pub fn check_editable(&self) -> Result<(), FormatError> {
+        let unknown = self.declared_features().into_iter().find(|name| Feature::named(name).is_none());
+        unknown.map_or(Ok(()), |name| Err(FormatError::UnknownFeature(name)))
+    }
+
+    /// Refuses versions 0 to 2, for an edit that needs what they lack.
+    pub fn check_current(&self) -> Result<(), FormatError> {
+        if self.version() < 3 { Err(FormatError::TooOld(self.version())) } else { Ok(()) }
+    }
+
+    /// Declares exactly `features`: version 4 with them, or version 3 if there are none.
+    pub fn declare_features(&mut self, features: &BTreeSet<Feature>) -> Result<(), FormatError> {
+        self.check_current()?;
+        let names = serde_json::Value::from_iter(features.iter().map(|feature| feature.name())).to_string();
+        self.set_envelope_field("features", Some(literal(&names)).filter(|_| !features.is_empty()));
+        self.set_envelope_field("version", Some(literal(if features.is_empty() { "3" } else { "4" })));
+        Ok(())
+    }
+
+    /// Makes the version and features follow an edit. If it changed no need, they stay as they were, even if wrong.
+    pub fn follow_features(&mut self, before: &Self) -> Result<(), FormatError> {
+        let needed = self.needed_features();
+        if needed == before.needed_features() { Ok(()) } else { self.declare_features(&needed) }
+    }
+}

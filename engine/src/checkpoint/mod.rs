@@ -1,0 +1,28 @@
+//! The lossless document: a checkpoint or export that keeps every byte that is not edited.
+
+mod compression;
+mod document;
+mod entries;
+mod envelope;
+mod features;
+mod field;
+mod frame;
+mod index;
+mod load;
+mod pending;
+mod reference;
+mod resource;
+mod signed;
+mod store;
+
+pub use compression::Compression;
+pub use document::Document;
+pub use entries::EntryId;
+pub use envelope::{CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, MANIFEST_FIELDS};
+pub use features::{Feature, FormatError};
+pub use field::{Field, Shape};
+pub use load::{Limits, LoadError};
+pub use pending::{OperationKind, PendingOperation};
+pub use reference::{Reference, Rewrite, Site, UrnMap};
+pub use resource::Resource;
+pub use signed::{Secret, Signed, UNKNOWN_VALUE};

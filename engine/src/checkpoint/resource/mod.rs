@@ -1,0 +1,318 @@
+//! One resource record.
+
+mod edit;
+mod scan;
+
+use std::sync::Arc;
+
+use bytestring::ByteString;
+use serde_json::{Map, Value};
+
+use super::{Field, Reference, Signed, Site, UNKNOWN_VALUE};
+use crate::json::scan::{DEEPEST, Scanner};
+use crate::json::{Kind, Member, Node, Span, SyntaxError};
+use crate::urn::{ProviderRef, ROOT_TYPE, Urn, provider_package};
+
+/// A resource record: its text, and the few fields that place it in the graph. It is cheap to clone, and an edit
+/// gives a new record. Any JSON value loads; what is wrong with it is for `verify` to say.
+#[derive(Clone)]
+pub struct Resource(Arc<Record>);
+
+#[derive(Default)]
+struct Record {
+    text: ByteString,
+    urn: Urn,
+    urn_span: Span,
+    resource_type: ByteString,
+    id: ByteString,
+    provider: Option<ProviderRef>,
+    /// One bit for each [`Field`] whose value is not empty.
+    set: u64,
+    references: Vec<Reference>,
+    /// Where each signed object starts.
+    signed: Vec<usize>,
+    /// Has an unknown or repeated key, or a value of the wrong shape.
+    is_irregular: bool,
+}
+
+impl Resource {
+    pub fn parse(text: impl Into<String>) -> Result<Self, SyntaxError> {
+        let text = crate::text::wiped_on_drop(text.into());
+        let mut scanner = Scanner::new(&text, 0, DEEPEST);
+        let resource = Self::scan(&text, &mut scanner).and_then(|resource| scanner.end().map(|()| resource));
+        resource.map_err(|_| scanner.error())
+    }
+
+    pub fn from_value(value: &Value) -> Self {
+        Self::from_checked(value.to_string())
+    }
+
+    /// A component with no properties.
+    pub fn component(urn: &Urn, parent: Option<&Urn>) -> Self {
+        let own_type = urn.parts().map_or("", |parts| parts.own_type());
+        Self::from_value(&serde_json::json!({ "urn": urn, "custom": false, "type": own_type })).with_parent(parent)
+    }
+
+    /// The record as it is written.
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    pub fn node(&self) -> Node<'_> {
+        Node::checked(&self.0.text, 0..self.0.text.len())
+    }
+
+    /// Empty if the record has none.
+    pub fn urn(&self) -> &Urn {
+        &self.0.urn
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.urn.name()
+    }
+
+    /// The `type` field, empty if the record has none.
+    pub fn resource_type(&self) -> &str {
+        &self.0.resource_type
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        Some(&*self.0.id).filter(|id| !id.is_empty())
+    }
+
+    pub fn parent(&self) -> Option<&Urn> {
+        self.references().iter().find(|reference| reference.site == Site::Parent).map(|reference| &reference.urn)
+    }
+
+    /// Absent also when the field has no `::` to split at.
+    pub fn provider(&self) -> Option<&ProviderRef> {
+        self.0.provider.as_ref()
+    }
+
+    /// Whether a flag is true, or another field is not empty.
+    pub fn has(&self, field: Field) -> bool {
+        self.0.set & field.bit() != 0
+    }
+
+    /// Whether this is the current copy, rather than an old one that awaits deletion.
+    pub fn is_live(&self) -> bool {
+        !self.has(Field::Delete)
+    }
+
+    pub fn is_provider(&self) -> bool {
+        provider_package(self.resource_type()).is_some()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.resource_type() == ROOT_TYPE && self.parent().is_none()
+    }
+
+    /// How other resources name this provider.
+    pub fn provider_ref(&self) -> ProviderRef {
+        ProviderRef::new(self.urn().clone(), self.id().unwrap_or(UNKNOWN_VALUE))
+    }
+
+    /// Whether `reference` names this copy of this provider. Pulumi has spelt a missing id in two ways.
+    pub fn answers_to(&self, reference: &ProviderRef) -> bool {
+        let same_id = self.id().map_or(matches!(reference.id(), "" | UNKNOWN_VALUE), |id| id == reference.id());
+        same_id && self.is_provider() && self.urn() == reference.urn()
+    }
+
+    /// Whether `target` can be the other end of `reference`, one of this record's.
+    pub fn is_served_by(&self, reference: &Reference, target: &Self) -> bool {
+        match self.provider().filter(|_| reference.site == Site::Provider) {
+            Some(provider) => target.answers_to(provider),
+            None => *target.urn() == reference.urn,
+        }
+    }
+
+    /// Every URN that the record mentions, other than its own and those inside secrets.
+    pub fn references(&self) -> &[Reference] {
+        &self.0.references
+    }
+
+    /// The references whose targets Pulumi insists on finding earlier in the file.
+    pub fn edges(&self) -> impl Iterator<Item = &Reference> {
+        self.references().iter().filter(|reference| reference.site.is_edge() && !reference.urn.is_empty())
+    }
+
+    /// The special values in the record's properties, in the order of the text.
+    pub fn signed_values(&self) -> impl Iterator<Item = (Node<'_>, Signed<'_>)> {
+        let nodes = self.0.signed.iter().filter_map(|start| Node::starting_at(self.text(), *start));
+        nodes.filter_map(|node| Some((node, Signed::read(node)?)))
+    }
+
+    /// A field's value, unless it is absent or `null`. Of a repeated map this is the last; see [`Self::properties`].
+    pub fn field(&self, field: Field) -> Option<Node<'_>> {
+        self.node().field(field.name())
+    }
+
+    /// The entries of a map field such as `inputs`, with duplicates resolved as Pulumi resolves them.
+    pub fn properties(&self, field: Field) -> Vec<Member<'_>> {
+        let mut merged: Vec<Member<'_>> = Vec::new();
+        let mut places = foldhash::HashMap::default();
+        for map in self.node().members().filter(|member| Field::named(&member.name()) == Some(field)) {
+            if map.value.is_null() {
+                merged.clear();
+                places.clear();
+            }
+            for member in map.value.members() {
+                match *places.entry(member.name()).or_insert(merged.len()) {
+                    place if place < merged.len() => merged[place] = member,
+                    _ => merged.push(member),
+                }
+            }
+        }
+        merged
+    }
+
+    /// The record as Pulumi reads it: known keys in their usual spelling, duplicates resolved, `null` fields left out.
+    pub fn to_value(&self) -> Value {
+        if self.node().kind() != Kind::Object {
+            return self.node().to_value();
+        }
+        let mut record = Map::new();
+        for Member { key, value } in self.node().members() {
+            let key = key.as_str().unwrap_or_default();
+            let Some(field) = Field::named(&key) else {
+                record.insert(key.into_owned(), value.to_value());
+                continue;
+            };
+            match (record.get_mut(field.name()), value.to_value()) {
+                (Some(Value::Array(_) | Value::Object(_)), Value::Null) => drop(record.shift_remove(field.name())),
+                (_, Value::Null) => {}
+                (Some(Value::Object(earlier)), Value::Object(later)) if field.merges() => earlier.extend(later),
+                (_, value) => drop(record.insert(field.name().to_owned(), value)),
+            }
+        }
+        Value::Object(record)
+    }
+
+    /// Whether a later duplicate key hides the value at `offset` from Pulumi.
+    pub fn is_shadowed(&self, offset: usize) -> bool {
+        let root = self.node();
+        let Some((index, (Some(key), value))) = root.child_at(offset) else { return false };
+        let field = key.as_str().and_then(|name| Field::named(&name));
+        let entry = value.child_at(offset).and_then(|(_, (key, _))| key?.as_str());
+        let hides = |later: Node<'_>| match (later.is_null(), &entry) {
+            (true, _) => matches!(value.kind(), Kind::Array | Kind::Object),
+            (false, Some(entry)) if field.is_some_and(Field::merges) => later.get(entry).is_some(),
+            (false, _) => true,
+        };
+        if root.members().skip(index + 1).any(|later| Field::named(&later.name()) == field && hides(later.value)) {
+            return true;
+        }
+        let mut node = value;
+        while let Some((index, (key, child))) = node.child_at(offset) {
+            let name = key.and_then(|key| key.as_str());
+            if node.members().skip(index + 1).any(|later| Some(later.name()) == name) {
+                return true;
+            }
+            node = child;
+        }
+        false
+    }
+
+    /// Whether both have the same text.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.text() == other.text()
+    }
+
+    pub(crate) fn is_irregular(&self) -> bool {
+        self.0.is_irregular
+    }
+
+    pub(super) fn shared_text(&self) -> &ByteString {
+        &self.0.text
+    }
+
+    /// For text that our own writer produced.
+    fn from_checked(text: String) -> Self {
+        let text = crate::text::wiped_on_drop(text);
+        let resource = Self::scan(&text, &mut Scanner::new(&text, 0, usize::MAX));
+        resource.ok().expect("a splice of valid JSON is valid JSON")
+    }
+}
+
+impl std::fmt::Debug for Resource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Resource").field("urn", self.urn()).field("id", &self.id()).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::Rewrite;
+    use super::*;
+
+    const REFERENCE: &str = r#""4dabf18193072939515e22adb298388d":"5cf8f73096256a8f31e491e813e4eb8e""#;
+
+    fn mentions(resource: &Resource) -> Vec<(Site, &str)> {
+        resource.references().iter().map(|reference| (reference.site, reference.urn.as_str())).collect()
+    }
+
+    fn every_site() -> Resource {
+        Resource::parse(format!(
+            r#"{{"urn":"self","inputs":{{"a":[{{"urn":"i",{REFERENCE}}}]}},"parent":"p","dependencies":["d"],
+            "provider":"v::1","propertyDependencies":{{"a":["x"],"b":null}},"aliases":["al"],"deletedWith":"dw",
+            "replaceWith":["rw"],"replacementTrigger":{{{REFERENCE},"urn":"t"}},"viewOf":"vo"}}"#
+        ))
+        .unwrap()
+    }
+
+    #[test]
+    fn the_walker_finds_and_rewrites_every_site() {
+        let upper = |reference: &Reference| Rewrite::To(Urn::as_written(reference.urn.as_str().to_uppercase()));
+        let rewritten = every_site().with_references(upper);
+        let mut found = mentions(&rewritten);
+        found.sort();
+        let urns: Vec<&str> = found.iter().map(|(_, urn)| *urn).collect();
+        assert_eq!(urns, ["P", "V", "D", "X", "DW", "RW", "VO", "AL", "I", "T"]);
+        assert_eq!(rewritten.provider().unwrap().to_string(), "V::1");
+    }
+
+    #[test]
+    fn removal_leaves_what_pulumi_would_write() {
+        let value = every_site().with_references(|_| Rewrite::Remove).to_value();
+        let keys: Vec<&String> = value.as_object().unwrap().keys().collect();
+        assert_eq!(keys, ["urn", "inputs", "propertyDependencies", "replacementTrigger"]);
+        assert_eq!(value["propertyDependencies"], json!({"a": [], "b": null}));
+    }
+
+    #[test]
+    fn duplicate_keys_mean_what_they_mean_to_pulumi() {
+        let resource = Resource::parse(
+            r#"{"urn":"a","URN":"b","parent":"p","parent":null,"protect":true,"Protect":false,
+            "dependencies":["old"],"dependencies":["new"],"inputs":{"a":1,"b":1},"inputs":{"b":2},
+            "propertyDependencies":{"a":["kept"],"b":["lost"]},"propertyDependencies":{"b":["won"]}}"#,
+        )
+        .unwrap();
+        assert_eq!(resource.urn().as_str(), "b");
+        assert!(!resource.has(Field::Protect));
+        assert_eq!(mentions(&resource).iter().map(|(_, urn)| *urn).collect::<Vec<_>>(), ["p", "new", "kept", "won"]);
+        assert_eq!(resource.to_value()["inputs"], json!({"a": 1, "b": 2}));
+        assert_eq!(resource.properties(Field::Inputs).iter().map(|m| m.value.raw()).collect::<Vec<_>>(), ["1", "2"]);
+
+        // Removing the visible edges must not bring the hidden ones back.
+        assert_eq!(mentions(&resource.with_references(|_| Rewrite::Remove)), []);
+    }
+
+    #[test]
+    fn a_flag_set_and_cleared_leaves_the_same_bytes() {
+        let text = "{\n      \"urn\": \"a\",\n      \"parent\": \"p\",\n      \"provider\": \"v::1\"\n    }";
+        let protected = Resource::parse(text).unwrap().with_flag(Field::Protect, true);
+        assert!(protected.text().contains("\"p\",\n      \"protect\": true,\n      \"provider\""));
+        assert_eq!(protected.with_flag(Field::Protect, false).text(), text);
+    }
+
+    #[test]
+    fn any_value_loads() {
+        for text in ["null", "7", r#"{"urn":7,"dependencies":"a","propertyDependencies":{"a":[1]},"inputs":[]}"#] {
+            let resource = Resource::parse(text).unwrap();
+            assert!(resource.is_irregular() && resource.urn().is_empty() && resource.references().is_empty());
+            assert_eq!(resource.with_flag(Field::Protect, true).has(Field::Protect), text.starts_with('{'));
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! JSON that keeps its bytes.
+//!
+//! `serde_json` gives values but not their places, and it stops where Go's decoder, which Pulumi uses, goes on.
+//! Here a [`Node`] is a place in a checked text, and a [`Splice`] changes some places and copies the rest.
+
+mod node;
+pub(crate) mod scan;
+mod splice;
+mod string;
+mod style;
+
+pub use node::{Kind, Member, Node, field_matches};
+pub use scan::SyntaxError;
+pub use splice::{NewChild, Splice};
+pub use string::quote;
+pub(crate) use string::unescape;
+pub use style::{Style, indentation_at};
+
+/// A range of bytes in a text.
+pub type Span = std::ops::Range<usize>;

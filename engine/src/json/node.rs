@@ -1,0 +1,232 @@
+//! A value seen in place.
+
+use std::borrow::Cow;
+
+use jsonptr::{Pointer, PointerBuf};
+use serde_json::Value;
+
+use super::scan::{DEEPEST, Scanner};
+use super::{Span, SyntaxError, unescape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+/// One value of a text whose syntax has been checked. Its children are found by scanning, each time they are asked for.
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    text: &'a str,
+    start: usize,
+    end: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Member<'a> {
+    pub key: Node<'a>,
+    pub value: Node<'a>,
+}
+
+impl<'a> Member<'a> {
+    pub fn name(&self) -> Cow<'a, str> {
+        self.key.as_str().unwrap_or_default()
+    }
+}
+
+/// Whether Go reads the key `written` into the struct field `field`: case does not matter.
+pub fn field_matches(written: &str, field: &str) -> bool {
+    let fold = |c: char| match c {
+        '\u{17F}' => 's',
+        '\u{212A}' => 'k',
+        _ => c.to_ascii_lowercase(),
+    };
+    written.eq_ignore_ascii_case(field)
+        || (!written.is_ascii() && written.chars().map(fold).eq(field.chars().map(fold)))
+}
+
+impl<'a> Node<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, SyntaxError> {
+        let mut scanner = Scanner::new(text, 0, DEEPEST);
+        let span = scanner.value().and_then(|span| scanner.end().map(|()| span));
+        span.map(|span| Self::checked(text, span)).map_err(|_| scanner.error())
+    }
+
+    /// `span` must be a whole value that a scanner accepted.
+    pub(crate) fn checked(text: &'a str, span: Span) -> Self {
+        Self { text, start: span.start, end: span.end }
+    }
+
+    /// The value that starts at `start` in a checked text.
+    pub(crate) fn starting_at(text: &'a str, start: usize) -> Option<Self> {
+        Scanner::new(text, start, usize::MAX).value().ok().map(|span| Self::checked(text, span))
+    }
+
+    /// The whole text that this value is part of, which its [span](Self::span) refers to.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    pub fn span(&self) -> Span {
+        self.start..self.end
+    }
+
+    /// The value as it is written.
+    pub fn raw(&self) -> &'a str {
+        &self.text[self.span()]
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.text.as_bytes()[self.start] {
+            b'n' => Kind::Null,
+            b't' | b'f' => Kind::Bool,
+            b'"' => Kind::String,
+            b'[' => Kind::Array,
+            b'{' => Kind::Object,
+            _ => Kind::Number,
+        }
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.kind() == Kind::Null
+    }
+
+    /// Whether Go's `omitempty` would leave the value out.
+    pub fn is_empty(&self) -> bool {
+        let raw = self.raw();
+        match self.kind() {
+            Kind::Array | Kind::Object => raw[1..].trim_start().len() == 1,
+            _ => matches!(raw, "null" | "false" | "0" | "\"\""),
+        }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        (self.kind() == Kind::Bool).then(|| self.raw() == "true")
+    }
+
+    pub fn as_str(&self) -> Option<Cow<'a, str>> {
+        (self.kind() == Kind::String).then(|| unescape(&self.text[self.start + 1..self.end - 1]))
+    }
+
+    /// An object's members or an array's elements in order, each with its key if it has one.
+    pub fn children(&self) -> impl Iterator<Item = (Option<Self>, Self)> + use<'a> {
+        let (text, kind) = (self.text, self.kind());
+        let mut scanner = Scanner::new(text, self.start + 1, usize::MAX);
+        let mut more = matches!(kind, Kind::Array | Kind::Object) && !self.is_empty();
+        std::iter::from_fn(move || {
+            if !more {
+                return None;
+            }
+            let key = if kind == Kind::Object { Some(Self::checked(text, scanner.key().ok()?.span)) } else { None };
+            let value = Self::checked(text, scanner.value().ok()?);
+            more = scanner.take(b',');
+            Some((key, value))
+        })
+    }
+
+    /// An object's members, duplicates included. Any other value has none.
+    pub fn members(&self) -> impl Iterator<Item = Member<'a>> + use<'a> {
+        self.children().map_while(|(key, value)| Some(Member { key: key?, value }))
+    }
+
+    /// An array's elements. Any other value has none.
+    pub fn elements(&self) -> impl Iterator<Item = Self> + use<'a> {
+        self.children().map_while(|(key, value)| key.is_none().then_some(value))
+    }
+
+    /// A map's entry: the key's case matters, and the last duplicate wins.
+    pub fn get(&self, key: &str) -> Option<Self> {
+        self.members().filter(|member| member.name() == key).last().map(|member| member.value)
+    }
+
+    /// A struct's field as Go reads it: in any case, the last duplicate wins, and `null` means absent.
+    pub fn field(&self, name: &str) -> Option<Self> {
+        let values = self.members().filter(|member| field_matches(&member.name(), name)).map(|member| member.value);
+        values.fold(None, |earlier: Option<Self>, value| {
+            // A later `null` empties a list or a map, but leaves a scalar as it was.
+            let scalar = earlier.filter(|earlier| !matches!(earlier.kind(), Kind::Array | Kind::Object));
+            if value.is_null() { scalar } else { Some(value) }
+        })
+    }
+
+    /// A struct's string field, unless it is absent or empty.
+    pub fn string_field(&self, name: &str) -> Option<Cow<'a, str>> {
+        self.field(name)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    pub fn locate(&self, pointer: &Pointer) -> Option<Self> {
+        pointer.tokens().try_fold(*self, |node, token| match node.kind() {
+            Kind::Array => node.elements().nth(token.decoded().parse().ok()?),
+            _ => node.get(&token.decoded()),
+        })
+    }
+
+    /// The pointer to the innermost value or key that covers the byte at `offset`.
+    pub fn pointer_to(&self, offset: usize) -> PointerBuf {
+        let mut pointer = PointerBuf::new();
+        let mut node = *self;
+        while let Some((index, (key, value))) = node.child_at(offset) {
+            match key.and_then(|key| key.as_str()) {
+                Some(name) => pointer.push_back(name.as_ref()),
+                None => pointer.push_back(index),
+            }
+            node = value;
+        }
+        pointer
+    }
+
+    /// The child whose key or value covers the byte at `offset`, with its index.
+    pub fn child_at(&self, offset: usize) -> Option<(usize, (Option<Self>, Self))> {
+        let reaching = self.children().enumerate().find(|(_, (_, value))| offset < value.end);
+        reaching.filter(|(_, (key, value))| key.unwrap_or(*value).start <= offset)
+    }
+
+    /// The value as a tree. A number too large for a float becomes a string of its spelling.
+    pub fn to_value(&self) -> Value {
+        match self.kind() {
+            Kind::Null => Value::Null,
+            Kind::Bool => Value::Bool(self.raw() == "true"),
+            Kind::Number => self.raw().parse().map_or_else(|_| self.raw().into(), Value::Number),
+            Kind::String => self.as_str().unwrap_or_default().into(),
+            Kind::Array => self.elements().map(|element| element.to_value()).collect(),
+            Kind::Object => self.members().map(|member| (member.name(), member.value.to_value())).collect(),
+        }
+    }
+}
+
+// The text may be a secret's value.
+impl std::fmt::Debug for Node<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?} at {:?}", self.kind(), self.span())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fields_are_read_as_go_reads_them() {
+        let text = r#"{"urn":"a","URN":"b","urn":null,"ſtacK":1,"list":[1],"List":null}"#;
+        let node = Node::parse(text).unwrap();
+        assert_eq!(node.field("urn").unwrap().raw(), "\"b\"");
+        assert_eq!(node.field("stack").unwrap().raw(), "1");
+        assert!(node.field("list").is_none());
+        assert!(node.get("urn").unwrap().is_null());
+    }
+
+    #[test]
+    fn pointers_and_offsets_agree() {
+        let text = r#" {"a/b": [0, {"c": "here"}], "d": {}} "#;
+        let node = Node::parse(text).unwrap();
+        let pointer = node.pointer_to(text.find("here").unwrap());
+        assert_eq!(pointer.as_str(), "/a~1b/1/c");
+        assert_eq!(node.locate(&pointer).unwrap().raw(), "\"here\"");
+        assert_eq!(node.pointer_to(text.find("{\"c").unwrap()).as_str(), "/a~1b/1");
+        assert_eq!(node.to_value(), serde_json::from_str::<Value>(text).unwrap());
+    }
+}

@@ -1,0 +1,370 @@
+//! Checks JSON syntax in one pass, without building values.
+
+use smallvec::SmallVec;
+use wide::u8x16;
+
+use super::{Span, unescape};
+use crate::text::Position;
+
+/// The key that makes an object one of Pulumi's special values.
+pub(crate) const SIGNATURE_KEY: &str = "4dabf18193072939515e22adb298388d";
+
+/// Go's decoder gives up below this depth, so no state that Pulumi can read is deeper.
+pub(crate) const DEEPEST: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+enum Reason {
+    #[error("expected {0}")]
+    Expected(&'static str),
+    #[error("the text ends too early")]
+    CutShort,
+    #[error("values are nested more than {0} deep")]
+    TooDeep(usize),
+}
+
+/// Why a text is not JSON. It never quotes the text, which may be a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason} at {position}")]
+pub struct SyntaxError {
+    reason: Reason,
+    pub position: Position,
+    pub offset: usize,
+}
+
+impl SyntaxError {
+    /// What is wrong, without the place.
+    pub fn reason(&self) -> impl std::fmt::Display {
+        self.reason
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        self.reason == Reason::CutShort
+    }
+
+    pub fn is_too_deep(&self) -> bool {
+        matches!(self.reason, Reason::TooDeep(_))
+    }
+}
+
+impl crate::Diagnostic for SyntaxError {}
+
+/// A failed scan. [`Scanner::error`] has the details; leaving them there keeps results in registers.
+pub(crate) struct Stop;
+
+/// A string's place, quotes included.
+#[derive(Clone)]
+pub(crate) struct Quoted {
+    pub span: Span,
+    pub has_escapes: bool,
+}
+
+impl Quoted {
+    pub fn text<'a>(&self, source: &'a str) -> std::borrow::Cow<'a, str> {
+        let inside = &source[self.span.start + 1..self.span.end - 1];
+        if self.has_escapes { unescape(inside) } else { inside.into() }
+    }
+}
+
+pub(crate) struct Scanner<'a> {
+    text: &'a str,
+    pub at: usize,
+    max_depth: usize,
+    reason: Reason,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a str, at: usize, max_depth: usize) -> Self {
+        Self { text, at, max_depth, reason: Reason::CutShort }
+    }
+
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    pub fn error(&self) -> SyntaxError {
+        SyntaxError { reason: self.reason, position: Position::of(self.text.as_bytes(), self.at), offset: self.at }
+    }
+
+    #[cold]
+    fn expected(&mut self, what: &'static str) -> Stop {
+        self.reason = if self.at < self.text.len() { Reason::Expected(what) } else { Reason::CutShort };
+        Stop
+    }
+
+    #[inline(always)]
+    fn byte(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    #[inline(always)]
+    fn block(&self) -> Option<u8x16> {
+        self.text.as_bytes().get(self.at..)?.first_chunk().map(|block| u8x16::from_array(*block))
+    }
+
+    /// Skips white space and returns the next byte without taking it.
+    #[inline(always)]
+    pub fn peek(&mut self) -> Option<u8> {
+        loop {
+            match self.byte()? {
+                byte if byte > b' ' => return Some(byte),
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                b'\n' => {
+                    self.at += 1;
+                    self.skip_indentation();
+                }
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    /// Half of an indented checkpoint is indentation.
+    #[inline(always)]
+    fn skip_indentation(&mut self) {
+        while let Some(block) = self.block() {
+            let spaces = block.simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize;
+            self.at += spaces;
+            if spaces < 16 {
+                break;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    /// Reads the string whose opening quote is next.
+    #[inline(always)]
+    pub fn string(&mut self) -> Result<Quoted, Stop> {
+        let start = self.at;
+        let mut has_escapes = false;
+        self.at += 1;
+        loop {
+            while let Some(block) = self.block() {
+                let controls = block.min(u8x16::splat(0x1F)).simd_eq(block);
+                let marks = block.simd_eq(u8x16::splat(b'"')) | block.simd_eq(u8x16::splat(b'\\'));
+                let stops = (controls | marks).to_bitmask();
+                if stops != 0 {
+                    self.at += stops.trailing_zeros() as usize;
+                    break;
+                }
+                self.at += 16;
+            }
+            match self.byte() {
+                Some(b'"') => {
+                    self.at += 1;
+                    return Ok(Quoted { span: start..self.at, has_escapes });
+                }
+                Some(b'\\') => {
+                    has_escapes = true;
+                    self.escape()?;
+                }
+                Some(b' '..) => self.at += 1,
+                _ => return Err(self.expected("a closing `\"`")),
+            }
+        }
+    }
+
+    #[inline]
+    fn escape(&mut self) -> Result<(), Stop> {
+        self.at += 1;
+        match self.byte() {
+            Some(b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't') => {}
+            Some(b'u') => {
+                for _ in 0..4 {
+                    self.at += 1;
+                    if !self.byte().is_some_and(|digit| digit.is_ascii_hexdigit()) {
+                        return Err(self.expected("four hex digits after `\\u`"));
+                    }
+                }
+            }
+            _ => return Err(self.expected("an escape such as `\\\\` or `\\n`")),
+        }
+        self.at += 1;
+        Ok(())
+    }
+
+    /// Reads a member's name and the colon after it.
+    #[inline(always)]
+    pub fn key(&mut self) -> Result<Quoted, Stop> {
+        if self.peek() != Some(b'"') {
+            return Err(self.expected("a key in double quotes"));
+        }
+        let key = self.string()?;
+        if self.take(b':') { Ok(key) } else { Err(self.expected("`:`")) }
+    }
+
+    /// After a child: takes the comma and returns true, or takes the bracket `close`.
+    #[inline(always)]
+    pub fn more(&mut self, close: u8) -> Result<bool, Stop> {
+        match self.peek() {
+            Some(byte) if byte == b',' || byte == close => {
+                self.at += 1;
+                Ok(byte == b',')
+            }
+            _ => Err(self.expected(if close == b'}' { "`,` or `}`" } else { "`,` or `]`" })),
+        }
+    }
+
+    /// Reads the object that is next. `member` is called at each value, and must read it.
+    #[inline(always)]
+    pub fn object(&mut self, mut member: impl FnMut(&mut Self, Quoted) -> Result<(), Stop>) -> Result<(), Stop> {
+        self.children(b'}', |scanner| scanner.key().and_then(|key| member(scanner, key)))
+    }
+
+    /// Reads the array that is next. `element` is called at each value, and must read it.
+    #[inline(always)]
+    pub fn array(&mut self, element: impl FnMut(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+        self.children(b']', element)
+    }
+
+    #[inline(always)]
+    fn children(&mut self, close: u8, mut child: impl FnMut(&mut Self) -> Result<(), Stop>) -> Result<(), Stop> {
+        self.at += 1;
+        let mut more = !self.take(close);
+        while more {
+            child(self)?;
+            more = self.more(close)?;
+        }
+        Ok(())
+    }
+
+    pub fn value(&mut self) -> Result<Span, Stop> {
+        self.value_noting_signed(|_| {})
+    }
+
+    /// Reads any value, and reports where each object with Pulumi's signature key starts.
+    pub fn value_noting_signed(&mut self, mut signed: impl FnMut(usize)) -> Result<Span, Stop> {
+        let mut open = SmallVec::<[(usize, u8); 16]>::new();
+        self.peek();
+        let start = self.at;
+        loop {
+            let mut has_child = false;
+            match self.peek() {
+                Some(b'"') => drop(self.string()?),
+                Some(bracket @ (b'{' | b'[')) => {
+                    if open.len() >= self.max_depth {
+                        self.reason = Reason::TooDeep(self.max_depth);
+                        return Err(Stop);
+                    }
+                    let container = (self.at, if bracket == b'{' { b'}' } else { b']' });
+                    self.at += 1;
+                    has_child = !self.take(container.1);
+                    if has_child {
+                        open.push(container);
+                    }
+                }
+                Some(b't') => self.word("true")?,
+                Some(b'f') => self.word("false")?,
+                Some(b'n') => self.word("null")?,
+                Some(b'-' | b'0'..=b'9') => self.number()?,
+                _ => return Err(self.expected("a value")),
+            }
+            loop {
+                let Some(&(container, close)) = open.last() else {
+                    return Ok(start..self.at);
+                };
+                if has_child || self.more(close)? {
+                    if close == b'}' {
+                        let key = self.key()?;
+                        if key.span.len() >= SIGNATURE_KEY.len() + 2 && key.text(self.text) == SIGNATURE_KEY {
+                            signed(container);
+                        }
+                    }
+                    break;
+                }
+                open.pop();
+            }
+        }
+    }
+
+    fn word(&mut self, word: &'static str) -> Result<(), Stop> {
+        for letter in word.bytes() {
+            if self.byte() != Some(letter) {
+                return Err(self.expected("a value"));
+            }
+            self.at += 1;
+        }
+        Ok(())
+    }
+
+    fn number(&mut self) -> Result<(), Stop> {
+        self.take_one_of(b"-");
+        if !self.take_one_of(b"0") {
+            self.digits()?;
+        }
+        if self.take_one_of(b".") {
+            self.digits()?;
+        }
+        if self.take_one_of(b"eE") {
+            self.take_one_of(b"+-");
+            self.digits()?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take_one_of(&mut self, bytes: &[u8]) -> bool {
+        let found = self.byte().is_some_and(|byte| bytes.contains(&byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    fn digits(&mut self) -> Result<(), Stop> {
+        let start = self.at;
+        while matches!(self.byte(), Some(b'0'..=b'9')) {
+            self.at += 1;
+        }
+        if self.at > start { Ok(()) } else { Err(self.expected("a digit")) }
+    }
+
+    pub fn end(&mut self) -> Result<(), Stop> {
+        if self.peek().is_none() { Ok(()) } else { Err(self.expected("the end of the text")) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::de::IgnoredAny;
+
+    use crate::json::Node;
+
+    const SAMPLE: &str = "{\n    \"a\": [1, -0.5e+3, true, false, null, {}, []],\r\n\t\"long enough for a block\": \
+                          \"x\\u00e9\\n\\\"é and sixteen more bytes\",\n                    \"b\": {\"c\": [[0]]}\n}";
+
+    #[test]
+    fn accepts_exactly_what_serde_json_accepts() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let alphabet: Vec<char> = "{}[]\",:\\ \n\t\u{1}0159.eE+-tfnul/é".chars().collect();
+        for _ in 0..20_000 {
+            let mut text: Vec<char> = SAMPLE.chars().collect();
+            for _ in 0..random.usize(0..3) {
+                let (at, new) = (random.usize(..text.len()), alphabet[random.usize(..alphabet.len())]);
+                match random.u8(..3) {
+                    0 => text[at] = new,
+                    1 => text.insert(at, new),
+                    _ => drop(text.remove(at)),
+                }
+            }
+            let text = String::from_iter(text);
+            assert_eq!(Node::parse(&text).is_ok(), serde_json::from_str::<IgnoredAny>(&text).is_ok(), "{text}");
+        }
+    }
+
+    #[test]
+    fn every_prefix_is_cut_short() {
+        for (end, _) in SAMPLE.char_indices() {
+            assert!(Node::parse(&SAMPLE[..end]).unwrap_err().is_cut_short(), "{end}");
+        }
+    }
+
+    #[test]
+    fn an_error_names_its_place() {
+        let error = Node::parse("{\n  \"é\": 1 2}").unwrap_err();
+        assert_eq!(error.to_string(), "expected `,` or `}` at line 2, column 10");
+        assert!(Node::parse(&"[".repeat(100_000)).unwrap_err().is_too_deep());
+    }
+}
