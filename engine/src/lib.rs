@@ -8,11 +8,17 @@ pub mod checkpoint;
 mod diagnostic;
 mod digest;
 mod environment;
+pub mod graph;
 pub mod json;
 pub mod names;
+pub mod ops;
 pub mod secrets;
+pub mod select;
+#[cfg(test)]
+mod testing;
 pub mod text;
 pub mod urn;
+pub mod verify;
 pub mod workspace;
 
 pub use diagnostic::{Diagnostic, ErrorKind};

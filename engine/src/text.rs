@@ -105,6 +105,21 @@ pub fn shell_quote(word: &str) -> Cow<'_, str> {
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
+/// The most items that a message lists before it only counts the rest.
+const LONGEST_LIST: usize = 20;
+
+/// Items on indented lines of their own, to follow a colon in a message.
+pub fn bullets(items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
+    let rest = items.len().checked_sub(LONGEST_LIST).filter(|rest| *rest > 0);
+    let lines = items.take(LONGEST_LIST).map(|item| format!("\n  {item}"));
+    lines.chain(rest.map(|rest| format!("\n  and {rest} more"))).collect()
+}
+
+/// `1 resource`, `2 resources`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest_word<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let simplify = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");

@@ -14,6 +14,8 @@ mod reference;
 mod resource;
 mod signed;
 mod store;
+#[cfg(test)]
+mod tests;
 
 pub use compression::Compression;
 pub use document::Document;

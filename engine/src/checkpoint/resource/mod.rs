@@ -213,6 +213,16 @@ impl Resource {
         false
     }
 
+    /// The words of a shell command that select this copy.
+    pub fn selector(&self) -> String {
+        let id = self.id().map(|id| format!(" --id {}", crate::text::shell_quote(id))).unwrap_or_default();
+        if self.is_live() {
+            self.urn().quoted().into()
+        } else {
+            format!("{} --pending-delete{id}", self.urn().quoted())
+        }
+    }
+
     /// Whether both have the same text.
     pub fn is_identical(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0) || self.text() == other.text()

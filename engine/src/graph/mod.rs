@@ -1,0 +1,7 @@
+//! How entries hang together. Nothing here recurses, since a chain of dependencies can be as long as the stack.
+
+mod order;
+mod reach;
+
+pub use order::{cycles, sort};
+pub use reach::{Dependent, ancestors, children, dependents, descendants, parent};

@@ -1,0 +1,31 @@
+//! Protects and taints.
+
+use crate::checkpoint::{Document, EntryId, Field, FormatError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flag {
+    Protect,
+    Taint,
+}
+
+/// Turns a flag on or off, and returns the entries that were not already so.
+pub fn set_flag(
+    document: &mut Document,
+    entries: &[EntryId],
+    flag: Flag,
+    on: bool,
+) -> Result<Vec<EntryId>, FormatError> {
+    let field = match flag {
+        Flag::Protect => Field::Protect,
+        Flag::Taint => Field::Taint,
+    };
+    if on && document.version() < field.since_version() {
+        return Err(FormatError::TooOld(document.version()));
+    }
+    let changed: Vec<EntryId> = entries.iter().copied().filter(|id| document[*id].has(field) != on).collect();
+    for id in &changed {
+        document.replace(*id, document[*id].with_flag(field, on));
+    }
+    Ok(changed)
+}

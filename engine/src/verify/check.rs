@@ -1,0 +1,179 @@
+//! What the rules share: the document, its entries by URN, and the findings so far.
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+use jsonptr::PointerBuf;
+use smallvec::SmallVec;
+
+use super::{Anchor, Code, Finding, Scope, Severity};
+use crate::checkpoint::{Document, EntryId, Envelope, Field, Resource};
+use crate::urn::Urn;
+
+/// A byte in the frame or in one record.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub anchor: Anchor,
+    pub offset: usize,
+}
+
+impl Place {
+    pub fn in_frame(offset: usize) -> Self {
+        Self { anchor: Anchor::Frame, offset }
+    }
+
+    pub fn in_entry(id: EntryId, offset: usize) -> Self {
+        Self { anchor: Anchor::Entry(id), offset }
+    }
+
+    /// A field's value, or the whole record if it lacks the field.
+    pub fn of_field(anchor: Anchor, resource: &Resource, field: Field) -> Self {
+        Self { anchor, offset: resource.field(field).map_or(0, |value| value.span().start) }
+    }
+}
+
+pub(super) struct Check<'a> {
+    pub document: &'a Document,
+    pub scope: &'a Scope,
+    pub with_warnings: bool,
+    copies: HashMap<&'a str, SmallVec<[EntryId; 4]>>,
+    resources_pointer: PointerBuf,
+    findings: Vec<Finding>,
+}
+
+impl<'a> Check<'a> {
+    pub fn new(document: &'a Document, scope: &'a Scope, with_warnings: bool) -> Self {
+        let mut copies: HashMap<&str, SmallVec<_>> = HashMap::default();
+        copies.reserve(document.len());
+        for (id, resource) in document.entries() {
+            copies.entry(resource.urn().as_str()).or_default().push(id);
+        }
+        let resources_pointer = document.resources_pointer();
+        Self { document, scope, with_warnings, copies, resources_pointer, findings: Vec::new() }
+    }
+
+    pub fn copies(&self, urn: &Urn) -> &[EntryId] {
+        self.copies.get(urn.as_str()).map_or(&[], SmallVec::as_slice)
+    }
+
+    /// The entries and the records of pending operations.
+    pub fn records(&self) -> impl Iterator<Item = (Anchor, &'a Resource)> + use<'a> {
+        let entries = self.document.entries().map(|(id, resource)| (Anchor::Entry(id), resource));
+        let pending = self.document.pending().iter().enumerate();
+        entries.chain(pending.filter_map(|(index, op)| Some((Anchor::Pending(index), op.resource.as_ref()?))))
+    }
+
+    /// Whether Pulumi reads `field` in this file's version. A wrapper without a version is taken to be current.
+    pub fn reads(&self, field: Field) -> bool {
+        let version = self.document.version();
+        field.since_version() <= version || (version == 0 && self.document.envelope() != Envelope::Bare)
+    }
+
+    pub fn has_reported(&self, code: Code) -> bool {
+        self.findings.iter().any(|finding| finding.code == code)
+    }
+
+    pub fn repair(&self) -> String {
+        self.scope.command("state repair")
+    }
+
+    /// The command that opens the part at `anchor`, or the whole state if no selector finds that part.
+    pub fn edit(&self, anchor: Anchor) -> String {
+        match anchor {
+            Anchor::Entry(id) if !self.document[id].urn().is_empty() => {
+                self.scope.command(format_args!("state edit {}", self.document[id].urn().quoted()))
+            }
+            _ => self.scope.command("state edit"),
+        }
+    }
+
+    pub fn report(&mut self, code: Code, place: Place, message: String, fix: String) {
+        self.report_all(code, &[place], message, fix);
+    }
+
+    /// One finding, at the first of the `places` that show its cause.
+    pub fn report_all(&mut self, code: Code, places: &[Place], message: String, fix: String) {
+        let severity = code.severity();
+        let Some(&Place { anchor, offset }) =
+            places.first().filter(|_| self.with_warnings || severity == Severity::Error)
+        else {
+            return;
+        };
+        let document = self.document;
+        let (resource, mut pointer) = match anchor {
+            Anchor::Frame => (None, document.frame().pointer_to(offset)),
+            Anchor::Entry(id) => {
+                let pointer = self.resources_pointer.with_trailing_token(document.position(id).unwrap_or_default());
+                (Some(&document[id]), pointer)
+            }
+            Anchor::Pending(index) => {
+                let record = document.pending_nodes().nth(index).and_then(|operation| operation.field("resource"));
+                let pointer = document.frame().pointer_to(record.map_or(0, |record| record.span().start));
+                (document.pending()[index].resource.as_ref(), pointer)
+            }
+        };
+        if let Some(resource) = resource {
+            pointer.append(&resource.node().pointer_to(offset));
+        }
+        let urn = resource.map(|resource| resource.urn().clone()).filter(|urn| !urn.is_empty());
+        let affected = affected(places);
+        self.findings.push(Finding {
+            code,
+            severity,
+            urn,
+            pointer: pointer.to_string(),
+            message,
+            fix,
+            anchor,
+            offset,
+            affected,
+        });
+    }
+
+    pub fn finish(mut self) -> Vec<Finding> {
+        self.findings.sort_by_cached_key(|finding| {
+            let part = match finding.anchor {
+                Anchor::Frame => (0, None),
+                Anchor::Entry(id) => (1, self.document.position(id)),
+                Anchor::Pending(index) => (2, Some(index)),
+            };
+            (finding.severity, part, finding.offset)
+        });
+        self.findings
+    }
+}
+
+/// The distinct records among places that are in the order of the file.
+pub(super) fn affected(places: &[Place]) -> Vec<Anchor> {
+    let mut anchors: Vec<Anchor> = places.iter().map(|place| place.anchor).collect();
+    anchors.dedup();
+    anchors
+}
+
+/// Values gathered by cause, in the order in which the causes were first seen.
+pub(super) struct Groups<K, V> {
+    indexes: HashMap<K, usize>,
+    groups: Vec<(K, Vec<V>)>,
+}
+
+impl<K: Clone + Eq + Hash, V> Groups<K, V> {
+    pub fn new() -> Self {
+        Self { indexes: HashMap::default(), groups: Vec::new() }
+    }
+
+    pub fn add(&mut self, cause: K, value: V) {
+        let index = *self.indexes.entry(cause.clone()).or_insert(self.groups.len());
+        if index == self.groups.len() {
+            self.groups.push((cause, Vec::new()));
+        }
+        self.groups[index].1.push(value);
+    }
+
+    pub fn contains(&self, cause: &K) -> bool {
+        self.indexes.contains_key(cause)
+    }
+
+    pub fn into_groups(self) -> Vec<(K, Vec<V>)> {
+        self.groups
+    }
+}

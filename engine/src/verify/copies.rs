@@ -1,0 +1,47 @@
+//! Rules about entries that share a URN.
+
+use super::check::{Check, Place};
+use super::{Anchor, Code};
+use crate::checkpoint::{EntryId, Field};
+
+pub(super) fn check(check: &mut Check<'_>) {
+    for (id, resource) in check.document.entries() {
+        let copies = check.copies(resource.urn());
+        if copies.len() > 1 && copies[0] == id && !resource.urn().is_empty() {
+            check_copies(check, &copies.to_vec());
+        }
+    }
+}
+
+fn check_copies(check: &mut Check<'_>, copies: &[EntryId]) {
+    let document = check.document;
+    let place = |id: EntryId, field: Field| Place::of_field(Anchor::Entry(id), &document[id], field);
+    let (live, old): (Vec<EntryId>, Vec<EntryId>) = copies.iter().partition(|id| document[**id].is_live());
+    let Some(&first) = live.first() else { return };
+    let name = document[first].name();
+
+    if live.len() > 1 {
+        let ids: Vec<&str> = live.iter().map(|id| document[*id].id().unwrap_or("none")).collect();
+        let message = format!("{name} is live {} times, with the ids {}", live.len(), ids.join(", "));
+        let places: Vec<Place> = live.iter().rev().map(|id| place(*id, Field::Urn)).collect();
+        check.report_all(Code::DuplicateUrn, &places, message, check.repair());
+    } else if first != copies[0] {
+        let message = format!("an old copy of {name} comes before the live one, which older Pulumi versions refuse");
+        check.report(Code::LiveCopyNotFirst, place(first, Field::Urn), message, check.repair());
+    }
+
+    // Deleting a provider, or a resource that is only read or is retained, touches nothing in the cloud.
+    let is_harmless = |id: EntryId| {
+        document[id].is_provider() || document[id].has(Field::External) || document[id].has(Field::RetainOnDelete)
+    };
+    for id in old.into_iter().filter(|id| !is_harmless(*id)) {
+        if let Some(shared) = document[id].id().filter(|id| live.iter().any(|live| document[*live].id() == Some(id))) {
+            let message = format!(
+                "an old copy of {name} has the live one's id, {shared}, so the next update deletes the real object"
+            );
+            let force = if document[id].has(Field::Protect) { " --force" } else { "" };
+            let fix = check.scope.command(format_args!("state delete {}{force}", document[id].selector()));
+            check.report(Code::SharedId, place(id, Field::Id), message, fix);
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Rules about the envelope, the manifest and the rest of the frame.
+
+use foldhash::HashSet;
+
+use super::check::{Check, Place};
+use super::records::check_keys;
+use super::{Anchor, Code};
+use crate::Digest;
+use crate::checkpoint::{
+    CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, MANIFEST_FIELDS, Shape,
+};
+use crate::json::{Node, field_matches};
+use crate::secrets::SecretsProvider;
+use crate::text::Encoding;
+
+/// The `magic` that belongs with a manifest's `version`.
+pub fn magic_of(version: &str) -> String {
+    if version.is_empty() { String::new() } else { Digest::of(version.as_bytes()).to_string() }
+}
+
+fn at(node: Node<'_>) -> Place {
+    Place::in_frame(node.span().start)
+}
+
+pub(super) fn check(check: &mut Check<'_>) {
+    envelope(check);
+    features(check);
+    keys(check);
+    shapes(check);
+    magic(check);
+    secrets_provider(check);
+    snippets(check);
+    pending_operations(check);
+}
+
+fn envelope(check: &mut Check<'_>) {
+    let (document, is_stored) = (check.document, check.scope.stack.is_some());
+    let top = at(document.frame());
+    if is_stored && document.envelope() == Envelope::Export {
+        let message = "this is an export, not a checkpoint, so Pulumi sees none of its resources";
+        check.report(Code::WrongEnvelope, top, message.into(), check.repair());
+    } else if document.version() == 0 && document.envelope() != Envelope::Bare {
+        let message = "the file states no `version`, so Pulumi sees none of its resources";
+        check.report(Code::WrongEnvelope, top, message.into(), check.repair());
+    }
+    if is_stored && document.encoding() != Encoding::Utf8 {
+        let message = "the file has a byte order mark or is UTF-16, which Pulumi cannot read";
+        check.report(Code::BadEncoding, top, message.into(), check.repair());
+    }
+    for (member, name) in document.path_to_resources() {
+        if !field_matches(&member.name(), name) {
+            let message = format!("`{}` should be `{name}`, so Pulumi sees none of the resources", member.name());
+            check.report(Code::MisspeltEnvelope, at(member.key), message, check.repair());
+        }
+    }
+}
+
+fn features(check: &mut Check<'_>) {
+    let document = check.document;
+    let place =
+        at(document.frame().field("features").or(document.frame().field("version")).unwrap_or(document.frame()));
+    let declared = document.declared_features();
+    if let Some(unknown) = declared.iter().find(|name| Feature::named(name).is_none()) {
+        let message = format!("the state uses the feature {unknown:?}, which only a newer Pulumi and suture know");
+        return check.report(Code::UnknownFeature, place, message, "cargo install --locked suture".into());
+    }
+    if check.with_warnings && document.version() >= 3 {
+        let needed = document.needed_features();
+        if needed != declared.iter().filter_map(|name| Feature::named(name)).collect()
+            || (document.version() == 4) == needed.is_empty()
+        {
+            let names: Vec<&str> = needed.iter().map(|feature| feature.name()).collect();
+            let message = match names.as_slice() {
+                [] => "the content needs no features, and version 4 keeps older Pulumi versions out".to_owned(),
+                _ => format!("the content needs version 4 with exactly these features: {}", names.join(", ")),
+            };
+            check.report(Code::WrongFeatures, place, message, check.repair());
+        }
+    }
+}
+
+fn keys(check: &mut Check<'_>) {
+    let document = check.document;
+    let reported: Vec<usize> = document.path_to_resources().iter().map(|(member, _)| member.key.span().start).collect();
+    let objects = [
+        (Some(document.frame()).filter(|_| document.envelope() != Envelope::Bare), ENVELOPE_FIELDS),
+        (document.checkpoint(), CHECKPOINT_FIELDS),
+        (document.deployment(), DEPLOYMENT_FIELDS),
+        (document.deployment_field("manifest"), MANIFEST_FIELDS),
+    ];
+    for (object, known) in objects {
+        let members = object.into_iter().flat_map(|object| object.members());
+        let members = members.filter(|member| !reported.contains(&member.key.span().start));
+        check_keys(check, Anchor::Frame, members, known);
+    }
+}
+
+fn shapes(check: &mut Check<'_>) {
+    let document = check.document;
+    let (manifest, checkpoint) = (document.deployment_field("manifest"), document.checkpoint());
+    let fields = [
+        (Some(document.frame()), "features", Shape::TextList),
+        (checkpoint, "stack", Shape::Text),
+        (checkpoint, "config", Shape::Properties),
+        (document.deployment(), "manifest", Shape::Properties),
+        (document.deployment(), "pending_operations", Shape::ObjectList),
+        (document.deployment(), "metadata", Shape::Properties),
+        (document.deployment(), "snippets", Shape::ObjectList),
+        (document.deployment(), "extensions", Shape::Properties),
+        (manifest, "time", Shape::Time),
+        (manifest, "magic", Shape::Text),
+        (manifest, "version", Shape::Text),
+        (manifest, "plugins", Shape::ObjectList),
+    ];
+    let operation_types = document.pending_nodes().map(|operation| (Some(operation), "type", Shape::Text));
+    for (object, name, shape) in fields.into_iter().chain(operation_types) {
+        if let Some(value) = object.and_then(|object| object.field(name)).filter(|value| !shape.accepts(*value)) {
+            let message = format!("`{name}` must be {}", shape.description());
+            check.report(Code::InvalidField, at(value), message, check.edit(Anchor::Frame));
+        }
+    }
+    let plugins = manifest.and_then(|manifest| manifest.field("plugins")).into_iter().flat_map(|list| list.elements());
+    for plugin in plugins.filter(|plugin| plugin.string_field("version").is_some_and(|text| !is_version(&text))) {
+        let message = "a plugin's `version` must be a semantic version".to_owned();
+        check.report(Code::InvalidField, at(plugin), message, check.edit(Anchor::Frame));
+    }
+}
+
+/// Pulumi tolerates a `v` and missing parts.
+fn is_version(text: &str) -> bool {
+    let text = text.trim().trim_start_matches('v');
+    ["", ".0", ".0.0"].iter().any(|padding| semver::Version::parse(&format!("{text}{padding}")).is_ok())
+}
+
+fn magic(check: &mut Check<'_>) {
+    let Some(manifest) = check.document.deployment_field("manifest") else { return };
+    let version = manifest.string_field("version").unwrap_or_default();
+    if manifest.string_field("magic").unwrap_or_default() != magic_of(&version) {
+        let message = format!("the manifest's `magic` is not the hash of its version, {version:?}");
+        check.report(Code::BadMagic, at(manifest.field("magic").unwrap_or(manifest)), message, check.repair());
+    }
+}
+
+fn secrets_provider(check: &mut Check<'_>) {
+    let Some(provider) = check.document.deployment_field("secrets_providers") else { return };
+    if provider.field("type").is_some_and(|kind| !kind.is_empty())
+        && let Err(error) = SecretsProvider::from_json(provider.raw())
+    {
+        check.report(Code::BadSecretsProvider, at(provider), error.to_string(), check.edit(Anchor::Frame));
+    }
+}
+
+fn snippets(check: &mut Check<'_>) {
+    let mut seen = HashSet::default();
+    for snippet in check.document.deployment_field("snippets").into_iter().flat_map(|list| list.elements()) {
+        let message = match snippet.string_field("uuid") {
+            None => "a snippet has no `uuid`".to_owned(),
+            Some(uuid) if !seen.insert(uuid.clone()) => format!("two snippets have the uuid {uuid:?}"),
+            Some(_) => continue,
+        };
+        check.report(Code::BadSnippet, at(snippet), message, check.edit(Anchor::Frame));
+    }
+}
+
+fn pending_operations(check: &mut Check<'_>) {
+    let document = check.document;
+    for (index, (operation, node)) in document.pending().iter().zip(document.pending_nodes()).enumerate() {
+        if let Some(resource) = &operation.resource {
+            let message = format!("an update was interrupted while {} {}", operation.kind, resource.name());
+            let place = Place { anchor: Anchor::Pending(index), offset: 0 };
+            check.report(Code::PendingOperation, place, message, check.repair());
+        } else {
+            let message = "a pending operation has no resource".to_owned();
+            check.report(Code::EmptyPendingOperation, at(node), message, check.repair());
+        }
+    }
+}

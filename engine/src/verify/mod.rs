@@ -1,0 +1,121 @@
+//! Pulumi's integrity rules, and warnings for what it accepts but is wrong. No rule needs a key.
+
+mod check;
+mod code;
+mod compare;
+mod copies;
+mod edges;
+mod frame;
+mod records;
+#[cfg(test)]
+mod tests;
+mod urns;
+mod values;
+
+use check::Check;
+pub use code::{Code, Severity};
+pub use compare::new_errors;
+pub use frame::magic_of;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::checkpoint::{Document, EntryId};
+use crate::names::StackId;
+use crate::urn::Urn;
+
+/// What is known about a document besides its text.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Scope {
+    /// The stack whose checkpoint it is. A loose file has none, and may be an export.
+    pub stack: Option<StackId>,
+    /// Flags that make a suggested command find the same state, each after a space.
+    pub flags: String,
+}
+
+impl Scope {
+    pub fn new(stack: Option<&StackId>) -> Self {
+        Self { stack: stack.cloned(), flags: String::new() }
+    }
+
+    /// `suture`, the words, and the flags.
+    pub fn command(&self, words: impl std::fmt::Display) -> String {
+        format!("suture {words}{}", self.flags)
+    }
+}
+
+/// The part of a document that an offset refers to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Anchor {
+    Frame,
+    Entry(EntryId),
+    /// The record in the pending operation with this index.
+    Pending(usize),
+}
+
+/// One cause, however many places show it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    /// The resource in which the cause first shows.
+    pub urn: Option<Urn>,
+    /// RFC 6901, from the top of the file.
+    pub pointer: String,
+    pub message: String,
+    /// The command that mends it.
+    pub fix: String,
+    #[serde(skip)]
+    pub anchor: Anchor,
+    /// Where the key or value that `pointer` names starts, in the anchor's text.
+    #[serde(skip)]
+    pub offset: usize,
+    /// Everything that suffers from the cause.
+    #[serde(skip)]
+    pub affected: Vec<Anchor>,
+}
+
+impl Finding {
+    /// For a file that did not load.
+    pub fn unreadable(message: impl Into<String>, scope: &Scope) -> Self {
+        Self {
+            code: Code::Unreadable,
+            severity: Severity::Error,
+            urn: None,
+            pointer: String::new(),
+            message: message.into(),
+            fix: scope.command("state repair"),
+            anchor: Anchor::Frame,
+            offset: 0,
+            affected: vec![Anchor::Frame],
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// Every finding: errors first, and then in the order of the file.
+pub fn verify(document: &Document, scope: &Scope) -> Vec<Finding> {
+    run(document, scope, true)
+}
+
+/// Only the errors, which takes less time.
+pub fn errors(document: &Document, scope: &Scope) -> Vec<Finding> {
+    run(document, scope, false)
+}
+
+fn run(document: &Document, scope: &Scope, with_warnings: bool) -> Vec<Finding> {
+    let mut check = Check::new(document, scope, with_warnings);
+    frame::check(&mut check);
+    records::check(&mut check);
+    values::check(&mut check);
+    edges::check(&mut check);
+    copies::check(&mut check);
+    if with_warnings {
+        urns::check(&mut check);
+    }
+    check.finish()
+}

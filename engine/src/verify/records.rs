@@ -1,0 +1,117 @@
+//! Rules that look at one record's own fields.
+
+use super::check::{Check, Place};
+use super::{Anchor, Code};
+use crate::checkpoint::{Field, Resource};
+use crate::json::{Kind, Member, field_matches};
+use crate::text::nearest_word;
+
+pub(super) fn check(check: &mut Check<'_>) {
+    for (anchor, resource) in check.records() {
+        if resource.node().kind() != Kind::Object {
+            let message = "a resource must be an object".to_owned();
+            check.report(Code::InvalidField, Place { anchor, offset: 0 }, message, check.edit(anchor));
+            continue;
+        }
+        let invalid = if resource.is_irregular() { irregularities(check, anchor, resource) } else { Vec::new() };
+        identity(check, anchor, resource, &invalid);
+        if check.with_warnings && resource.has(Field::IgnoreChanges) {
+            ignored_policies(check, anchor, resource);
+        }
+    }
+}
+
+/// Returns the fields that hold the wrong kind of value.
+fn irregularities(check: &mut Check<'_>, anchor: Anchor, resource: &Resource) -> Vec<Field> {
+    check_keys(check, anchor, resource.node().members(), Field::NAMES);
+    let mut invalid = Vec::new();
+    for member in resource.node().members() {
+        let field = Field::named(&member.name()).filter(|field| check.reads(*field));
+        if let Some(field) = field.filter(|field| !field.shape().accepts(member.value)) {
+            let message = format!("`{field}` must be {}", field.shape().description());
+            let place = Place { anchor, offset: member.value.span().start };
+            check.report(Code::InvalidField, place, message, check.edit(anchor));
+            invalid.push(field);
+        }
+    }
+    invalid
+}
+
+/// Unknown keys that resemble nothing are left alone: a newer Pulumi may have written them.
+pub(super) fn check_keys<'t>(
+    check: &mut Check<'_>,
+    anchor: Anchor,
+    members: impl Iterator<Item = Member<'t>>,
+    known: &[&str],
+) {
+    let mut seen = Vec::new();
+    for member in members {
+        let (key, place) = (member.name(), Place { anchor, offset: member.key.span().start });
+        match known.iter().find(|field| field_matches(&key, field)) {
+            Some(field) if seen.contains(&field) => {
+                check.report(
+                    Code::DuplicateKey,
+                    place,
+                    format!("`{field}` is given more than once"),
+                    check.edit(anchor),
+                );
+            }
+            Some(field) => seen.push(field),
+            None => {
+                if let Some(field) = nearest_word(&key, known.iter().copied()) {
+                    let fix = if anchor == Anchor::Frame { check.repair() } else { check.edit(anchor) };
+                    check.report(
+                        Code::MisspeltKey,
+                        place,
+                        format!("Pulumi ignores `{key}`; is it meant to be `{field}`?"),
+                        fix,
+                    );
+                }
+            }
+        }
+    }
+}
+
+/// A field in `invalid` has been reported already.
+fn identity(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, invalid: &[Field]) {
+    let mut report = |code: Code, field: Field, message: String| {
+        if !invalid.contains(&field) {
+            check.report(code, Place::of_field(anchor, resource, field), message, check.edit(anchor));
+        }
+    };
+    let (urn, is_entry) = (resource.urn(), matches!(anchor, Anchor::Entry(_)));
+    match urn.parts() {
+        None if urn.is_empty() => report(Code::BadUrn, Field::Urn, "a resource has no `urn`".into()),
+        None if is_entry => {
+            report(Code::BadUrn, Field::Urn, format!("{urn:?} is not urn:pulumi:STACK::PROJECT::TYPE::NAME"))
+        }
+        Some(parts) if is_entry && resource.is_provider() && parts.provider_package().is_none() => {
+            report(
+                Code::BadUrn,
+                Field::Urn,
+                format!("{} is a provider, but the type in its URN is not one's", parts.name),
+            );
+        }
+        _ => {}
+    }
+    if resource.resource_type().is_empty() {
+        report(Code::MissingType, Field::Type, "a resource has no `type`".into());
+    }
+    if resource.id().is_some() && !resource.has(Field::Custom) && !invalid.contains(&Field::Custom) {
+        report(Code::ComponentWithId, Field::Id, format!("{} has an `id`, but `custom` is not true", resource.name()));
+    }
+}
+
+fn ignored_policies(check: &mut Check<'_>, anchor: Anchor, resource: &Resource) {
+    let Anchor::Entry(_) = anchor else { return };
+    for element in resource.field(Field::IgnoreChanges).into_iter().flat_map(|list| list.elements()) {
+        let path = element.as_str().unwrap_or_default();
+        if ["policy", "policies", "rule"].iter().any(|word| path.to_lowercase().contains(word)) {
+            let offset = element.span().start;
+            let message =
+                format!("{} ignores changes to `{path}`, so Pulumi would not notice wider access", resource.name());
+            let fix = format!("state unset {} {}", resource.selector(), resource.node().pointer_to(offset));
+            check.report(Code::IgnoredPolicy, Place { anchor, offset }, message, check.scope.command(fix));
+        }
+    }
+}
