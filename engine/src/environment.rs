@@ -4,29 +4,49 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::Observer;
 
 /// A snapshot of a process environment, so that callers and tests decide what the engine sees.
 #[derive(Clone)]
 pub struct Environment {
     variables: BTreeMap<OsString, OsString>,
     directory: PathBuf,
+    observer: Option<Arc<dyn Observer>>,
 }
 
 impl Environment {
     /// An environment without variables. `directory` should be absolute.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self { variables: BTreeMap::new(), directory: directory.into() }
+        Self { variables: BTreeMap::new(), directory: directory.into(), observer: None }
     }
 
     /// This process's variables, with `directory` as the working directory.
     pub fn inherited(directory: impl Into<PathBuf>) -> Self {
-        Self { variables: std::env::vars_os().collect(), directory: directory.into() }
+        Self { variables: std::env::vars_os().collect(), ..Self::new(directory) }
     }
 
     #[must_use]
     pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.insert(name.into(), value.into());
         self
+    }
+
+    /// Sets who hears of long transfers and of services' warnings.
+    #[must_use]
+    pub fn with_observer(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.observer = Some(observer);
+        self
+    }
+
+    pub fn observer(&self) -> Option<&Arc<dyn Observer>> {
+        self.observer.as_ref()
+    }
+
+    /// Every variable whose name and value are text.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
     }
 
     pub fn directory(&self) -> &Path {

@@ -11,6 +11,9 @@ mod environment;
 pub mod graph;
 pub mod json;
 pub mod names;
+#[cfg(feature = "net")]
+mod net;
+mod observer;
 pub mod ops;
 pub mod secrets;
 pub mod select;
@@ -24,3 +27,4 @@ pub mod workspace;
 pub use diagnostic::{Diagnostic, ErrorKind};
 pub use digest::{Digest, DigestError};
 pub use environment::Environment;
+pub use observer::{Direction, Observer};

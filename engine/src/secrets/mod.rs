@@ -7,7 +7,8 @@ mod error;
 mod keyring;
 mod passphrase;
 mod provider;
-pub mod remote;
+#[cfg(feature = "net")]
+mod remote;
 mod request;
 mod salt;
 

@@ -1,5 +1,6 @@
 //! Which backend, project and stack are meant.
 
+mod account;
 mod directory;
 mod error;
 mod file;
@@ -11,6 +12,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+#[cfg(feature = "cloud")]
+pub(crate) use account::Account;
 pub use directory::working_directory;
 pub use error::WorkspaceError;
 pub use project::Project;
@@ -22,8 +25,6 @@ use crate::backend::BackendUrl;
 use crate::names::{StackId, StackName, StackRef};
 
 const PULUMI_CLOUD: &str = "https://api.pulumi.com";
-/// The top-level key of a credentials file that Pulumi has encrypted.
-const ENCRYPTED_CREDENTIALS: &str = "$pulumiSecureStore";
 
 /// What Pulumi would take from the working directory, its variables and its home folder.
 #[derive(Clone, Debug)]
@@ -76,15 +77,7 @@ impl Workspace {
     }
 
     fn login(&self) -> Result<Option<BackendUrl>, WorkspaceError> {
-        let named = self.environment.get("PULUMI_CREDENTIALS_PATH").map(|path| self.environment.directory().join(path));
-        let Some(folder) = named.or_else(|| self.environment.pulumi_home()) else {
-            return Ok(None);
-        };
-        let path = folder.join("credentials.json");
-        let credentials = file::read_object(&path)?;
-        if credentials.contains_key(ENCRYPTED_CREDENTIALS) {
-            return Err(WorkspaceError::EncryptedCredentials { path });
-        }
+        let credentials = account::credentials(&self.environment)?;
         Ok(credentials.get("current").and_then(Value::as_str).filter(|url| !url.is_empty()).map(BackendUrl::new))
     }
 }
