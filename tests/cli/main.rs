@@ -8,3 +8,12 @@ mod support;
 
 mod interop_fixtures;
 mod interop_keys;
+#[cfg(all(
+    feature = "s3",
+    feature = "azure",
+    feature = "gcs",
+    feature = "postgres",
+    feature = "cloud",
+    feature = "vault"
+))]
+mod remote;

@@ -147,7 +147,9 @@ async fn load(options: &Options, environment: &Environment, http: &Http) -> SdkC
         // The SDK gives the instance metadata service a second, since on most machines it is absent.
         SharedHttpConnector::new(Connector(settings.read_timeout().map_or_else(|| http.clone(), |t| http.hurried(t))))
     });
-    let mut variables: HashMap<_, _> = environment.iter().map(|(name, value)| (name.into(), value.into())).collect();
+    // The SDK would take an empty variable for a value, which Go's does not.
+    let set = environment.iter().filter(|(_, value)| !value.is_empty());
+    let mut variables: HashMap<_, _> = set.map(|(name, value)| (name.into(), value.into())).collect();
     if let Some(profile) = &options.profile {
         variables.insert("AWS_PROFILE".to_owned(), profile.clone());
         // In Go's SDK a profile that the caller names wins over keys in the environment.

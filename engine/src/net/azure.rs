@@ -1,5 +1,7 @@
 //! Access tokens for Azure, from the sources of Go's `DefaultAzureCredential` and in its order.
 
+use std::ffi::OsStr;
+use std::process::{Output, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +10,10 @@ use azure_core::credentials::{AccessToken, Secret, TokenCredential};
 use azure_core::http::{ClientOptions, Transport};
 use azure_core::time::OffsetDateTime;
 use azure_identity::{
-    AzureCliCredential, AzureDeveloperCliCredential, ClientAssertionCredentialOptions, ClientSecretCredential,
-    ClientSecretCredentialOptions, ManagedIdentityCredential, ManagedIdentityCredentialOptions, UserAssignedId,
-    WorkloadIdentityCredential, WorkloadIdentityCredentialOptions,
+    AzureCliCredential, AzureCliCredentialOptions, AzureDeveloperCliCredential, AzureDeveloperCliCredentialOptions,
+    ClientAssertionCredentialOptions, ClientSecretCredential, ClientSecretCredentialOptions, Executor,
+    ManagedIdentityCredential, ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
+    WorkloadIdentityCredentialOptions,
 };
 use tokio::sync::Mutex;
 
@@ -128,8 +131,19 @@ impl Tokens {
                 // Hosts such as Cloud Shell have a kind of identity that the library lacks, but they have `az`.
                 return Ok(ManagedIdentityCredential::new(Some(options)).ok().map(|it| it as _));
             }
-            Source::AzureCli => AzureCliCredential::new(None).map(|it| it as _),
-            Source::AzureDeveloperCli => AzureDeveloperCliCredential::new(None).map(|it| it as _),
+            Source::AzureCli => {
+                let executor = Some(Arc::new(Tools(self.environment.clone())) as _);
+                AzureCliCredential::new(Some(AzureCliCredentialOptions { executor, ..Default::default() }))
+                    .map(|it| it as _)
+            }
+            Source::AzureDeveloperCli => {
+                let executor = Some(Arc::new(Tools(self.environment.clone())) as _);
+                AzureDeveloperCliCredential::new(Some(AzureDeveloperCliCredentialOptions {
+                    executor,
+                    ..Default::default()
+                }))
+                .map(|it| it as _)
+            }
         };
         credential.map(Some).map_err(Failure::no_credentials)
     }
@@ -142,6 +156,18 @@ impl Tokens {
         });
         let transport = Transport::new(Arc::new(self.http.client(true)?));
         Ok(ClientOptions { transport: Some(transport), cloud, ..ClientOptions::default() })
+    }
+}
+
+/// Runs `az` and `azd` with the variables that the engine was given.
+#[derive(Debug)]
+struct Tools(Environment);
+
+#[async_trait::async_trait]
+impl Executor for Tools {
+    async fn run(&self, program: &OsStr, arguments: &[&OsStr]) -> std::io::Result<Output> {
+        let mut command = tokio::process::Command::new(program);
+        command.args(arguments).env_clear().envs(self.0.iter()).stdin(Stdio::null()).kill_on_drop(true).output().await
     }
 }
 

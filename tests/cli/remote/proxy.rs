@@ -1,0 +1,146 @@
+//! Stands between a client and a server on loopback, and breaks the calls that a test picks.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use super::stand_ins::{Listener, Response, unescape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The call is answered with this HTTP status, and never reaches the server.
+    Status(u16),
+    /// The connection is closed before the call reaches the server.
+    Drop,
+    /// The server acts on the call, and the connection is closed instead of the answer.
+    LoseAnswer,
+    /// The connection is closed halfway through the first piece of the answer.
+    CutAnswer,
+    /// The call is neither passed on nor answered.
+    Hang,
+}
+
+/// The start of an HTTP request or of a statement for PostgreSQL.
+#[derive(Clone, Debug)]
+pub struct Call(pub String);
+
+impl Call {
+    fn recognise(piece: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(&piece[..piece.len().min(2000)]);
+        let is_http = ["GET /", "HEAD /", "PUT /", "POST /", "DELETE /"].iter().any(|start| text.starts_with(start));
+        if is_http {
+            Some(Self(unescape(text.split("\r\n\r\n").next()?)))
+        } else {
+            // A Parse message: its type, its length, whose first byte is zero, and an empty name.
+            matches!(piece, [b'P', 0, _, _, _, 0, ..])
+                .then(|| Self(String::from_utf8_lossy(&piece[6..piece.len().min(2000)]).into()))
+        }
+    }
+
+    pub fn is_write(&self) -> bool {
+        ["PUT", "POST", "DELETE", "INSERT", "UPDATE"].iter().any(|verb| self.0.starts_with(verb))
+    }
+
+    pub fn is_download(&self) -> bool {
+        self.0.starts_with("GET") || (self.0.starts_with("SELECT") && self.0.contains("data->>'data' FROM"))
+    }
+
+    /// Whether the call is about the object whose name ends so.
+    pub fn names(&self, ending: &str) -> bool {
+        let mut rests = self.0.lines().next().into_iter().flat_map(|line| line.split(ending).skip(1));
+        rests.any(|rest| rest.starts_with([' ', '\0', '?']))
+    }
+}
+
+type Rule = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
+
+#[derive(Default)]
+struct Shared {
+    rule: Option<Rule>,
+    calls: Vec<(Call, Option<Fault>)>,
+}
+
+pub struct Proxy {
+    pub listener: Listener,
+    shared: Arc<Mutex<Shared>>,
+}
+
+impl Proxy {
+    pub fn to(port: u16) -> Self {
+        let shared = Arc::new(Mutex::new(Shared::default()));
+        let state = shared.clone();
+        let listener = Listener::start(move |client| {
+            if let Ok(server) = TcpStream::connect(("127.0.0.1", port)) {
+                relay(&client, &server, &state);
+            }
+        });
+        Self { listener, shared }
+    }
+
+    /// Replaces the rule, and forgets the calls so far.
+    pub fn inject(&self, rule: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
+        *self.shared.lock().unwrap() = Shared { rule: Some(Box::new(rule)), calls: Vec::new() };
+    }
+
+    /// Breaks only the next call that `picks` accepts.
+    pub fn inject_once(&self, fault: Fault, picks: impl Fn(&Call) -> bool + Send + 'static) {
+        let mut fault = Some(fault);
+        self.inject(move |call| fault.take_if(|_| picks(call)));
+    }
+
+    pub fn heal(&self) {
+        self.inject(|_| None);
+    }
+
+    pub fn count(&self, picks: impl Fn(&Call) -> bool) -> usize {
+        self.shared.lock().unwrap().calls.iter().filter(|(call, _)| picks(call)).count()
+    }
+
+    pub fn faults(&self) -> usize {
+        self.shared.lock().unwrap().calls.iter().filter(|(_, fault)| fault.is_some()).count()
+    }
+}
+
+fn relay(client: &TcpStream, server: &TcpStream, shared: &Mutex<Shared>) {
+    let current = Mutex::new(None);
+    let close = || [client, server].map(|stream| stream.shutdown(Shutdown::Both).ok());
+    server.set_nodelay(true).ok();
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let (mut client, mut server, mut piece) = (client, server, vec![0; 1 << 16]);
+            while let Ok(length @ 1..) = server.read(&mut piece) {
+                let passed = match *current.lock().unwrap() {
+                    Some(Fault::LoseAnswer) => 0,
+                    Some(Fault::CutAnswer) => length / 2,
+                    _ => length,
+                };
+                if client.write_all(&piece[..passed]).is_err() || passed < length {
+                    break;
+                }
+            }
+            close();
+        });
+        let (mut reader, mut piece) = (client, vec![0; 1 << 16]);
+        let (mut to_client, mut to_server) = (client, server);
+        while let Ok(length @ 1..) = reader.read(&mut piece) {
+            if let Some(call) = Call::recognise(&piece[..length]) {
+                let mut shared = shared.lock().unwrap();
+                let fault = shared.rule.as_mut().and_then(|rule| rule(&call));
+                shared.calls.push((call, fault));
+                *current.lock().unwrap() = fault;
+                if let Some(Fault::Status(status)) = fault {
+                    to_client.write_all(&Response::new(status, "").into_bytes(true)).ok();
+                }
+            }
+            let fault = *current.lock().unwrap();
+            match fault {
+                Some(Fault::Drop) => break,
+                Some(Fault::Status(_) | Fault::Hang) => {}
+                _ if to_server.write_all(&piece[..length]).is_err() => break,
+                _ => {}
+            }
+        }
+        close();
+    });
+}
