@@ -2,6 +2,7 @@
 //!
 //! The engine has no terminal, never prompts and never exits the process.
 
+pub mod apply;
 pub mod backend;
 mod buffer;
 pub mod checkpoint;
@@ -15,6 +16,7 @@ pub mod names;
 mod net;
 mod observer;
 pub mod ops;
+mod parallel;
 pub mod secrets;
 pub mod select;
 #[cfg(test)]

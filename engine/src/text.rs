@@ -111,7 +111,7 @@ const LONGEST_LIST: usize = 20;
 /// Items on indented lines of their own, to follow a colon in a message.
 pub fn bullets(items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
     let rest = items.len().checked_sub(LONGEST_LIST).filter(|rest| *rest > 0);
-    let lines = items.take(LONGEST_LIST).map(|item| format!("\n  {item}"));
+    let lines = items.take(LONGEST_LIST).map(|item| format!("\n  {}", item.to_string().replace('\n', "\\n")));
     lines.chain(rest.map(|rest| format!("\n  and {rest} more"))).collect()
 }
 

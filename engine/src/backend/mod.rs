@@ -1,10 +1,20 @@
 //! Where stacks are kept: storage, Pulumi's layout in it, and Pulumi's locks.
 
+#[cfg(feature = "fault-injection")]
+mod faults;
 mod key;
+mod layout;
+mod local;
+mod lock;
 pub mod remote;
+mod stack;
 mod storage;
 mod url;
 
 pub use key::{Key, KeyError};
+pub use layout::{Backend, BackendError, Layout};
+pub use local::LocalStorage;
+pub use lock::{Holder, Lock, LockId, SutureMark};
+pub use stack::Stack;
 pub use storage::{Content, Depth, Hold, Location, Metadata, Object, Precondition, Revision, Storage, StorageError};
 pub use url::BackendUrl;

@@ -145,6 +145,12 @@ impl Document {
         self.frame.deployment_field(name)
     }
 
+    /// The manifest's time, unless it is unset.
+    pub fn last_update(&self) -> Option<jiff::Timestamp> {
+        let time: jiff::Timestamp = self.deployment_field("manifest")?.string_field("time")?.parse().ok()?;
+        Some(time).filter(|time| time.as_second() > 0)
+    }
+
     /// The members of the frame that lead to the resources, each with the name that Pulumi looks for.
     pub fn path_to_resources(&self) -> Vec<(Member<'_>, &'static str)> {
         Outline::of(self.frame()).map(|outline| outline.path).unwrap_or_default()

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::document::literal;
 use super::entries::Entries;
 use super::frame::Frame;
-use super::{CHECKPOINT_FIELDS, Compression, Document};
+use super::{CHECKPOINT_FIELDS, Compression, Document, Envelope};
 use crate::json::{Style, quote};
 use crate::names::StackId;
 use crate::text::Encoding;
@@ -43,12 +43,17 @@ impl Document {
     fn with_frame_of(&self, other: &Self) -> Self {
         let mut result = Self::empty_export(self.style());
         (result.frame, result.compression) = (self.frame.clone(), self.compression);
-        if self.checkpoint().is_some_and(|checkpoint| checkpoint.span() == self.frame().span()) {
+        if self.envelope() == Envelope::Bare {
             let wrapped = format!(r#"{{"version":1,"checkpoint":{}}}"#, self.frame().raw());
             result = Self::empty(&wrapped, self.style(), self.compression);
         }
-        // Version 0 is version 1 without a wrapper.
-        result.set_envelope_field("version", Some(literal(&other.version().max(1).to_string())));
+        let version = match (other.version(), other.envelope()) {
+            // Version 0 is version 1 without a wrapper. A wrapper that lost its version is taken to be current.
+            (0, Envelope::Bare) => 1,
+            (0, _) => 3,
+            (version, _) => version,
+        };
+        result.set_envelope_field("version", Some(literal(&version.to_string())));
         result.set_envelope_field("features", other.frame().field("features"));
         let merged: Vec<&str> = other
             .frame

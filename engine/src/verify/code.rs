@@ -39,6 +39,7 @@ macro_rules! codes {
 
 codes! {
     Error Unreadable "unreadable" "The file is missing, empty, cut short or not a state at all.",
+    Error BadSidecar "bad-sidecar" "The checkpoint's `.attrs` file is empty or not JSON, so Pulumi cannot load the stack.",
     Error WrongEnvelope "wrong-envelope" "A backend's checkpoint holds an export, or a file's `version` is missing.",
     Error MisspeltEnvelope "misspelt-envelope" "A key on the way to the resources is misspelt, so Pulumi sees none.",
     Error BadEncoding "bad-encoding" "A backend's checkpoint has a byte order mark or is UTF-16.",

@@ -77,14 +77,14 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// For a file that did not load.
-    pub fn unreadable(message: impl Into<String>, scope: &Scope) -> Self {
+    /// An error in the stored file rather than in a document.
+    pub(crate) fn about_file(code: Code, message: String, scope: &Scope) -> Self {
         Self {
-            code: Code::Unreadable,
+            code,
             severity: Severity::Error,
             urn: None,
             pointer: String::new(),
-            message: message.into(),
+            message,
             fix: scope.command("state repair"),
             anchor: Anchor::Frame,
             offset: 0,

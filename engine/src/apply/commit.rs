@@ -1,0 +1,312 @@
+//! From a verified transaction to durable files.
+
+use bytes::Bytes;
+
+use super::locks::Locks;
+use super::publish::{Opened, with_file};
+use super::transaction::{Draft, Guard, Slot};
+use super::{
+    ApplyError, FileChange, FileRef, JOURNAL_FORMAT, Journal, Record, RecordId, RecordedStack, Rename, Target,
+    Transaction, loose,
+};
+use crate::Digest;
+use crate::backend::{Backend, Holder, Metadata, Precondition, Stack, StorageError};
+use crate::checkpoint::{Compression, Document};
+use crate::verify::{Finding, new_errors};
+
+/// A transaction that makes no state worse.
+pub struct Verified<'a> {
+    transaction: &'a mut Transaction,
+    /// For each slot that changes, its index and the new errors that were tolerated.
+    changed: Vec<(usize, Vec<Finding>)>,
+}
+
+/// What a transaction does to one target.
+#[non_exhaustive]
+pub struct Change<'a> {
+    pub target: &'a Target,
+    /// Absent if the file is missing or does not load.
+    pub before: Option<&'a Document>,
+    /// Likewise.
+    pub after: Option<&'a Document>,
+    /// Empty unless the transaction tolerates new errors.
+    pub new_errors: &'a [Finding],
+}
+
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Committed {
+    /// The journal's record, if a stack was written.
+    pub id: Option<RecordId>,
+    /// The result for a [`Target::Stream`], changed or not.
+    pub output: Option<Vec<Bytes>>,
+}
+
+impl<'a> Verified<'a> {
+    pub(super) fn new(transaction: &'a mut Transaction) -> Result<Self, ApplyError> {
+        let mut changed = Vec::new();
+        for (index, slot) in transaction.slots.iter().enumerate().filter(|(_, slot)| slot.is_changed()) {
+            let target = slot.loaded.target();
+            let findings = slot.after().map(|after| new_errors(slot.loaded.readable(), after, &target.scope()));
+            match findings.unwrap_or_default() {
+                findings if findings.is_empty() || transaction.tolerates_errors => changed.push((index, findings)),
+                findings => return Err(ApplyError::NewErrors { target: target.to_string(), findings }),
+            }
+        }
+        Ok(Self { transaction, changed })
+    }
+
+    pub fn transaction(&self) -> &Transaction {
+        self.transaction
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
+        self.changed.iter().map(|(index, new_errors)| {
+            let slot = &self.transaction.slots[*index];
+            Change { target: slot.loaded.target(), before: slot.loaded.readable(), after: slot.after(), new_errors }
+        })
+    }
+
+    /// The other files that change, each with its new content, or `None` if it is deleted.
+    pub fn other_changes(&self) -> impl Iterator<Item = (FileRef, Option<&Bytes>)> {
+        let changed = self.transaction.others.iter().filter(|other| other.is_changed());
+        changed.map(|other| (other.file.reference(), other.after.as_ref()))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.changed.is_empty() && self.other_changes().next().is_none()
+    }
+
+    /// Writes everything, and unlocks.
+    pub fn commit(self) -> Result<Committed, ApplyError> {
+        let guard = self.transaction.guard.take().ok_or(ApplyError::DryRun)?;
+        let transaction = &*self.transaction;
+        match (guard, transaction.slots.first().map(|slot| (slot, slot.loaded.target()))) {
+            (_, Some((slot, Target::Stream(_)))) => Ok(Committed { id: None, output: slot.content()? }),
+            _ if self.is_empty() => Ok(Committed::default()),
+            (Guard::Stacks(mut locks), _) => {
+                Commit::prepare(transaction)?.run(&mut locks).map(|id| Committed { id: Some(id), output: None })
+            }
+            (_held, Some((slot, Target::File(path)))) => {
+                loose::write(path, slot, &transaction.options).map(|()| Committed::default())
+            }
+            _ => Err(ApplyError::Mixed),
+        }
+    }
+}
+
+impl Slot {
+    fn after(&self) -> Option<&Document> {
+        if matches!(self.draft, Draft::Removed) { None } else { self.document().ok() }
+    }
+
+    /// Whether the stack gets a resource that it did not have. Such stacks are published first, so that a crash
+    /// leaves a resource in two stacks rather than in none.
+    fn gains(&self) -> bool {
+        match (self.loaded.readable(), self.after()) {
+            (Some(before), Some(after)) if after.shares_entries_with(before) => {
+                after.ids().iter().any(|id| before.position(*id).is_none())
+            }
+            (before, after) => after.map_or(0, Document::len) > before.map_or(0, Document::len),
+        }
+    }
+}
+
+/// One file on its way, in step with the record's.
+struct Write {
+    before: Option<Bytes>,
+    after: Option<Vec<Bytes>>,
+    when: Precondition,
+}
+
+struct Commit<'a> {
+    transaction: &'a Transaction,
+    opened: Opened,
+    writes: Vec<Write>,
+}
+
+fn precondition(file: Option<&Metadata>) -> Precondition {
+    file.map_or(Precondition::Absent, |file| Precondition::Unchanged(file.revision.clone()))
+}
+
+impl<'a> Commit<'a> {
+    /// Plans the record. Its hashes are filled in while the files are staged.
+    fn prepare(transaction: &'a Transaction) -> Result<Self, ApplyError> {
+        let stacks: Vec<&Stack> = transaction.targets().filter_map(Target::stack).collect();
+        let mut backends: Vec<Backend> = Vec::new();
+        stacks
+            .iter()
+            .for_each(|stack| backends.extend(Some(stack.backend().clone()).filter(|new| !backends.contains(new))));
+        let index_of = |backend: &Backend| backends.iter().position(|known| known == backend).unwrap_or_default();
+
+        let mut planned = Vec::new();
+        let mut plan = |backend: usize, file: FileRef, slot: Option<(usize, &Slot)>, write: Write| {
+            let rank = (write.after.is_none(), !slot.is_some_and(|(_, slot)| slot.gains()), slot.is_some());
+            let keeps_bak = slot.is_some_and(|(_, slot)| slot.loaded.readable().is_some());
+            let stack = slot.map(|(index, _)| index);
+            planned.push((rank, FileChange { backend, file, stack, before: None, after: None, keeps_bak }, write));
+        };
+        for (index, (slot, stack)) in
+            transaction.slots.iter().zip(&stacks).enumerate().filter(|(_, (slot, _))| slot.is_changed())
+        {
+            let (after, backend) = (slot.content()?, index_of(stack.backend()));
+            let variant = after.iter().flatten().next().map(|start| Compression::of(start)).unwrap_or_default();
+            let key = slot.loaded.metadata().map_or_else(|| stack.checkpoint_key(variant), |file| file.key.clone());
+            // An older variant would otherwise come back to life.
+            let outdated = if after.is_none() { stack.checkpoints()? } else { Vec::new() };
+            for file in outdated.into_iter().filter(|file| file.key != key) {
+                let before = stack.storage().get(&file.key)?.map(|object| object.bytes);
+                plan(backend, FileRef::Key(file.key), None, Write { before, after: None, when: Precondition::Always });
+            }
+            let write = Write { before: slot.loaded.bytes().cloned(), after, when: Precondition::Always };
+            plan(backend, FileRef::Key(key), Some((index, slot)), write);
+        }
+        for other in transaction.others.iter().filter(|other| other.is_changed()) {
+            let write = Write {
+                before: other.before.as_ref().map(|object| object.bytes.clone()),
+                after: other.after.clone().map(|bytes| vec![bytes]),
+                when: precondition(other.before.as_ref().map(|object| &object.metadata)),
+            };
+            plan(other.file.backend().map_or(0, index_of), other.file.reference(), None, write);
+        }
+        planned.sort_by_key(|(rank, ..)| *rank);
+        let (files, writes): (Vec<FileChange>, _) = planned.into_iter().map(|(_, file, write)| (file, write)).unzip();
+
+        let reaches_outside = backends.len() > 1 || files.iter().any(|file| matches!(file.file, FileRef::Settings(_)));
+        let recorded = |(slot, stack): (&Slot, &&Stack)| RecordedStack {
+            backend: index_of(stack.backend()),
+            id: stack.id().clone(),
+            renames: renames(slot),
+        };
+        let Holder { username: user, hostname: host, timestamp, .. } = Holder::here("");
+        let record = Record {
+            format: JOURNAL_FORMAT,
+            id: transaction.id.clone(),
+            time: timestamp.unwrap_or_default(),
+            user,
+            host,
+            operations: transaction.operations.clone(),
+            backends: backends.iter().filter(|_| reaches_outside).map(|backend| backend.location().clone()).collect(),
+            home: 0,
+            stacks: transaction.slots.iter().zip(&stacks).map(recorded).collect(),
+            files,
+            undoes: transaction.undoes.clone(),
+            plan: transaction.plan,
+        };
+        record
+            .check()
+            .map_err(|problem| ApplyError::Journal { object: "new record".into(), problem: problem.into() })?;
+        Ok(Self { transaction, opened: Opened { record, backends }, writes })
+    }
+
+    fn run(mut self, locks: &mut Locks) -> Result<RecordId, ApplyError> {
+        let interrupt = &self.transaction.options.interrupt;
+        let mut progress = interrupt.defer()?;
+        let id = self.opened.record.id.clone();
+        if let Err(error) = self.stage(locks).and_then(|()| interrupt.check()) {
+            // What cannot be removed now has no record, and is pruned later.
+            let _ = self.opened.discard_files();
+            return Err(error);
+        }
+
+        locks.must_stay(&mut progress, true);
+        let unfinished = |error: ApplyError| ApplyError::Unfinished { id: id.clone(), source: error.into() };
+        let mut steps = self
+            .writes
+            .iter()
+            .enumerate()
+            .map(|(index, write)| self.opened.publish(index, write.after.as_deref(), &write.when));
+        // A record that may not have been written, or a first write that was refused, has changed nothing yet.
+        let harmless = match self.opened.write_record().map(|()| steps.next()) {
+            Err(error) | Ok(Some(Err(error @ StorageError::Changed { .. }))) => error,
+            Ok(first) => {
+                progress.has_written = true;
+                first.into_iter().chain(steps).collect::<Result<(), _>>().map_err(|error| unfinished(error.into()))?;
+                self.opened.finish().map_err(unfinished)?;
+                locks.must_stay(&mut progress, false);
+                // The change is complete, and the next one prunes whatever this one cannot.
+                self.opened.backends.iter().for_each(|backend| drop(Journal::of(backend).prune()));
+                return Ok(id);
+            }
+        };
+        if self.opened.discard().is_err() {
+            return Err(unfinished(harmless.into()));
+        }
+        locks.must_stay(&mut progress, false);
+        Err(harmless.into())
+    }
+
+    /// The slow part comes first, so that the check is as close to the commit point as it can be.
+    fn stage(&mut self, locks: &Locks) -> Result<(), ApplyError> {
+        let Self { transaction, opened, writes } = self;
+        let hash = || -> Vec<_> {
+            let before = |file: &FileChange, write: &Write| match file.stack {
+                Some(slot) => transaction.slots[slot].loaded.digest(),
+                None => write.before.as_deref().map(Digest::of),
+            };
+            let after: Vec<_> = writes.iter().map(|write| write.after.as_ref().map(Digest::of_pieces)).collect();
+            opened
+                .record
+                .files
+                .iter()
+                .zip(&*writes)
+                .zip(after)
+                .map(|((file, write), after)| (before(file, write), after))
+                .collect()
+        };
+        let put = || {
+            opened.record.files.iter().zip(&*writes).enumerate().try_for_each(|(index, (file, write))| {
+                let (storage, key) =
+                    (opened.backends[file.backend].storage(), Journal::new_key(&opened.record.id, index));
+                write.after.as_ref().map_or(Ok(()), |content| storage.put(&key, content, &Precondition::Always))
+            })
+        };
+        let (staged, digests) = crate::parallel::join(put, hash);
+        staged?;
+        opened.record.files.iter_mut().zip(digests).for_each(|(file, digests)| (file.before, file.after) = digests);
+
+        self.check_unchanged()?;
+        let Opened { record, backends } = &self.opened;
+        for (index, (file, write)) in record.files.iter().zip(&self.writes).enumerate() {
+            let (storage, kept) = (backends[file.backend].storage(), Journal::old_key(&record.id, index));
+            match (&write.before, &file.file) {
+                (None, _) => {}
+                (Some(_), FileRef::Key(key)) => storage.copy(key, &kept)?,
+                (Some(bytes), FileRef::Settings(_)) => {
+                    storage.put(&kept, std::slice::from_ref(bytes), &Precondition::Always)?
+                }
+            }
+        }
+        locks.check()
+    }
+
+    /// Also fixes what each publication is conditional on.
+    fn check_unchanged(&mut self) -> Result<(), ApplyError> {
+        for (index, slot) in self.transaction.slots.iter().enumerate() {
+            let Some(stack) = slot.loaded.target().stack() else { continue };
+            let now = stack.checkpoint()?;
+            if !slot.loaded.is_current(stack.storage(), now.as_ref())? {
+                return Err(ApplyError::Changed(stack.to_string()));
+            }
+            if let Some(file) = self.opened.record.files.iter().position(|file| file.stack == Some(index)) {
+                self.writes[file].when = precondition(now.as_ref());
+            }
+        }
+        for other in &self.transaction.others {
+            let (backend, file) = (other.file.backend().unwrap_or(&self.opened.backends[0]), other.file.reference());
+            let now = with_file(backend, &file, |storage, key| storage.head(key))?;
+            if now.map(|now| now.revision) != other.before.as_ref().map(|object| object.metadata.revision.clone()) {
+                return Err(ApplyError::Changed(file.to_string()));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn renames(slot: &Slot) -> Vec<Rename> {
+    let both = slot.loaded.readable().zip(slot.after());
+    let renames = both.into_iter().flat_map(|(before, after)| after.renames_since(before));
+    let mut renames: Vec<Rename> = renames.map(|(from, to)| Rename { from, to }).collect();
+    renames.sort_by(|a, b| a.from.cmp(&b.from));
+    renames
+}

@@ -1,0 +1,179 @@
+//! The journal's place in a backend: `.pulumi/suture/`, which Pulumi ignores.
+
+use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
+use jiff::{SignedDuration, Timestamp};
+
+use super::{ApplyError, JOURNAL_FORMAT, Record, RecordId};
+use crate::Digest;
+use crate::backend::{Backend, Depth, Key, Precondition, Storage, StorageError};
+
+/// How many finished transactions are kept for each stack, or set of stacks changed together.
+pub const KEPT_RECORDS: usize = 50;
+
+/// Files without a record may belong to a transaction that is about to write one, but not for this long.
+const ORPHAN_AGE: SignedDuration = SignedDuration::from_hours(24);
+
+/// A record's status is the folder that it is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Committed, and perhaps not yet published.
+    Active,
+    Done,
+    /// Closed by hand when it could be neither finished nor dropped. Never pruned.
+    Abandoned,
+}
+
+impl Status {
+    const ALL: [Self; 3] = [Self::Active, Self::Done, Self::Abandoned];
+
+    fn folder(self) -> Key {
+        Key::trusted(match self {
+            Self::Active => "suture/active",
+            Self::Done => "suture/done",
+            Self::Abandoned => "suture/abandoned",
+        })
+    }
+
+    fn key(self, id: &RecordId) -> Key {
+        self.folder().join(format_args!("{id}.json"))
+    }
+}
+
+fn files_folder() -> Key {
+    Key::trusted("suture/files")
+}
+
+/// One backend's journal.
+#[derive(Clone, Copy, Debug)]
+pub struct Journal<'a> {
+    storage: &'a dyn Storage,
+}
+
+impl<'a> Journal<'a> {
+    pub fn of(backend: &'a Backend) -> Self {
+        Self { storage: backend.storage() }
+    }
+
+    /// Newest first.
+    pub fn ids(&self, status: Status) -> Result<Vec<RecordId>, StorageError> {
+        let files = self.storage.list(&status.folder(), Depth::Children)?;
+        Ok(files.iter().rev().filter_map(|file| file.key.name().strip_suffix(".json")?.parse().ok()).collect())
+    }
+
+    pub fn record(&self, status: Status, id: &RecordId) -> Result<Option<Record>, ApplyError> {
+        let key = status.key(id);
+        let parse = |bytes: &[u8]| {
+            let value: serde_json::Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+            if value["format"] != JOURNAL_FORMAT {
+                return Err(format!("it has format {}, and this suture knows only {JOURNAL_FORMAT}", value["format"]));
+            }
+            let record: Record = serde_json::from_value(value).map_err(|error| error.to_string())?;
+            record.check()?;
+            if record.id == *id { Ok(record) } else { Err("its id is not its name".to_owned()) }
+        };
+        self.storage
+            .get(&key)?
+            .map(|object| parse(&object.bytes).map_err(|problem| self.fault(&key, problem)))
+            .transpose()
+    }
+
+    /// Newest first. Each is read when it is reached.
+    pub fn records(
+        &self,
+        status: Status,
+    ) -> Result<impl Iterator<Item = Result<Record, ApplyError>> + use<'a>, ApplyError> {
+        let journal = *self;
+        Ok(self.ids(status)?.into_iter().filter_map(move |id| journal.record(status, &id).transpose()))
+    }
+
+    /// Where the content of a record's file from before the transaction is kept.
+    pub fn old_key(id: &RecordId, file: usize) -> Key {
+        files_folder().join(format_args!("{id}.{file}.old"))
+    }
+
+    /// Where the new content waits until it is published.
+    pub fn new_key(id: &RecordId, file: usize) -> Key {
+        files_folder().join(format_args!("{id}.{file}.new"))
+    }
+
+    /// A kept copy, if it still has the hash that the record gives it.
+    pub fn copy(&self, key: &Key, expected: Digest) -> Result<Bytes, ApplyError> {
+        match self.storage.get(key)? {
+            Some(object) if Digest::of(&object.bytes) == expected => Ok(object.bytes),
+            Some(_) => Err(self.fault(key, "it was altered after it was kept".to_owned())),
+            None => Err(self.fault(key, "it is gone".to_owned())),
+        }
+    }
+
+    fn fault(&self, key: &Key, problem: String) -> ApplyError {
+        ApplyError::Journal { object: format!(".pulumi/{key} in {}", self.storage.location()), problem }
+    }
+
+    pub(super) fn has(&self, status: Status, id: &RecordId) -> Result<bool, StorageError> {
+        Ok(self.storage.head(&status.key(id))?.is_some())
+    }
+
+    pub(super) fn open(&self, record: &Record) -> Result<(), StorageError> {
+        self.storage.put(&Status::Active.key(&record.id), &[to_bytes(record)], &Precondition::Always)
+    }
+
+    /// Moves an active record to `status`.
+    pub(super) fn close(&self, record: &Record, status: Status) -> Result<(), StorageError> {
+        let (from, to) = (Status::Active.key(&record.id), status.key(&record.id));
+        self.storage.promote(&from, &to, &[to_bytes(record)], &Precondition::Always)
+    }
+
+    pub(super) fn remove(&self, status: Status, id: &RecordId) -> Result<(), StorageError> {
+        self.storage.delete(&status.key(id))
+    }
+
+    pub(super) fn remove_files(&self, id: &RecordId, suffix: &str) -> Result<(), StorageError> {
+        let files = self.storage.list(&files_folder(), Depth::Children)?;
+        let mut owned =
+            files.iter().filter(|file| owner(&file.key) == id.as_str() && file.key.name().ends_with(suffix));
+        owned.try_for_each(|file| self.storage.delete(&file.key))
+    }
+
+    /// Removes what a dead process staged, unless it got as far as a record.
+    pub(super) fn remove_orphans(&self, id: &RecordId) -> Result<(), StorageError> {
+        for status in Status::ALL {
+            if self.has(status, id)? {
+                return Ok(());
+            }
+        }
+        self.remove_files(id, "")
+    }
+
+    pub(super) fn prune(&self) -> Result<(), StorageError> {
+        // Files are listed first, and records in the order that they move in, so that none in motion is missed.
+        let files = self.storage.list(&files_folder(), Depth::Children)?;
+        let [active, done, abandoned] = Status::ALL.map(|status| self.ids(status));
+        let (active, done, abandoned) = (active?, done?, abandoned?);
+        let mut seen: HashMap<&str, usize> = HashMap::default();
+        let mut surplus: Vec<&RecordId> = done.iter().collect();
+        surplus.retain(|&id| *seen.entry(id.stacks_hash()).and_modify(|n| *n += 1).or_insert(1) > KEPT_RECORDS);
+        surplus.iter().rev().try_for_each(|id| self.remove(Status::Done, id))?;
+
+        let known: HashSet<&str> = active.iter().chain(&done).chain(&abandoned).map(RecordId::as_str).collect();
+        let long_ago = Timestamp::now() - ORPHAN_AGE;
+        // A kept copy has the time of the checkpoint that it was, so the age of a file is that of its id.
+        let old_id = RecordId::new(long_ago, &[]);
+        let is_stale = |key: &Key, modified: Timestamp| match key.name().ends_with(".tmp") {
+            true => modified < long_ago,
+            false => !known.contains(owner(key)) && owner(key) < old_id.as_str(),
+        };
+        let is_pruned = |key: &Key| surplus.iter().any(|id| id.as_str() == owner(key));
+        let mut unwanted = files.iter().filter(|file| is_pruned(&file.key) || is_stale(&file.key, file.modified));
+        unwanted.try_for_each(|file| self.storage.delete(&file.key))
+    }
+}
+
+fn owner(file: &Key) -> &str {
+    file.name().split('.').next().unwrap_or_default()
+}
+
+fn to_bytes(record: &Record) -> Bytes {
+    serde_json::to_vec_pretty(record).expect("a record's paths were checked to be text").into()
+}

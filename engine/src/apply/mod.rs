@@ -1,0 +1,46 @@
+//! The one way in which anything is written: lock, load, edit, verify, journal, publish.
+//!
+//! ```no_run
+//! use suture_engine::apply::{Options, Target, Transaction};
+//! use suture_engine::backend::{Backend, BackendUrl};
+//! use suture_engine::{Environment, ops};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let environment = Environment::inherited(std::env::current_dir()?);
+//! let backend = Backend::open(&BackendUrl::new("file://~"), &environment)?;
+//! let target = Target::Stack(backend.resolve(&"organization/shop/dev".parse()?, None)?);
+//!
+//! let mut transaction = Transaction::begin(&[target.clone()], Options::new(environment))?;
+//! let document = transaction.document_mut(&target)?;
+//! let web = document.named("web");
+//! ops::set_flag(document, &web, ops::Flag::Protect, true)?;
+//! transaction.describe("protect web");
+//! transaction.verify()?.commit()?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod commit;
+mod conflict;
+mod error;
+mod interrupt;
+mod journal;
+mod locks;
+mod loose;
+mod options;
+mod publish;
+mod record;
+mod recover;
+mod target;
+mod transaction;
+
+pub use commit::{Change, Committed, Verified};
+pub use conflict::Conflict;
+pub use error::ApplyError;
+pub use interrupt::{Interrupt, Stopped};
+pub use journal::{Journal, KEPT_RECORDS, Status};
+pub use options::{Notice, Options};
+pub use record::{FileChange, FileRef, JOURNAL_FORMAT, Record, RecordId, RecordedStack, Rename};
+pub use recover::{Outcome, recover};
+pub use target::{Loaded, Target};
+pub use transaction::{OtherFile, Transaction};

@@ -1,0 +1,278 @@
+//! A transaction up to the point where it is verified: all of it happens in memory.
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+
+use super::locks::Locks;
+use super::{ApplyError, FileRef, Loaded, Options, RecordId, Target, Verified, loose, recover};
+use crate::Digest;
+use crate::backend::{Backend, Hold, Key, Object, Stack};
+use crate::checkpoint::{Document, Limits, LoadError};
+
+/// A file that is not a live checkpoint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OtherFile {
+    /// Such as `meta.yaml`, tags or history. The backend must be that of one of the transaction's stacks.
+    Stored(Backend, Key),
+    /// A `Pulumi.<stack>.yaml`, by its absolute path.
+    Settings(PathBuf),
+}
+
+impl OtherFile {
+    pub(super) fn reference(&self) -> FileRef {
+        match self {
+            Self::Stored(_, key) => FileRef::Key(key.clone()),
+            Self::Settings(path) => FileRef::Settings(path.clone()),
+        }
+    }
+
+    pub(super) fn backend(&self) -> Option<&Backend> {
+        if let Self::Stored(backend, _) = self { Some(backend) } else { None }
+    }
+}
+
+/// What is to become of a target.
+pub(super) enum Draft {
+    Untouched,
+    /// `base` is what its version and features are compared with.
+    Edited {
+        document: Document,
+        base: Document,
+    },
+    /// Exactly these bytes, whatever they hold.
+    Restored {
+        bytes: Bytes,
+        document: Result<Document, LoadError>,
+    },
+    Removed,
+}
+
+pub(super) struct Slot {
+    pub loaded: Loaded,
+    pub draft: Draft,
+}
+
+pub(super) struct OtherSlot {
+    pub file: OtherFile,
+    pub before: Option<Object>,
+    pub after: Option<Bytes>,
+}
+
+/// Edits of any number of stacks that are written all or not at all. Dropping it unlocks and writes nothing.
+pub struct Transaction {
+    pub(super) id: RecordId,
+    pub(super) options: Options,
+    pub(super) slots: Vec<Slot>,
+    pub(super) others: Vec<OtherSlot>,
+    pub(super) operations: Vec<String>,
+    pub(super) undoes: Option<RecordId>,
+    pub(super) plan: Option<Digest>,
+    pub(super) tolerates_errors: bool,
+    /// Absent in a dry run, and once committed.
+    pub(super) guard: Option<Guard>,
+}
+
+pub(super) enum Guard {
+    Stacks(Box<Locks>),
+    Loose { _hold: Option<Hold> },
+}
+
+impl Transaction {
+    /// Locks the targets, finishes what a dead process left on them, and loads them. They need not exist.
+    pub fn begin(targets: &[Target], options: Options) -> Result<Self, ApplyError> {
+        let mut distinct: Vec<&Target> = Vec::new();
+        targets.iter().for_each(|target| distinct.extend((!distinct.contains(&target)).then_some(target)));
+        let stacks: Vec<Stack> = distinct.iter().filter_map(|target| target.stack().cloned()).collect();
+        let id = RecordId::new(Timestamp::now(), &stacks);
+        let guard = match distinct.as_slice() {
+            [_, _, ..] if stacks.len() < distinct.len() => return Err(ApplyError::Mixed),
+            _ if options.dry_run => None,
+            [Target::File(path)] => Some(Guard::Loose { _hold: loose::hold(path, &options)? }),
+            [Target::Stream(_)] => Some(Guard::Loose { _hold: None }),
+            _ => Some(Guard::Stacks(Box::new(recover::lock_and_recover(&stacks, &id, &options)?))),
+        };
+        let load = |target: &Target| {
+            let loaded = target.load_with(&options.limits, !options.dry_run && target.stack().is_some())?;
+            Ok(Slot { loaded, draft: Draft::Untouched })
+        };
+        let slots = distinct.into_iter().map(load).collect::<Result<_, ApplyError>>()?;
+        let (others, operations) = (Vec::new(), Vec::new());
+        Ok(Self { id, options, slots, others, operations, undoes: None, plan: None, tolerates_errors: false, guard })
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.slots.iter().map(|slot| slot.loaded.target())
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.options.limits
+    }
+
+    fn index(&self, target: &Target) -> Result<usize, ApplyError> {
+        self.targets().position(|known| known == target).ok_or_else(|| ApplyError::NotLocked(target.to_string()))
+    }
+
+    /// The target as it was read.
+    pub fn loaded(&self, target: &Target) -> Result<&Loaded, ApplyError> {
+        Ok(&self.slots[self.index(target)?].loaded)
+    }
+
+    /// Whether the target exists, with the edits so far.
+    pub fn exists(&self, target: &Target) -> Result<bool, ApplyError> {
+        let slot = &self.slots[self.index(target)?];
+        Ok(match slot.draft {
+            Draft::Untouched => slot.loaded.exists(),
+            Draft::Edited { .. } | Draft::Restored { .. } => true,
+            Draft::Removed => false,
+        })
+    }
+
+    /// The target with the edits so far.
+    pub fn document(&self, target: &Target) -> Result<&Document, ApplyError> {
+        self.slots[self.index(target)?].document()
+    }
+
+    pub fn document_mut(&mut self, target: &Target) -> Result<&mut Document, ApplyError> {
+        let index = self.index(target)?;
+        if !matches!(self.slots[index].draft, Draft::Edited { .. }) {
+            self.replace(target, self.document(target)?.clone())?;
+        }
+        match &mut self.slots[index].draft {
+            Draft::Edited { document, .. } => Ok(document),
+            _ => unreachable!("the draft was just made an edit"),
+        }
+    }
+
+    /// Makes `document` the target's state, whether or not the target exists or loads. Its version and features are
+    /// taken as they are, and follow only later edits.
+    pub fn replace(&mut self, target: &Target, document: Document) -> Result<(), ApplyError> {
+        document.check_editable()?;
+        self.set(target, Draft::Edited { base: document.clone(), document })
+    }
+
+    /// Makes the target's file exactly `bytes`.
+    pub fn restore(&mut self, target: &Target, bytes: Bytes) -> Result<(), ApplyError> {
+        self.set(target, Draft::Restored { document: Document::load(bytes.clone(), self.limits()), bytes })
+    }
+
+    /// Deletes a stack's checkpoint, which stays as its `.bak` and in the journal.
+    pub fn remove(&mut self, stack: &Stack) -> Result<(), ApplyError> {
+        self.set(&Target::Stack(stack.clone()), Draft::Removed)
+    }
+
+    /// Forgets the edits of one target.
+    pub fn reset(&mut self, target: &Target) -> Result<(), ApplyError> {
+        self.set(target, Draft::Untouched)
+    }
+
+    fn set(&mut self, target: &Target, draft: Draft) -> Result<(), ApplyError> {
+        let index = self.index(target)?;
+        self.slots[index].draft = draft;
+        Ok(())
+    }
+
+    /// Another file, with the edits so far. The commit is refused if it changes after this.
+    pub fn read_file(&mut self, file: &OtherFile) -> Result<Option<Bytes>, ApplyError> {
+        Ok(self.other(file)?.after.clone())
+    }
+
+    /// Writes another file, or with `None` deletes it.
+    pub fn write_file(&mut self, file: &OtherFile, content: Option<Bytes>) -> Result<(), ApplyError> {
+        self.other(file)?.after = content;
+        Ok(())
+    }
+
+    fn other(&mut self, file: &OtherFile) -> Result<&mut OtherSlot, ApplyError> {
+        let index = self.others.iter().rposition(|other| other.file == *file).unwrap_or(self.others.len());
+        if index == self.others.len() {
+            let backend = self
+                .targets()
+                .filter_map(|target| Some(target.stack()?.backend()))
+                .find(|backend| file.backend().is_none_or(|wanted| wanted == *backend));
+            let backend = backend.ok_or_else(|| ApplyError::NotLocked(file.reference().to_string()))?;
+            let before = super::publish::with_file(backend, &file.reference(), |storage, key| storage.get(key))?;
+            let after = before.as_ref().map(|object| object.bytes.clone());
+            self.others.push(OtherSlot { file: file.clone(), before, after });
+        }
+        Ok(&mut self.others[index])
+    }
+
+    /// Adds a line to what the journal says was done. It must not hold a secret's value.
+    pub fn describe(&mut self, operation: impl Into<String>) {
+        self.operations.push(operation.into());
+    }
+
+    pub fn set_undoes(&mut self, record: RecordId) {
+        self.undoes = Some(record);
+    }
+
+    pub fn set_plan(&mut self, plan: Digest) {
+        self.plan = Some(plan);
+    }
+
+    /// Makes [`Transaction::verify`] report new errors instead of refusing them.
+    pub fn tolerate_new_errors(&mut self) {
+        self.tolerates_errors = true;
+    }
+
+    /// Refuses if any target has an error that it did not have before. Only what this returns can be committed.
+    pub fn verify(&mut self) -> Result<Verified<'_>, ApplyError> {
+        for slot in &mut self.slots {
+            if let Draft::Edited { document, base } = &mut slot.draft {
+                document.follow_features(base)?;
+                *base = document.clone();
+            }
+        }
+        Verified::new(self)
+    }
+}
+
+impl Slot {
+    pub fn document(&self) -> Result<&Document, ApplyError> {
+        let target = self.loaded.target();
+        match &self.draft {
+            Draft::Untouched => self.loaded.document(),
+            Draft::Edited { document, .. } => Ok(document),
+            Draft::Restored { document, .. } => document.as_ref().map_err(|error| target.unreadable(error.clone())),
+            Draft::Removed => Err(target.missing()),
+        }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        match &self.draft {
+            Draft::Untouched => false,
+            Draft::Edited { document, .. } => !self
+                .loaded
+                .readable()
+                .is_some_and(|before| before.is_identical(document) && before.encoding() == document.encoding()),
+            Draft::Restored { bytes, .. } => self.loaded.bytes() != Some(bytes),
+            Draft::Removed => self.loaded.exists(),
+        }
+    }
+
+    /// The bytes to store, or `None` if the target is to be deleted.
+    pub fn content(&self) -> Result<Option<Vec<Bytes>>, ApplyError> {
+        Ok(match &self.draft {
+            Draft::Untouched => self.loaded.bytes().map(|bytes| vec![bytes.clone()]),
+            Draft::Edited { document, .. } => {
+                Some(document.to_stored().map_err(|error| crate::backend::StorageError::Failed {
+                    action: "compress",
+                    object: self.loaded.target().to_string(),
+                    cause: error.to_string(),
+                    hint: None,
+                })?)
+            }
+            Draft::Restored { bytes, .. } => Some(vec![bytes.clone()]),
+            Draft::Removed => None,
+        })
+    }
+}
+
+impl OtherSlot {
+    pub fn is_changed(&self) -> bool {
+        self.before.as_ref().map(|object| &object.bytes) != self.after.as_ref()
+    }
+}

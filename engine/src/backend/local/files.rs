@@ -1,0 +1,89 @@
+//! Durable, atomic steps on files.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use super::platform;
+use crate::backend::Content;
+
+/// Small pieces are gathered up to this size; larger ones go straight to the file.
+const WRITE_BUFFER: usize = 256 << 10;
+
+pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// The file that a link leads to, so that replacing it keeps the link.
+pub(super) fn followed(path: PathBuf) -> PathBuf {
+    if path.is_symlink() { path.canonicalize().unwrap_or(path) } else { path }
+}
+
+pub(super) fn create_folder(folder: &Path) -> io::Result<()> {
+    let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.is_dir()).collect();
+    fs::create_dir_all(folder)?;
+    missing.into_iter().try_for_each(|created| platform::sync_folder(folder_of(created)))
+}
+
+/// Makes a file in `folder` under a name that Pulumi ignores. It is removed unless it is [installed](install).
+pub(super) fn temporary<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+    create_folder(folder)?;
+    tempfile::Builder::new().prefix("suture-").suffix(".tmp").make_in(folder, make)
+}
+
+/// A synced temporary file, with the mode and owner of `like` if that exists.
+pub(super) fn written(folder: &Path, content: &Content, like: &Path) -> io::Result<NamedTempFile> {
+    let file = temporary(folder, |path| File::options().write(true).create_new(true).open(path))?;
+    take_after(file.as_file(), like)?;
+    let mut writer = BufWriter::with_capacity(WRITE_BUFFER, file.as_file());
+    content.iter().try_for_each(|piece| writer.write_all(piece))?;
+    writer.into_inner()?.sync_all()?;
+    Ok(file)
+}
+
+pub(super) fn take_after(file: &File, like: &Path) -> io::Result<()> {
+    let Some(old) = if_present(fs::metadata(like))? else { return Ok(()) };
+    platform::copy_owner(&old, file);
+    // File systems without modes refuse, and then there is nothing to keep.
+    match file.set_permissions(old.permissions()) {
+        Err(_) if file.metadata()?.permissions() == old.permissions() => Ok(()),
+        result => result,
+    }
+}
+
+/// Pulumi reads the newest of a checkpoint's variants, so the new file must be newer than the old, whatever the clock says.
+pub(super) fn freshen(file: &File, replaced: &Path) -> io::Result<()> {
+    let old = if_present(fs::metadata(replaced))?.map(|old| old.modified()).transpose()?;
+    file.set_modified(old.map_or(SystemTime::UNIX_EPOCH, |old| old + Duration::from_micros(1)).max(SystemTime::now()))
+}
+
+/// Renames over `to`, durably. The sidecar in which Pulumi's driver keeps a file's hash would be stale, so it goes.
+pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    remove_sidecar(to)?;
+    fs::rename(from, to)?;
+    platform::sync_folder(folder_of(to))
+}
+
+pub(super) fn install(temporary: TempPath, to: &Path) -> io::Result<()> {
+    // Dropping the path afterwards also tidies up when both names were links to one file, and nothing was renamed.
+    rename(&temporary, to)
+}
+
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    remove_sidecar(path)?;
+    if_present(fs::remove_file(path))?.map_or(Ok(()), |()| platform::sync_folder(folder_of(path)))
+}
+
+fn remove_sidecar(path: &Path) -> io::Result<()> {
+    if_present(fs::remove_file(path.with_added_extension("attrs"))).map(drop)
+}

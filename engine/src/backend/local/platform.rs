@@ -1,0 +1,61 @@
+//! What differs between operating systems.
+
+pub(super) use imp::*;
+
+#[cfg(unix)]
+mod imp {
+    use std::fs::{File, Metadata};
+    use std::io;
+    use std::os::unix::fs::{MetadataExt, fchown};
+    use std::path::Path;
+
+    /// Whether an OS lock on a file leaves others free to read, rename and delete it.
+    pub const HAS_ADVISORY_LOCKS: bool = true;
+
+    /// Tells a file from one that was renamed over it.
+    pub fn identity(metadata: &Metadata) -> u64 {
+        metadata.ino()
+    }
+
+    /// Moves on with every change, even one that puts the modification time back.
+    pub fn change_time(metadata: &Metadata) -> i128 {
+        i128::from(metadata.ctime()) * 1_000_000_000 + i128::from(metadata.ctime_nsec())
+    }
+
+    /// Makes the renames in a folder durable. Some network file systems cannot, and say so.
+    pub fn sync_folder(folder: &Path) -> io::Result<()> {
+        match File::open(folder)?.sync_all() {
+            Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+            result => result,
+        }
+    }
+
+    /// Only root may give a file away, so this keeps as much as it is allowed to.
+    pub fn copy_owner(from: &Metadata, to: &File) {
+        let _ = fchown(to, Some(from.uid()), Some(from.gid())).or_else(|_| fchown(to, None, Some(from.gid())));
+    }
+}
+
+#[cfg(not(unix))]
+mod imp {
+    use std::fs::{File, Metadata};
+    use std::io;
+    use std::path::Path;
+
+    /// A locked file could not be read by Pulumi, nor removed by `pulumi cancel`.
+    pub const HAS_ADVISORY_LOCKS: bool = false;
+
+    pub fn identity(_: &Metadata) -> u64 {
+        0
+    }
+
+    pub fn change_time(_: &Metadata) -> i128 {
+        0
+    }
+
+    pub fn sync_folder(_: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn copy_owner(_: &Metadata, _: &File) {}
+}

@@ -1,0 +1,155 @@
+//! The files in a stack's lock folder. `apply` takes and releases them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Depth, Hold, Key, Stack, StorageError};
+
+/// A lock file's name without `.json`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+pub struct LockId(String);
+
+impl LockId {
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4().to_string())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    fn of_file(name: &str) -> Self {
+        Self(name.strip_suffix(".json").unwrap_or(name).to_owned())
+    }
+}
+
+impl FromStr for LockId {
+    type Err = super::KeyError;
+
+    /// Also takes the file's name or URL, as Pulumi's own message gives it.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let name: Key = text.trim().rsplit('/').next().unwrap_or_default().parse()?;
+        Ok(Self::of_file(name.as_str()))
+    }
+}
+
+impl fmt::Display for LockId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A lock file's content. Pulumi writes all but `suture`, and ignores that.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Holder {
+    pub pid: u32,
+    pub username: String,
+    pub hostname: String,
+    pub timestamp: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suture: Option<SutureMark>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SutureMark {
+    /// The holder keeps an OS lock on this file for as long as it lives.
+    pub os_lock: bool,
+    pub reason: String,
+    /// The id under which the holder stages files. A lock that a person holds has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transaction: Option<String>,
+}
+
+impl Holder {
+    /// This process, now.
+    pub fn here(reason: impl Into<String>) -> Self {
+        Self {
+            pid: std::process::id(),
+            username: whoami::username().unwrap_or_default(),
+            hostname: whoami::hostname().unwrap_or_default(),
+            timestamp: Some(Timestamp::now()),
+            suture: Some(SutureMark { reason: reason.into(), ..SutureMark::default() }),
+        }
+    }
+
+    pub fn is_on_this_host(&self) -> bool {
+        whoami::hostname().is_ok_and(|host| host == self.hostname)
+    }
+
+    pub fn to_bytes(&self) -> Bytes {
+        serde_json::to_vec(self).expect("a holder has only strings and numbers").into()
+    }
+}
+
+/// Any file in the lock folder is a lock, whatever its name or content.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Lock {
+    pub id: LockId,
+    pub key: Key,
+    /// Absent if the file is empty or not what Pulumi writes.
+    pub holder: Option<Holder>,
+    pub since: Timestamp,
+}
+
+impl Lock {
+    pub fn mark(&self) -> Option<&SutureMark> {
+        self.holder.as_ref()?.suture.as_ref()
+    }
+
+    /// Whether this host can tell from the file's OS lock if its holder is alive.
+    pub fn shows_life(&self) -> bool {
+        self.mark().is_some_and(|mark| mark.os_lock) && self.holder.as_ref().is_some_and(Holder::is_on_this_host)
+    }
+}
+
+impl fmt::Display for Lock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.id)?;
+        match &self.holder {
+            Some(holder) => write!(f, "{}@{} (pid {})", holder.username, holder.hostname, holder.pid)?,
+            None => f.write_str("an unknown holder")?,
+        }
+        write!(f, " since {:.0}", self.since)?;
+        self.mark().filter(|mark| !mark.reason.is_empty()).map_or(Ok(()), |mark| write!(f, ", for {}", mark.reason))
+    }
+}
+
+impl Stack {
+    pub fn lock_key(&self, id: &LockId) -> Key {
+        self.lock_folder().join(format_args!("{id}.json"))
+    }
+
+    pub fn locks(&self) -> Result<Vec<Lock>, StorageError> {
+        self.locks_except(&[])
+    }
+
+    pub(crate) fn locks_except(&self, known: &[Key]) -> Result<Vec<Lock>, StorageError> {
+        let mut locks = Vec::new();
+        for file in self.storage().list(&self.lock_folder(), Depth::Children)? {
+            if known.contains(&file.key) {
+                continue;
+            }
+            // A lock that went between the listing and now still counts: its holder's rival may have given way to it.
+            let holder =
+                self.storage().get(&file.key)?.and_then(|object| serde_json::from_slice::<Holder>(&object.bytes).ok());
+            let since = holder.as_ref().and_then(|holder| holder.timestamp).unwrap_or(file.modified);
+            locks.push(Lock { id: LockId::of_file(file.key.name()), key: file.key, holder, since });
+        }
+        Ok(locks)
+    }
+
+    /// Takes over a lock whose holder is provably dead. Age proves nothing, and neither does a pid.
+    pub fn seize_if_dead(&self, lock: &Lock) -> Result<Option<Hold>, StorageError> {
+        if lock.shows_life() { self.storage().seize(&lock.key) } else { Ok(None) }
+    }
+}

@@ -1,0 +1,11 @@
+//! Uses a second core.
+
+/// Runs `here` on this thread and `beside` on another, or after it if no thread can be had.
+pub(crate) fn join<A, B: Send>(here: impl FnOnce() -> A, beside: impl Fn() -> B + Sync) -> (A, B) {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().spawn_scoped(scope, &beside);
+        let first = here();
+        let second = thread.map_or_else(|_| Ok(beside()), |thread| thread.join());
+        (first, second.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
