@@ -1,0 +1,46 @@
+//! One file per verb: its arguments, whose doc comments are its help, and what it does.
+
+mod cancel;
+mod completions;
+mod lsp;
+pub mod stack;
+pub mod state;
+
+use clap::Subcommand;
+
+use crate::context::Context;
+use crate::failure::{Exit, Result};
+use crate::write::Edit;
+
+/// A command ready to run. One that changes states implements [`Edit`] instead, and gets this for free.
+pub trait Verb {
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit>;
+
+    /// The command as one step of a larger transaction, if it can be one.
+    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
+        None
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Read, verify, edit and repair a stack's state
+    #[command(subcommand)]
+    State(state::Command),
+    Stack(stack::Args),
+    Cancel(cancel::Args),
+    Lsp(lsp::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn verb(self) -> Box<dyn Verb> {
+        match self {
+            Self::State(command) => command.verb(),
+            Self::Stack(args) => args.verb(),
+            Self::Cancel(args) => Box::new(args),
+            Self::Lsp(args) => Box::new(args),
+            Self::Completions(args) => Box::new(args),
+        }
+    }
+}

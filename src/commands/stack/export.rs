@@ -1,0 +1,41 @@
+use std::path::PathBuf;
+
+use suture_engine::checkpoint::{Secret, Signed};
+
+use crate::commands::Verb;
+use crate::context::Context;
+use crate::failure::{Exit, Result};
+use crate::files::{self, Readers};
+
+/// Write a stack's state in the form that `stack import` reads, ours or Pulumi's
+///
+/// Nothing is lost on the way: unknown fields and the spelling of numbers stay. The state's hash goes to stderr, for
+/// `stack import --if-unchanged`.
+#[derive(clap::Args)]
+#[command(after_long_help = "Examples:\n  suture stack export --file dev.json")]
+pub struct Args {
+    /// Write this file instead of stdout
+    #[arg(long)]
+    file: Option<PathBuf>,
+}
+
+impl Verb for Args {
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let loaded = context.read(&context.target()?)?;
+        let document = loaded.document()?;
+        let mut values = document.records().flat_map(|record| record.signed_values());
+        let has_plaintext = values.any(|(_, value)| matches!(value, Signed::Secret(Secret::Plaintext(_))));
+        if has_plaintext {
+            context.ui.warn("the state holds secrets unencrypted, and so does this export");
+        }
+        let readers = if has_plaintext { Readers::OwnerOnly } else { Readers::Usual };
+        match self.file.as_deref().filter(|path| !files::is_stdin(path)) {
+            Some(path) => files::write(path, readers, |out| document.write_export(out))?,
+            None => context.ui.print(|out, _| document.write_export(out))?,
+        }
+        if let Some(hash) = loaded.digest().filter(|_| loaded.target().stack().is_some()) {
+            context.ui.status(format_args!("State hash: {hash}"));
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,82 @@
+use std::io::{self, IsTerminal, Write};
+
+use serde_json::{Map, Value};
+use suture_engine::checkpoint::{Document, Field};
+use suture_engine::text::{nearest_word, shell_quote};
+
+use crate::commands::Verb;
+use crate::context::Context;
+use crate::failure::{Exit, Failure, Result};
+use crate::ui::{Ui, table};
+use crate::values::{self, Secrets, plain};
+
+/// Show a stack's outputs
+#[derive(clap::Args)]
+#[command(after_long_help = "Examples:\n  suture stack output serverId\n  eval \"$(suture stack output --shell)\"")]
+pub struct Args {
+    /// Print only this output's value
+    property: Option<String>,
+
+    /// Print assignments for a POSIX shell
+    #[arg(long)]
+    shell: bool,
+}
+
+impl Verb for Args {
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let ui = context.ui;
+        if self.shell && ui.json {
+            return Err(Failure::usage("--shell and --json exclude each other"));
+        }
+        let loaded = context.read(&context.target()?)?;
+        let mut outputs = outputs(loaded.document()?, Secrets::Masked);
+        if let Some(name) = &self.property {
+            if !outputs.contains_key(name) {
+                let nearest = nearest_word(name, outputs.keys().map(String::as_str));
+                let hint = nearest.map_or("`suture stack output` shows them all".into(), |name| {
+                    format!("did you mean {}?", shell_quote(name))
+                });
+                return Err(Failure::new(format!("{} has no output {name:?}", loaded.target())).hint(hint));
+            }
+            outputs.retain(|key, _| key == name);
+        }
+        match self.property.as_ref().and_then(|name| outputs.get(name)) {
+            _ if self.shell => outputs.iter().try_for_each(|(name, value)| assignment(ui, name, value)),
+            Some(value) if ui.json => ui.print_json(value),
+            Some(value) => exactly(ui, &plain(value)),
+            None if ui.json => ui.print_json(&outputs),
+            None => ui.print(|out, _| render_outputs(out, &outputs)),
+        }?;
+        Ok(Exit::Done)
+    }
+}
+
+/// A script gets the very value; only a terminal needs shielding from it.
+fn exactly(ui: Ui, line: &str) -> Result<()> {
+    if io::stdout().is_terminal() { ui.print_line(line) } else { ui.print(|out, _| writeln!(out, "{line}")) }
+}
+
+/// A name cannot be quoted, so one that is not a variable's name would run as a command.
+fn assignment(ui: Ui, name: &str, value: &Value) -> Result<()> {
+    let is_variable =
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_variable {
+        ui.warn(format_args!("left out {name:?}, which cannot be the name of a shell variable"));
+        return Ok(());
+    }
+    exactly(ui, &format!("{name}={}", shell_quote(&plain(value))))
+}
+
+/// The root resource's outputs, by name.
+pub fn outputs(document: &Document, secrets: Secrets) -> Map<String, Value> {
+    let mut outputs =
+        document.root().map(|root| values::properties(&document[root], Field::Outputs, secrets)).unwrap_or_default();
+    outputs.sort_keys();
+    outputs
+}
+
+pub fn render_outputs(out: &mut dyn Write, outputs: &Map<String, Value>) -> io::Result<()> {
+    writeln!(out, "Current stack outputs ({}):", outputs.len())?;
+    let rows: Vec<_> = outputs.iter().map(|(name, value)| [name.clone(), plain(value)]).collect();
+    if rows.is_empty() { Ok(()) } else { table(out, "    ", ["OUTPUT", "VALUE"], &rows) }
+}

@@ -1,0 +1,71 @@
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value};
+use suture_engine::checkpoint::Field;
+use suture_engine::json::Node;
+use suture_engine::select::Selector;
+use suture_engine::urn::Urn;
+
+use crate::commands::Verb;
+use crate::context::Context;
+use crate::failure::{Exit, Result};
+use crate::selection::{Chooser, Copies, FilterArgs};
+use crate::values::{self, Secrets};
+
+/// Show one resource
+///
+/// This prints its whole record, with secrets masked. With --json it prints what `pulumi state get` does.
+#[derive(clap::Args)]
+#[command(after_long_help = "Examples:\n  suture state get orders-db\n  suture state get web --pending-delete")]
+pub struct Args {
+    /// A URN or a name
+    selector: Option<Selector>,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ShownResource<'a> {
+    urn: &'a Urn,
+    id: &'a str,
+    r#type: &'a str,
+    inputs: Map<String, Value>,
+    outputs: Map<String, Value>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pending_deletion: bool,
+}
+
+impl Verb for Args {
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let target = context.target()?;
+        let loaded = context.read(&target)?;
+        let document = loaded.document()?;
+        let selected =
+            Chooser { context, target: &target, document }.one(self.selector.as_ref(), &self.filter, Copies::Live)?;
+        let (resource, secrets) = (&document[selected.entries[0]], Secrets::Masked);
+
+        if context.ui.json {
+            let [inputs, outputs] = [Field::Inputs, Field::Outputs].map(|field| {
+                values::properties(resource, field, secrets)
+                    .into_iter()
+                    .filter(|(key, _)| !key.starts_with("__"))
+                    .collect()
+            });
+            let (urn, id, r#type) = (resource.urn(), resource.id().unwrap_or_default(), resource.resource_type());
+            context.ui.print_json(&ShownResource {
+                urn,
+                id,
+                r#type,
+                inputs,
+                outputs,
+                pending_deletion: !resource.is_live(),
+            })?;
+        } else {
+            let record = zeroize::Zeroizing::new(resource.to_value().to_string());
+            context.ui.print_line(format_args!("{:#}", values::shown(Node::parse(&record)?, secrets)))?;
+        }
+        Ok(Exit::Done)
+    }
+}

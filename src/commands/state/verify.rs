@@ -1,0 +1,108 @@
+use std::io::{self, Write};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use suture_engine::apply::Target;
+use suture_engine::text::count;
+use suture_engine::verify::Finding;
+
+use crate::commands::Verb;
+use crate::context::Context;
+use crate::failure::{Exit, Result};
+use crate::ui::{Palette, Tone, safe};
+
+/// Check a state against every integrity rule
+///
+/// All findings come at once, each with the command that fixes it. An error is what Pulumi refuses; a warning is what
+/// it accepts but is wrong. Exits with 10 if there are errors. No passphrase is needed.
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+Examples:
+  suture state verify
+  suture state verify --all-stacks --strict --json")]
+pub struct Args {
+    /// Check every stack in the backend
+    #[arg(long)]
+    all_stacks: bool,
+
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Verdict {
+    valid: bool,
+    findings: Vec<StackFinding>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct StackFinding {
+    /// Present with `--all-stacks`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stack: Option<String>,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+impl Verb for Args {
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let targets = match self.all_stacks {
+            true => context.backend()?.stacks()?.into_iter().map(Target::Stack).collect(),
+            false => vec![context.target()?],
+        };
+        let (mut verdict, mut exit) = (Verdict { valid: true, findings: Vec::new() }, None);
+        for target in &targets {
+            match self.check(context, target) {
+                Ok(findings) => {
+                    verdict.valid &= !findings.iter().any(|finding| self.strict || finding.is_error());
+                    let stack = self.all_stacks.then(|| target.to_string());
+                    verdict
+                        .findings
+                        .extend(findings.into_iter().map(|finding| StackFinding { stack: stack.clone(), finding }));
+                }
+                // One stack that cannot be checked does not hide the others.
+                Err(failure) if self.all_stacks => (verdict.valid, exit) = (false, Some(failure.report(context.ui))),
+                Err(failure) => return Err(failure),
+            }
+        }
+        if context.ui.json {
+            context.ui.print_json(&verdict)?;
+        }
+        Ok(exit.unwrap_or(if verdict.valid { Exit::Done } else { Exit::CheckFailed }))
+    }
+}
+
+impl Args {
+    fn check(&self, context: &Context, target: &Target) -> Result<Vec<Finding>> {
+        context.warn_of_unfinished(target);
+        let loaded = target.load(&context.limits())?;
+        let findings = loaded.findings(&context.scope(target))?;
+        let errors = findings.iter().filter(|finding| finding.is_error()).count();
+        let resources = loaded.readable().map(|document| count(document.len(), "resource") + ", ").unwrap_or_default();
+        let (tone, state) = if errors == 0 { (Tone::Good, "valid") } else { (Tone::Bad, "not valid") };
+        if !context.ui.json {
+            context.ui.print(|out, palette| {
+                findings.iter().try_for_each(|finding| render(out, palette, finding))?;
+                let (errors, warnings) = (count(errors, "error"), count(findings.len() - errors, "warning"));
+                writeln!(
+                    out,
+                    "{} is {}: {resources}{errors}, {warnings}",
+                    safe(&target.to_string()),
+                    palette.paint(tone, state)
+                )
+            })?;
+        }
+        Ok(findings)
+    }
+}
+
+pub fn render(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
+    let (tone, severity) = if finding.is_error() { (Tone::Bad, "error") } else { (Tone::Warning, "warning") };
+    write!(out, "{} ", palette.paint(tone, &format!("{severity}[{}]:", finding.code)))?;
+    finding.message.split('\n').try_for_each(|line| writeln!(out, "{}", safe(line)))?;
+    if !finding.pointer.is_empty() {
+        writeln!(out, "   at {}", palette.paint(Tone::Faint, &finding.pointer))?;
+    }
+    writeln!(out, "  fix {}\n", palette.paint(Tone::Accent, &finding.fix))
+}

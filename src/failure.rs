@@ -1,0 +1,98 @@
+//! How a command ends.
+
+use std::process::ExitCode;
+
+use suture_engine::{Diagnostic, ErrorKind};
+
+use crate::ui::Ui;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    #[default]
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    NoSuchStack = 6,
+    CheckFailed = 10,
+    TryAgain = 75,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// An error ready to be shown: what is wrong and where, whether anything was written, and what to run next.
+#[derive(Debug)]
+pub struct Failure {
+    pub message: String,
+    pub hints: Vec<String>,
+    pub exit: Exit,
+    /// Said after the message, by commands that might have written.
+    pub aftermath: Option<&'static str>,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), hints: Vec::new(), exit: Exit::Failed, aftermath: None }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(message).exit(Exit::Usage)
+    }
+
+    /// `action` reads like "read plan.txt".
+    pub fn io(action: impl std::fmt::Display, error: std::io::Error) -> Self {
+        Self::new(format!("cannot {action}: {error}"))
+    }
+
+    #[must_use]
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
+    #[must_use]
+    pub fn exit(self, exit: Exit) -> Self {
+        Self { exit, ..self }
+    }
+
+    /// Says where it happened, such as in which file or on which line.
+    #[must_use]
+    pub fn within(self, place: impl std::fmt::Display) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
+    /// States what became of the user's data, unless that is known already.
+    #[must_use]
+    pub fn aftermath(self, aftermath: &'static str) -> Self {
+        Self { aftermath: self.aftermath.or(Some(aftermath)), ..self }
+    }
+
+    pub fn report(&self, ui: Ui) -> Exit {
+        ui.error(&self.message);
+        self.aftermath.into_iter().for_each(|aftermath| ui.status(aftermath));
+        self.hints.iter().for_each(|hint| ui.hint(hint));
+        self.exit
+    }
+}
+
+impl<E: Diagnostic> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let mut message = error.to_string();
+        for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        let exit = match error.kind() {
+            ErrorKind::NoSuchStack => Exit::NoSuchStack,
+            ErrorKind::TryAgain => Exit::TryAgain,
+            _ => Exit::Failed,
+        };
+        Self { message, hints: error.hints(), exit, aftermath: None }
+    }
+}

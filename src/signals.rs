@@ -1,0 +1,83 @@
+//! INT, TERM and HUP. Before the commit point they unlock and end the process; after it they wait.
+
+use std::sync::LazyLock;
+
+use suture_engine::apply::Interrupt;
+
+use crate::ui::Ui;
+
+static INTERRUPT: LazyLock<Interrupt> = LazyLock::new(Interrupt::default);
+
+/// The handle that a signal stops. Only commands that lock need a handler, so the first call installs it.
+pub fn interrupt(ui: Ui) -> Interrupt {
+    static INSTALL: std::sync::Once = std::sync::Once::new();
+    INSTALL.call_once(|| {
+        if let Err(error) = platform::install(ui) {
+            ui.warn(format_args!("cannot handle signals, so an interruption would leave a lock behind: {error}"));
+        }
+    });
+    INTERRUPT.clone()
+}
+
+/// Call before ending. If a signal stopped the work, its handler ends the process, and this never returns.
+pub fn yield_to_handler() {
+    platform::yield_to_handler();
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::io::{self, IsTerminal};
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::time::Duration;
+
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    use signal_hook::iterator::Signals;
+    use suture_engine::apply::Stopped;
+
+    use super::INTERRUPT;
+    use crate::ui::Ui;
+
+    /// Time for a command whose transaction was committed to print its result and end by itself.
+    const GRACE: Duration = Duration::from_secs(5);
+
+    static IS_IN_GRACE: AtomicBool = AtomicBool::new(false);
+
+    pub fn install(ui: Ui) -> io::Result<()> {
+        let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+        let wait = move || signals.forever().for_each(|signal| handle(signal, ui));
+        std::thread::Builder::new().spawn(wait).map(drop)
+    }
+
+    fn handle(signal: i32, ui: Ui) {
+        let stopped = INTERRUPT.stop();
+        if stopped == Stopped::AfterCommit {
+            IS_IN_GRACE.store(true, Ordering::SeqCst);
+            std::thread::sleep(GRACE);
+        }
+        if io::stderr().is_terminal() {
+            // A prompt hides the cursor.
+            let _ = dialoguer::console::Term::stderr().show_cursor();
+        }
+        ui.status(match stopped {
+            Stopped::NothingWritten => "\nInterrupted. Nothing was written.",
+            Stopped::AfterCommit => "\nInterrupted after a change was written; `suture state log` shows it.",
+        });
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+
+    pub fn yield_to_handler() {
+        while INTERRUPT.is_requested() && !IS_IN_GRACE.load(Ordering::SeqCst) {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+/// Elsewhere an interruption is a kill, which the journal also covers.
+#[cfg(not(unix))]
+mod platform {
+    pub fn install(_: crate::ui::Ui) -> std::io::Result<()> {
+        Ok(())
+    }
+
+    pub fn yield_to_handler() {}
+}

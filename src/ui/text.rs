@@ -1,0 +1,109 @@
+//! Text for a terminal: escaped, coloured and aligned.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use jiff::Timestamp;
+use suture_engine::text::count;
+
+/// Control characters, and those that reorder text, could make a state's text pass for ours.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+fn escaped(text: &str, must_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(&must_escape) {
+        return text.into();
+    }
+    text.chars().map(|c| if must_escape(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Text from a state, made harmless to print within a line.
+pub fn safe(text: &str) -> Cow<'_, str> {
+    escaped(text, is_unsafe)
+}
+
+pub(super) fn safe_lines(text: &str) -> Cow<'_, str> {
+    escaped(text, |c| c != '\n' && is_unsafe(c))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Strong,
+    Faint,
+    Good,
+    Warning,
+    Bad,
+    Accent,
+}
+
+/// Colours for one stream, or none.
+#[derive(Clone, Copy)]
+pub struct Palette {
+    is_on: bool,
+}
+
+impl Palette {
+    pub(super) fn new(is_on: bool) -> Self {
+        Self { is_on }
+    }
+
+    /// `text`, made [safe], in a tone.
+    pub fn paint(self, tone: Tone, text: &str) -> impl fmt::Display {
+        let style = match tone {
+            _ if !self.is_on => Style::new(),
+            Tone::Strong => Style::new().bold(),
+            Tone::Faint => Style::new().dimmed(),
+            Tone::Good => AnsiColor::Green.on_default(),
+            Tone::Warning => AnsiColor::Yellow.on_default().bold(),
+            Tone::Bad => AnsiColor::Red.on_default().bold(),
+            Tone::Accent => AnsiColor::Cyan.on_default(),
+        };
+        fmt::from_fn(
+            move |f| if self.is_on { write!(f, "{style}{}{style:#}", safe(text)) } else { f.write_str(&safe(text)) },
+        )
+    }
+}
+
+/// Rows in aligned columns, each line starting with `margin`. Cells are made [safe].
+pub fn table<const N: usize>(
+    out: &mut dyn Write,
+    margin: &str,
+    header: [&str; N],
+    rows: &[[String; N]],
+) -> io::Result<()> {
+    let lines =
+        || std::iter::once(header.map(safe)).chain(rows.iter().map(|row| row.each_ref().map(|cell| safe(cell))));
+    let widths =
+        lines().fold([0; N], |widths, line| std::array::from_fn(|at| widths[at].max(line[at].chars().count())));
+    for line in lines() {
+        let mut text = String::from(margin);
+        for (cell, width) in line.iter().zip(widths) {
+            text.push_str(cell);
+            text.extend(std::iter::repeat_n(' ', width + 2 - cell.chars().count()));
+        }
+        writeln!(out, "{}", text.trim_end())?;
+    }
+    Ok(())
+}
+
+/// Such as `3 hours ago`.
+pub fn ago(time: Timestamp) -> String {
+    let seconds = usize::try_from(Timestamp::now().duration_since(time).as_secs()).unwrap_or(0);
+    let units = [(365 * 86_400, "year"), (86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1, "second"));
+    format!("{} ago", count(seconds / length, unit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_cannot_drive_the_terminal() {
+        assert_eq!(safe("a\u{1b}[2J\n\u{9b}\u{202E}é🚀"), "a\\u{1b}[2J\\n\\u{9b}\\u{202e}é🚀");
+        assert_eq!(safe_lines("a\r\nb"), "a\\r\nb");
+    }
+}

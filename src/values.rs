@@ -1,0 +1,38 @@
+//! Property values as they are shown.
+
+use serde_json::{Map, Value};
+use suture_engine::checkpoint::{Field, Resource, Secret, Signed};
+use suture_engine::json::{Kind, Node};
+
+const MASK: &str = "[secret]";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Secrets {
+    /// Even those that are stored as plaintext.
+    Masked,
+    /// Those that have been decrypted give way to their values.
+    Shown,
+}
+
+pub fn shown(value: Node<'_>, secrets: Secrets) -> Value {
+    match (value.kind(), Signed::read(value)) {
+        (_, Some(Signed::Secret(Secret::Plaintext(text)))) if secrets == Secrets::Shown => {
+            Node::parse(&text).map_or_else(|_| MASK.into(), |inner| shown(inner, secrets))
+        }
+        // A malformed secret may still hold a value.
+        (_, Some(Signed::Secret(_) | Signed::Malformed(_))) => MASK.into(),
+        (Kind::Array, _) => value.elements().map(|element| shown(element, secrets)).collect(),
+        (Kind::Object, _) => value.members().map(|member| (member.name(), shown(member.value, secrets))).collect(),
+        _ => value.to_value(),
+    }
+}
+
+/// `inputs` or `outputs`.
+pub fn properties(resource: &Resource, field: Field, secrets: Secrets) -> Map<String, Value> {
+    resource.properties(field).iter().map(|member| (member.name().into(), shown(member.value, secrets))).collect()
+}
+
+/// A string as it is, and anything else as JSON on one line.
+pub fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

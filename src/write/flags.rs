@@ -1,0 +1,99 @@
+//! The flags of writing commands.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::FalseyValueParser;
+use suture_engine::apply::{Notice, Options, Outcome};
+use suture_engine::text::bullets;
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::signals;
+use crate::ui::Ui;
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Writing")]
+pub struct WriteFlags {
+    /// Do not ask for confirmation
+    #[arg(short, long, env = "PULUMI_OPTION_YES", hide_env = true, value_parser = FalseyValueParser::new())]
+    pub yes: bool,
+
+    /// Show the change, but take no lock and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+
+    #[command(flatten)]
+    pub lock: LockFlags,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct LockFlags {
+    /// How long to wait for another holder's lock, such as 30s or 5m
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    pub lock_timeout: Duration,
+}
+
+impl LockFlags {
+    pub fn options(&self, context: &Context) -> Result<Options> {
+        let (ui, environment) = (context.ui, context.environment());
+        let shared = environment.get("SUTURE_LOCK").unwrap_or_default().split([',', ' ']).filter(|id| !id.is_empty());
+        let mut options = Options::new(environment.clone());
+        options.lock_timeout = self.lock_timeout;
+        options.reason = reason();
+        options.shared_locks = shared
+            .map(str::parse)
+            .collect::<Result<_, _>>()
+            .map_err(|error| Failure::from(error).within("SUTURE_LOCK"))?;
+        options.limits = context.limits();
+        options.interrupt = signals::interrupt(ui);
+        options.observer = Arc::new(move |notice| tell(ui, notice));
+        Ok(options)
+    }
+}
+
+/// The command's name for the lock file. Its arguments stay out, as they may hold a secret.
+fn reason() -> String {
+    let mut words = std::env::args_os().skip_while(|word| word != "state" && word != "stack");
+    let (group, verb) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    let verb = verb.to_str().filter(|verb| !verb.starts_with('-')).unwrap_or_default();
+    format!("suture {} {verb}", group.to_string_lossy()).trim().to_owned()
+}
+
+fn tell(ui: Ui, notice: Notice<'_>) {
+    match notice {
+        Notice::Waiting { stack, locks } => {
+            ui.status(format_args!("Waiting for the lock on {stack}:{}", bullets(locks.iter())))
+        }
+        Notice::Recovered { record, outcome } => {
+            let what = match outcome {
+                Outcome::Finished => "Finished",
+                Outcome::Dropped => "Nothing had been written, so dropped",
+                _ => "Abandoned, keeping its copies,",
+            };
+            ui.status(format_args!(
+                "{what} the interrupted transaction {}:{}",
+                record.id,
+                bullets(record.operations.iter())
+            ));
+        }
+        Notice::ReleasedDeadLock { stack, lock } => {
+            ui.status(format_args!("Released a dead process's lock on {stack}, {lock}"))
+        }
+        Notice::SharedLockMissing(id) => {
+            ui.warn(format_args!("SUTURE_LOCK names {id}, but no such lock is held here, so others may have written"));
+        }
+        Notice::UnlockFailed { stack, error } => {
+            ui.warn(format_args!("{stack} is still locked: {error}"));
+            ui.hint(format_args!("run `suture state recover -s {stack}`"));
+        }
+        _ => {}
+    }
+}
+
+fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().map(Duration::from_secs);
+    let spelt = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
+    seconds.or_else(spelt).ok_or("write a duration such as 500ms, 30s or 1m30s")
+}

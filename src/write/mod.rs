@@ -1,0 +1,135 @@
+//! The one path of every writing command: lock, edit, verify, show, confirm, commit.
+
+mod flags;
+mod preview;
+mod report;
+mod session;
+
+pub use flags::{LockFlags, WriteFlags};
+pub use report::Report;
+pub use session::{Session, summarised};
+use suture_engine::apply::{Target, Transaction, Verified};
+
+use crate::commands::Verb;
+use crate::context::Context;
+use crate::failure::{Exit, Failure, Result};
+
+pub const NOTHING_WRITTEN: &str = "Nothing was written.";
+
+/// A command that changes states. It only edits; this module does the rest, for one edit or a plan of many.
+pub trait Edit {
+    fn flags(&self) -> &WriteFlags;
+
+    /// Whether it runs unasked without a terminal, as Pulumi's own command does.
+    fn runs_unasked(&self) -> bool {
+        false
+    }
+
+    /// Names what must be locked. Read stdin and other files here, so that no lock waits on them.
+    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        Ok(vec![context.target()?])
+    }
+
+    /// Edits in memory, and says so with [`Session::done`].
+    fn apply(&self, session: &mut Session<'_>) -> Result<()>;
+
+    /// Runs after a commit, when the locks are gone.
+    fn after_commit(&self, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<T: Edit + 'static> Verb for T {
+    fn run(mut self: Box<Self>, context: &Context) -> Result<Exit> {
+        run(context, &mut *self)
+    }
+
+    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
+        Some(self)
+    }
+}
+
+pub fn run(context: &Context, edit: &mut dyn Edit) -> Result<Exit> {
+    let mut report = Report::default();
+    let mut edited = || {
+        let targets = edit.prepare(context)?;
+        let mut transaction = begin(context, edit.flags(), &targets)?;
+        edit.apply(&mut Session::new(context, &mut transaction, &mut report))?;
+        Ok(transaction)
+    };
+    let mut transaction = edited().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
+    let may_go_unasked = edit.runs_unasked() && !report.is_indirect;
+    let exit = conclude(context, edit.flags(), &mut transaction, report, may_go_unasked)?;
+    if !edit.flags().dry_run {
+        edit.after_commit(context)?;
+    }
+    Ok(exit)
+}
+
+/// Locks and loads. With [`conclude`], it serves commands that need more than an [`Edit`] offers.
+pub fn begin(context: &Context, flags: &WriteFlags, targets: &[Target]) -> Result<Transaction> {
+    let mut options = flags.lock.options(context)?;
+    options.dry_run = flags.dry_run;
+    if flags.dry_run {
+        targets.iter().for_each(|target| context.warn_of_unfinished(target));
+    }
+    Transaction::begin(targets, options).map_err(engine_failure)
+}
+
+/// Verifies, shows, confirms, commits and reports.
+pub fn conclude(
+    context: &Context,
+    flags: &WriteFlags,
+    transaction: &mut Transaction,
+    report: Report,
+    may_go_unasked: bool,
+) -> Result<Exit> {
+    let is_filter = transaction.targets().any(|target| matches!(target, Target::Stream(_)));
+    let verified = transaction.verify().map_err(engine_failure)?;
+    let mut outcome = report.outcome(&verified, flags.dry_run, context.ui.json && !is_filter);
+    let approve = || {
+        preview::show(context, &verified, flags.dry_run)?;
+        outcome.warnings.iter().for_each(|warning| context.ui.warn(warning));
+        // A filter changes nothing but its own output.
+        if flags.dry_run || is_filter || verified.is_empty() { Ok(()) } else { consent(context, flags, may_go_unasked) }
+    };
+    approve().map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
+
+    let output = if flags.dry_run { None } else { commit(verified, &mut outcome)? };
+    let printed = match output {
+        Some(pieces) => context.ui.print(|out, _| pieces.iter().try_for_each(|piece| out.write_all(piece))),
+        None => outcome.print(context.ui),
+    };
+    printed.map_err(|failure| {
+        failure.aftermath(if outcome.written { "The change was written." } else { NOTHING_WRITTEN })
+    })?;
+    report.hints.iter().for_each(|hint| context.ui.hint(hint));
+    Ok(report.exit)
+}
+
+fn commit(verified: Verified<'_>, outcome: &mut report::WriteOutcome) -> Result<Option<Vec<bytes::Bytes>>> {
+    let is_empty = verified.is_empty();
+    let committed = verified.commit().map_err(engine_failure)?;
+    (outcome.written, outcome.transaction) = (!is_empty && committed.output.is_none(), committed.id);
+    Ok(committed.output)
+}
+
+/// Asks, unless `--yes` or the kind of command says that there is no need.
+pub fn consent(context: &Context, flags: &WriteFlags, may_go_unasked: bool) -> Result<()> {
+    if flags.yes || (may_go_unasked && context.environment().is_true("PULUMI_SKIP_CONFIRMATIONS")) {
+        return Ok(());
+    }
+    match context.ui.is_interactive() {
+        true if context.ui.confirm("Write this change?")? => Ok(()),
+        true => Err(Failure::new("declined")),
+        false if may_go_unasked => Ok(()),
+        false => {
+            Err(Failure::new("this change needs confirmation, and there is no terminal to ask on").hint("pass --yes"))
+        }
+    }
+}
+
+pub fn engine_failure(error: suture_engine::apply::ApplyError) -> Failure {
+    let aftermath = if error.may_have_written() { "Part of the change may be written." } else { NOTHING_WRITTEN };
+    Failure::from(error).aftermath(aftermath)
+}

@@ -1,0 +1,80 @@
+//! What a writing command has to say.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use suture_engine::apply::{RecordId, Verified};
+
+use super::preview::{self, StateChange};
+use crate::failure::{Exit, Result};
+use crate::ui::Ui;
+
+/// Gathered while editing, and shown at the right moment.
+#[derive(Default)]
+pub struct Report {
+    /// The result lines, in the past tense.
+    pub results: Vec<String>,
+    /// Shown with the preview, before the user decides.
+    pub warnings: Vec<String>,
+    /// Shown last: what to do next.
+    pub hints: Vec<String>,
+    /// A glob or a filter chose resources, so consent must be explicit.
+    pub is_indirect: bool,
+    pub exit: Exit,
+}
+
+/// The `--json` output of every writing command.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WriteOutcome {
+    /// False for a dry run, and when there was nothing to change.
+    pub written: bool,
+    pub dry_run: bool,
+    /// The journal's record. A loose file has none.
+    pub transaction: Option<RecordId>,
+    pub results: Vec<String>,
+    pub warnings: Vec<String>,
+    pub changes: Vec<StateChange>,
+}
+
+impl Report {
+    /// Adds a hint, unless it is there already.
+    pub fn hint(&mut self, hint: impl Into<String>) {
+        let hint = hint.into();
+        if !self.hints.contains(&hint) {
+            self.hints.push(hint);
+        }
+    }
+
+    /// Adds a warning, unless it was the last one too.
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        self.warnings.extend(Some(warning.into()).filter(|new| self.warnings.last() != Some(new)));
+    }
+
+    pub(super) fn outcome(&self, verified: &Verified<'_>, dry_run: bool, with_changes: bool) -> WriteOutcome {
+        let tolerated = verified.changes().flat_map(|change| {
+            change
+                .new_errors
+                .iter()
+                .map(move |error| format!("{} will have a new error: {}", change.target, error.message))
+        });
+        WriteOutcome {
+            written: false,
+            dry_run,
+            transaction: None,
+            results: if verified.is_empty() { Vec::new() } else { self.results.clone() },
+            warnings: self.warnings.iter().cloned().chain(tolerated).collect(),
+            changes: if with_changes { preview::changes(verified) } else { Vec::new() },
+        }
+    }
+}
+
+impl WriteOutcome {
+    pub(super) fn print(&self, ui: Ui) -> Result<()> {
+        match self {
+            _ if ui.json => ui.print_json(self),
+            Self { dry_run: true, .. } => ui.print_line("This was a dry run. Nothing was written."),
+            Self { written: false, .. } => ui.print_line("There is nothing to change."),
+            Self { results, .. } => ui.print_line(results.join("\n")),
+        }
+    }
+}

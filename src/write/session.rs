@@ -1,0 +1,65 @@
+//! What an edit works with.
+
+use suture_engine::apply::{Target, Transaction};
+use suture_engine::checkpoint::Document;
+use suture_engine::select::Selector;
+
+use super::Report;
+use crate::context::Context;
+use crate::failure::Result;
+use crate::selection::{Chooser, Copies, FilterArgs, Selected};
+
+/// An open transaction, seen from one command. The methods work on the context's own target.
+pub struct Session<'a> {
+    pub context: &'a Context,
+    pub transaction: &'a mut Transaction,
+    pub report: &'a mut Report,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(context: &'a Context, transaction: &'a mut Transaction, report: &'a mut Report) -> Self {
+        Self { context, transaction, report }
+    }
+
+    pub fn target(&self) -> Result<Target> {
+        self.context.target()
+    }
+
+    pub fn document(&self) -> Result<&Document> {
+        Ok(self.transaction.document(&self.target()?)?)
+    }
+
+    pub fn document_mut(&mut self) -> Result<&mut Document> {
+        Ok(self.transaction.document_mut(&self.context.target()?)?)
+    }
+
+    /// See [`Chooser::many`].
+    pub fn select(&mut self, selectors: &[Selector], filter: &FilterArgs, copies: Copies) -> Result<Selected> {
+        self.choose(|chooser| chooser.many(selectors, filter, copies))
+    }
+
+    /// See [`Chooser::one`].
+    pub fn select_one(&mut self, selector: Option<&Selector>, filter: &FilterArgs, copies: Copies) -> Result<Selected> {
+        self.choose(|chooser| chooser.one(selector, filter, copies))
+    }
+
+    fn choose(&mut self, choose: impl FnOnce(Chooser<'_>) -> Result<Selected>) -> Result<Selected> {
+        let selected = choose(Chooser { context: self.context, target: &self.target()?, document: self.document()? })?;
+        self.report.is_indirect |= selected.is_indirect;
+        Ok(selected)
+    }
+
+    /// Records an edit: `operation` for the journal, which must hold no secret, and `result` for the user.
+    pub fn done(&mut self, operation: impl Into<String>, result: impl Into<String>) {
+        self.transaction.describe(operation);
+        self.report.results.push(result.into());
+    }
+}
+
+/// A few names, or how many there are, for a line of the journal.
+pub fn summarised<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    match names.len() {
+        ..=3 => names.collect::<Vec<_>>().join(", "),
+        many => format!("{many} resources"),
+    }
+}
