@@ -1,6 +1,7 @@
 //! What the end-to-end tests share.
 
 pub mod corpus;
+mod faults;
 pub mod pulumi;
 mod run;
 mod sandbox;
@@ -11,6 +12,7 @@ mod terminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use faults::Paused;
 pub use run::{Outcome, Run, Running};
 pub use sandbox::Sandbox;
 pub use stacks::{deployment_of, field};
