@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use suture_engine::Environment;
 use suture_engine::apply::{Journal, Loaded, Status, Target};
@@ -17,7 +18,7 @@ use suture_engine::workspace::{Workspace, working_directory};
 use crate::cli::{Global, Place};
 use crate::failure::{Failure, Result};
 use crate::files;
-use crate::ui::Ui;
+use crate::ui::{Transfers, Ui};
 
 /// Everything is found when it is first needed, so that a command fails only on what it uses.
 #[derive(Clone)]
@@ -51,6 +52,7 @@ impl Context {
         let directory = working_directory(cwd).map_err(cannot_enter)?;
         std::env::set_current_dir(&directory).map_err(cannot_enter)?;
         let (place, environment) = (global.place.clone(), Environment::inherited(directory));
+        let environment = environment.with_observer(Arc::new(Transfers::new(ui)));
         let shared = Shared {
             global,
             environment,
@@ -163,10 +165,14 @@ impl Context {
 
     /// A stack's name as Pulumi shows it: short within the current project.
     pub fn stack_name(&self, stack: &StackId) -> String {
-        let is_local =
-            stack.organization.is_none() && self.project().is_ok_and(|project| project == stack.project.as_ref());
+        let is_local = self.project().is_ok_and(|project| project == stack.project.as_ref());
         let is_short = is_local && !self.shared.global.pulumi.fully_qualify_stack_names;
-        if is_short { stack.name.to_string() } else { stack.to_string() }
+        let usual = || self.backend().ok()?.host()?.default_organization().ok();
+        match &stack.organization {
+            _ if !is_short => stack.to_string(),
+            Some(organization) if usual().as_ref() != Some(organization) => format!("{organization}/{}", stack.name),
+            _ => stack.name.to_string(),
+        }
     }
 
     /// For findings and hints about `target`, whose suggested commands must find it again.

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::Observer;
+use crate::backend::BackendUrl;
 
 /// A snapshot of a process environment, so that callers and tests decide what the engine sees.
 #[derive(Clone)]
@@ -14,12 +15,14 @@ pub struct Environment {
     variables: BTreeMap<OsString, OsString>,
     directory: PathBuf,
     observer: Option<Arc<dyn Observer>>,
+    /// The backends opened with this environment or a copy of it. The user chose their hosts, which makes them trusted.
+    backends: Arc<Mutex<Vec<BackendUrl>>>,
 }
 
 impl Environment {
     /// An environment without variables. `directory` should be absolute.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self { variables: BTreeMap::new(), directory: directory.into(), observer: None }
+        Self { variables: BTreeMap::new(), directory: directory.into(), observer: None, backends: Arc::default() }
     }
 
     /// This process's variables, with `directory` as the working directory.
@@ -42,6 +45,18 @@ impl Environment {
 
     pub fn observer(&self) -> Option<&Arc<dyn Observer>> {
         self.observer.as_ref()
+    }
+
+    pub(crate) fn note_backend(&self, url: &BackendUrl) {
+        let mut backends = self.backends.lock().unwrap_or_else(PoisonError::into_inner);
+        if !backends.contains(url) {
+            backends.push(url.clone());
+        }
+    }
+
+    #[cfg(feature = "net")]
+    pub(crate) fn backends(&self) -> Vec<BackendUrl> {
+        self.backends.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Every variable whose name and value are text.

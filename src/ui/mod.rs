@@ -2,12 +2,14 @@
 
 mod prompt;
 mod text;
+mod transfers;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde::Serialize;
 pub use text::{Palette, Tone, ago, safe, table};
+pub use transfers::Transfers;
 
 use crate::cli::{Color, Global};
 use crate::failure::{Failure, Result};

@@ -218,7 +218,7 @@ impl<'a> Commit<'a> {
             .map(|(index, write)| self.opened.publish(index, write.after.as_deref(), &write.when));
         // A record that may not have been written, or a first write that was refused, has changed nothing yet.
         let harmless = match self.opened.write_record().map(|()| steps.next()) {
-            Err(error) | Ok(Some(Err(error @ StorageError::Changed { .. }))) => error,
+            Err(error) | Ok(Some(Err(error @ (StorageError::Changed { .. } | StorageError::Refused { .. })))) => error,
             Ok(first) => {
                 progress.has_written = true;
                 first.into_iter().chain(steps).collect::<Result<(), _>>().map_err(|error| unfinished(error.into()))?;

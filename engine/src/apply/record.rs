@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ApplyError;
-use crate::backend::{Backend, BackendUrl, Key, Location, Stack};
+use crate::backend::{Backend, Key, Location, Stack};
 use crate::names::StackId;
 use crate::urn::Urn;
 use crate::{Digest, Environment};
@@ -195,8 +195,10 @@ impl Record {
         }
         let backend = |location: &Location| match open.iter().chain([home]).find(|open| open.location() == location) {
             Some(open) => Ok(open.clone()),
-            None => Backend::open(&BackendUrl::new(location.as_str()), environment).map_err(|error| {
-                ApplyError::Unreachable { id: self.id.clone(), location: location.clone(), source: error.into() }
+            None => Backend::reopen(location, environment).map_err(|error| ApplyError::Unreachable {
+                id: self.id.clone(),
+                location: location.clone(),
+                source: error.into(),
             }),
         };
         self.backends.iter().map(backend).collect()

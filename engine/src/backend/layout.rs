@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{BackendUrl, Depth, Key, LocalStorage, Location, Stack, Storage, StorageError};
+use super::{BackendUrl, Depth, Host, Key, LocalStorage, Location, Stack, Storage, StorageError};
 use crate::checkpoint::Compression;
 use crate::names::{ProjectName, SELF_MANAGED_ORGANIZATION, StackId, StackRef};
 use crate::{Diagnostic, Environment, ErrorKind};
@@ -61,6 +61,7 @@ impl Diagnostic for BackendError {
 pub struct Backend {
     storage: Arc<dyn Storage>,
     layout: Layout,
+    host: Option<Arc<dyn Host>>,
 }
 
 impl PartialEq for Backend {
@@ -76,13 +77,35 @@ impl Backend {
     pub const PROJECT_LAYOUT_MARKER: &str = "version: 1\n";
 
     pub fn open(url: &BackendUrl, environment: &Environment) -> Result<Self, BackendError> {
-        let storage: Arc<dyn Storage> = match url.scheme() {
-            Some("file") => Arc::new(LocalStorage::open(url, environment)?),
-            _ => super::remote::open(url, environment)?,
+        environment.note_backend(url);
+        let (storage, host): (Arc<dyn Storage>, Option<Arc<dyn Host>>) = match url.scheme() {
+            Some("file") => (Arc::new(LocalStorage::open(url, environment)?), None),
+            #[cfg(feature = "cloud")]
+            Some("http" | "https") => {
+                let cloud = super::remote::cloud::Cloud::open(url, environment)?;
+                (cloud.clone(), Some(cloud))
+            }
+            _ => (super::remote::open(url, environment)?, None),
         };
         #[cfg(feature = "fault-injection")]
         let storage = super::faults::inject(storage, environment);
-        Self::over(storage, environment)
+        if host.is_some() {
+            Ok(Self { storage, layout: Layout::Project, host })
+        } else {
+            Self::over(storage, environment)
+        }
+    }
+
+    /// Opens a backend that a journal names, which the user may never have chosen.
+    pub(crate) fn reopen(location: &Location, environment: &Environment) -> Result<Self, BackendError> {
+        let url = BackendUrl::new(location.as_str());
+        super::remote::admit(&url, environment)?;
+        Self::open(&url, environment)
+    }
+
+    /// Pulumi Cloud, unless the backend is self-managed.
+    pub fn host(&self) -> Option<&dyn Host> {
+        self.host.as_deref()
     }
 
     /// Pulumi's self-managed layout in any storage.
@@ -94,7 +117,7 @@ impl Backend {
             None if stacks_in(&*storage, Layout::Legacy)?.is_empty() => Layout::Project,
             None => Layout::Legacy,
         };
-        Ok(Self { storage, layout })
+        Ok(Self { storage, layout, host: None })
     }
 
     /// Whether `PULUMI_DIY_BACKEND_<name>` is on, or its older name if it is unset.
@@ -134,12 +157,20 @@ impl Backend {
         let id = match self.layout {
             Layout::Legacy if organization.is_some() => return Err(BackendError::LegacyLayout(reference.clone())),
             Layout::Legacy => StackId::legacy(name),
-            Layout::Project if organization.is_some_and(|name| name.as_str() != SELF_MANAGED_ORGANIZATION) => {
+            Layout::Project
+                if self.host.is_none()
+                    && organization.is_some_and(|name| name.as_str() != SELF_MANAGED_ORGANIZATION) =>
+            {
                 return Err(BackendError::Organization(reference.clone()));
             }
             Layout::Project => {
                 let project = reference.project.as_ref().or(project);
-                StackId::new(project.ok_or_else(|| BackendError::NoProject(reference.clone()))?.clone(), name)
+                let project = project.ok_or_else(|| BackendError::NoProject(reference.clone()))?.clone();
+                match (self.host(), organization) {
+                    (None, _) => StackId::new(project, name),
+                    (Some(_), Some(organization)) => StackId::hosted(organization.clone(), project, name),
+                    (Some(host), None) => StackId::hosted(host.default_organization()?, project, name),
+                }
             }
         };
         Ok(self.stack(id))
@@ -166,7 +197,11 @@ impl Backend {
 
     /// The stacks whose files lie where `layout` has them, whatever the backend's own layout is.
     pub fn stacks_in(&self, layout: Layout) -> Result<Vec<Stack>, StorageError> {
-        Ok(stacks_in(self.storage(), layout)?.into_iter().map(|id| self.stack(id)).collect())
+        let ids = match self.host() {
+            Some(host) if layout == Layout::Project => host.stacks()?.into_iter().map(|stack| stack.id).collect(),
+            _ => stacks_in(self.storage(), layout)?,
+        };
+        Ok(ids.into_iter().map(|id| self.stack(id)).collect())
     }
 }
 

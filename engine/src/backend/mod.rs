@@ -2,6 +2,7 @@
 
 #[cfg(feature = "fault-injection")]
 mod faults;
+mod hosted;
 mod key;
 mod layout;
 mod local;
@@ -11,6 +12,7 @@ mod stack;
 mod storage;
 mod url;
 
+pub use hosted::{Host, HostedStack};
 pub use key::{Key, KeyError};
 pub use layout::{Backend, BackendError, Layout};
 pub use local::LocalStorage;

@@ -86,6 +86,9 @@ pub enum StorageError {
     /// `object` is a path or a URL without credentials; `hint` names the likely cause.
     #[error("cannot {action} {object}: {cause}")]
     Failed { action: &'static str, object: String, cause: String, hint: Option<String> },
+    /// As `Failed`, but certain to have changed nothing.
+    #[error("cannot {action} {object}: {cause}")]
+    Refused { action: &'static str, object: String, cause: String, hint: Option<String> },
     #[error("cannot use the backend {url}: {reason}")]
     BadUrl { url: String, reason: String },
 }
@@ -94,14 +97,14 @@ impl Diagnostic for StorageError {
     fn kind(&self) -> ErrorKind {
         match self {
             Self::Changed { .. } => ErrorKind::TryAgain,
-            Self::Failed { .. } | Self::BadUrl { .. } => ErrorKind::Failed,
+            Self::Failed { .. } | Self::Refused { .. } | Self::BadUrl { .. } => ErrorKind::Failed,
         }
     }
 
     fn hints(&self) -> Vec<String> {
         match self {
             Self::Changed { .. } => vec!["run the command again".to_owned()],
-            Self::Failed { hint, .. } => hint.iter().cloned().collect(),
+            Self::Failed { hint, .. } | Self::Refused { hint, .. } => hint.iter().cloned().collect(),
             Self::BadUrl { .. } => Vec::new(),
         }
     }

@@ -24,7 +24,7 @@ pub(crate) enum Failure {
     #[error("no usable credentials: {0}")]
     NoCredentials(String),
     /// The request was withheld. `variable` is where the user can allow the host.
-    #[error("the stack names the host {host}, which is not trusted with your credentials")]
+    #[error("the host {host} is named only by a file, and is not trusted with your credentials")]
     Distrusted { host: String, variable: &'static str },
     /// Trying again cannot help.
     #[error("{0}")]

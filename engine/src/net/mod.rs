@@ -22,6 +22,7 @@ pub(crate) mod azure;
 mod failure;
 #[cfg(feature = "gcs")]
 pub(crate) mod google;
+mod hosts;
 mod http;
 mod meter;
 mod patience;
@@ -35,6 +36,7 @@ use std::sync::OnceLock;
 use tokio::runtime::{Builder, Handle, Runtime};
 
 pub(crate) use self::failure::Failure;
+pub(crate) use self::hosts::{Hosts, PULUMI_CLOUD_HOST};
 pub(crate) use self::http::{Http, Response, json_request, parse_json};
 pub(crate) use self::meter::Meter;
 pub(crate) use self::patience::Patience;

@@ -41,6 +41,8 @@ pub struct ListedStack {
     #[serde(skip_serializing_if = "Option::is_none")]
     last_update: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    update_in_progress: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     resource_count: Option<usize>,
 }
 
@@ -49,18 +51,20 @@ impl Verb for Args {
         let (backend, selected) = (context.backend()?, context.selected_stack().ok().flatten());
         let project = self.project.as_ref().or(context.project()?.filter(|_| !self.all));
         let (mut listed, mut rows) = (Vec::new(), Vec::new());
-        for stack in backend.stacks()? {
+        // Pulumi Cloud lists what is shown here, so no state is downloaded.
+        let stacks: Vec<_> = match backend.host() {
+            Some(host) => host.stacks()?.into_iter().map(|it| (backend.stack(it.id.clone()), Some(it))).collect(),
+            None => backend.stacks()?.into_iter().map(|stack| (stack, None)).collect(),
+        };
+        for (stack, hosted) in stacks {
             if !self.wants(&stack, project)? {
                 continue;
             }
             let (name, current) = (context.stack_name(stack.id()), selected.as_ref() == Some(&stack));
-            let loaded = Target::Stack(stack).load(&context.limits());
-            let summary = loaded.and_then(|loaded| {
-                loaded
-                    .document()
-                    .map(|document| (document.last_update(), document.deployment().map(|_| document.len())))
-            });
-            let (time, resource_count) = summary.inspect_err(|error| context.ui.warn(error)).unwrap_or_default();
+            let (time, resource_count) = match &hosted {
+                Some(hosted) => (hosted.last_update, hosted.resource_count),
+                None => summary(context, stack),
+            };
             let or_unknown = |text: Option<String>| text.unwrap_or_else(|| "n/a".to_owned());
             let marked = format!("{name}{}", if current { "*" } else { "" });
             rows.push([marked, or_unknown(time.map(ago)), or_unknown(resource_count.map(|number| number.to_string()))]);
@@ -68,6 +72,7 @@ impl Verb for Args {
                 name,
                 current,
                 last_update: time.map(|time| format!("{time:.3}")),
+                update_in_progress: hosted.map(|hosted| hosted.is_updating),
                 resource_count,
             });
         }
@@ -85,6 +90,14 @@ impl Verb for Args {
         }?;
         Ok(Exit::Done)
     }
+}
+
+/// The time of the last update, and the number of resources.
+fn summary(context: &Context, stack: Stack) -> (Option<jiff::Timestamp>, Option<usize>) {
+    let summary = Target::Stack(stack).load(&context.limits()).and_then(|loaded| {
+        loaded.document().map(|document| (document.last_update(), document.deployment().map(|_| document.len())))
+    });
+    summary.inspect_err(|error| context.ui.warn(error)).unwrap_or_default()
 }
 
 impl Args {

@@ -1,29 +1,43 @@
 //! Remote backends and key services, against real servers where those run on loopback and against stand-ins elsewhere.
 
 mod access;
+mod interop;
 mod keys;
 mod proxy;
+mod pulumi_cloud;
 mod servers;
 mod stand_ins;
 mod storage;
 mod target;
+mod transactions;
 
 /// Runs the conformance suite on one kind of backend.
 macro_rules! conformance {
-    ($kind:ident $(, $needs:literal)?) => {
+    ($kind:ident, $where:ident $(, $needs:literal)?) => {
         mod $kind {
-            use super::target::Target;
-
             conformance!(@each $kind [$($needs)?]
                 storage::bytes_come_back_as_they_were_stored
                 storage::a_conditional_write_never_overwrites_another
-                storage::one_of_many_racing_writers_wins
                 storage::a_listing_is_exact_and_complete
-                storage::every_call_survives_a_fault
-                storage::a_write_whose_answer_was_lost_is_read_back_and_not_repeated
-                storage::a_silent_server_is_given_up_on
+                transactions::two_clients_exclude_each_other
+                transactions::a_writer_that_ignores_the_lock_is_not_overwritten
+                transactions::a_killed_move_is_finished_or_dropped
             );
+            conformance!(@$where $kind [$($needs)?]);
         }
+    };
+    // A disk has no network to fail, and there a condition is checked just before the write, not with it.
+    (@local $kind:ident $needs:tt) => {};
+    (@remote $kind:ident $needs:tt) => {
+        conformance!(@each $kind $needs
+            storage::one_of_many_racing_writers_wins
+            storage::every_call_survives_a_fault
+            storage::a_write_whose_answer_was_lost_is_read_back_and_not_repeated
+            storage::a_silent_server_is_given_up_on
+            transactions::a_move_loses_nothing_on_a_bad_network
+            transactions::an_outage_in_mid_commit_leaves_the_stacks_locked_for_recovery
+            transactions::an_edit_downloads_the_checkpoint_once_and_can_be_undone
+        );
     };
     (@each $kind:ident $needs:tt $($module:ident::$test:ident)*) => {
         $(conformance!(@one $kind $needs $module $test);)*
@@ -32,12 +46,13 @@ macro_rules! conformance {
         #[test]
         $(#[ignore = $needs])?
         fn $test() {
-            super::$module::$test(Target::$kind());
+            super::$module::$test(super::target::Target::$kind());
         }
     };
 }
 
-conformance!(gcs);
-conformance!(s3, "needs SeaweedFS");
-conformance!(azure, "needs Azurite");
-conformance!(postgres, "needs PostgreSQL");
+conformance!(file, local);
+conformance!(gcs, remote);
+conformance!(s3, remote, "needs SeaweedFS");
+conformance!(azure, remote, "needs Azurite");
+conformance!(postgres, remote, "needs PostgreSQL");

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use suture_engine::Environment;
-use suture_engine::backend::{BackendUrl, Storage, StorageError, remote};
+use suture_engine::backend::{BackendUrl, LocalStorage, Storage, StorageError, remote};
 
 use super::proxy::Proxy;
 use super::servers::{self, AWS_KEYS, AZURE_ACCOUNT, AZURE_KEY, POSTGRES_PASSWORD};
@@ -84,7 +84,11 @@ impl Target {
     }
 
     pub fn try_open(&self) -> Result<Arc<dyn Storage>, StorageError> {
-        remote::open(&BackendUrl::new(&self.url), &self.environment)
+        let url = BackendUrl::new(&self.url);
+        match url.scheme() {
+            Some("file") => Ok(Arc::new(LocalStorage::open(&url, &self.environment)?)),
+            _ => remote::open(&url, &self.environment),
+        }
     }
 
     /// A new client.

@@ -2,6 +2,8 @@
 
 mod files;
 mod platform;
+#[cfg(feature = "cloud")]
+mod private;
 mod url;
 
 use std::fs::{self, File};

@@ -154,7 +154,14 @@ impl<D: Driver> Storage for Remote<D> {
                 Ok(Written::PreconditionFailed) => Err(StorageError::Changed { object: self.shown(key) }),
                 Err(failure) => {
                     in_doubt |= failure.leaves_doubt();
-                    attempts.pause_after(failure).map_err(|failure| self.failed("write", key, &failure))
+                    attempts.pause_after(failure).map_err(|failure| match self.failed("write", key, &failure) {
+                        StorageError::Failed { action, object, cause, hint }
+                            if !in_doubt && failure.status().is_some() =>
+                        {
+                            StorageError::Refused { action, object, cause, hint }
+                        }
+                        error => error,
+                    })
                 }
             };
             if in_doubt && self.holds(key, content)? {

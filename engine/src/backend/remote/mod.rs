@@ -4,6 +4,8 @@
 mod azure;
 #[cfg(feature = "bucket")]
 mod bucket;
+#[cfg(feature = "cloud")]
+pub(super) mod cloud;
 #[cfg(any(feature = "bucket", feature = "postgres"))]
 mod driver;
 #[cfg(feature = "gcs")]
@@ -40,4 +42,15 @@ pub fn open(url: &BackendUrl, environment: &Environment) -> Result<Arc<dyn Stora
         _ => Err("it must start with file://, s3://, azblob://, gs://, postgres:// or https://"),
     };
     open.map_err(|reason| unusable(reason.to_owned()))?(url.as_given(), environment).map_err(unusable)
+}
+
+/// Refuses a backend that a journal names, if opening it would hand credentials to a host that the user never chose.
+#[cfg_attr(not(feature = "net"), allow(unused_variables))]
+pub(super) fn admit(url: &BackendUrl, environment: &Environment) -> Result<(), StorageError> {
+    #[cfg(feature = "net")]
+    crate::net::Hosts::named_by_a_file(environment).admit_backend(url.as_given()).map_err(|failure| {
+        let (object, cause, hint) = (url.to_string(), failure.to_string(), failure.hint("the backend", ""));
+        StorageError::Refused { action: "use", object, cause, hint }
+    })?;
+    Ok(())
 }

@@ -17,7 +17,6 @@
 mod aws_kms;
 #[cfg(feature = "gcs")]
 mod gcp_kms;
-mod hosts;
 #[cfg(feature = "azure")]
 mod key_vault;
 #[cfg(feature = "cloud")]
@@ -32,12 +31,11 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::Value;
 use zeroize::Zeroizing;
 
-use self::hosts::Hosts;
 use super::data_key::random;
 use super::{Crypter, DataKey, KeyServiceError, SecretsProvider};
 use crate::Environment;
 use crate::backend::BackendUrl;
-use crate::net::{Failure, Patience, ServiceUrl};
+use crate::net::{Failure, Hosts, Patience, ServiceUrl};
 
 type Secret = Zeroizing<Vec<u8>>;
 

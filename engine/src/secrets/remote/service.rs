@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{BASE64, Hosts, decoded, invalid};
 use crate::Environment;
 use crate::net::pulumi_cloud::{self, Client, NAME, PUBLIC_URL};
-use crate::net::{Failure, parse_json};
+use crate::net::{Failure, PULUMI_CLOUD_HOST, parse_json};
 use crate::secrets::{Crypter, KeyServiceError, Plaintext};
 
 const VALUES_PER_CALL: usize = 1000;
@@ -29,7 +29,7 @@ pub(super) fn open(
 ) -> Result<Arc<dyn Crypter>, KeyServiceError> {
     let connect = || {
         let url = url.or_else(|| environment.get("PULUMI_API")).unwrap_or(PUBLIC_URL);
-        let client = match hosts.admit(&pulumi_cloud::api_url(url)?, |host| host == "api.pulumi.com") {
+        let client = match hosts.admit(&pulumi_cloud::api_url(url)?, |host| host == PULUMI_CLOUD_HOST) {
             Ok(()) => Client::new(url, environment)?,
             // A token that the user got from this very host may go back to it.
             Err(refusal) => Client::with_token(url, None, environment).map_err(|_| refusal)?,

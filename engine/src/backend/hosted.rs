@@ -1,0 +1,40 @@
+//! What Pulumi Cloud does itself, where a self-managed backend has only files.
+
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::StorageError;
+use crate::names::{OrganizationName, StackId};
+use crate::secrets::SecretsProvider;
+
+/// A stack as the service lists it, without its state.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HostedStack {
+    pub id: StackId,
+    pub last_update: Option<Timestamp>,
+    pub resource_count: Option<usize>,
+    pub is_updating: bool,
+}
+
+/// The service behind a [`Backend`](super::Backend). Its stacks are read and written as any others are.
+pub trait Host: fmt::Debug + Send + Sync {
+    /// The organization of a stack that is named without one.
+    fn default_organization(&self) -> Result<OrganizationName, StorageError>;
+
+    /// Every stack that the user may see, in name order.
+    fn stacks(&self) -> Result<Vec<HostedStack>, StorageError>;
+
+    /// The key that the service keeps for a stack. It works only once the stack exists or is reserved.
+    fn key_of(&self, stack: &StackId) -> SecretsProvider;
+
+    /// Creates a stack that counts as absent until a state is written to it, so that its key can be used for that state.
+    fn reserve(&self, stack: &StackId) -> Result<(), StorageError>;
+
+    /// Removes a stack that is still only reserved.
+    fn release(&self, stack: &StackId) -> Result<(), StorageError>;
+
+    /// Has the service rename a stack, which keeps its history, key and permissions. No journal records it.
+    fn rename(&self, from: &StackId, to: &StackId) -> Result<(), StorageError>;
+}

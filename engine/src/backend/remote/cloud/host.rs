@@ -1,0 +1,73 @@
+//! What Pulumi Cloud does that has no likeness among files.
+
+use serde_json::Value;
+
+use super::{Cloud, api, failed};
+use crate::backend::{Host, HostedStack, StorageError};
+use crate::names::{OrganizationName, StackId};
+use crate::net::Failure;
+use crate::net::pulumi_cloud::NAME;
+use crate::secrets::SecretsProvider;
+use crate::workspace::Account;
+
+impl Cloud {
+    /// The user's own choice, else the one made for them in the service, else their own name.
+    fn find_organization(&self) -> Result<OrganizationName, Failure> {
+        let client = &self.client;
+        let login = |path| -> Result<Option<String>, Failure> {
+            let answer: Value = client.find(path)?.unwrap_or_default();
+            let name = ["githubLogin", "gitHubLogin", "GitHubLogin"].iter().find_map(|key| answer[key].as_str());
+            Ok(name.filter(|name| !name.is_empty()).map(str::to_owned))
+        };
+        let mut name =
+            Account::default_organization(&client.url, &client.http.environment).map_err(Failure::invalid)?;
+        for path in ["/api/user/organizations/default", "/api/user"] {
+            name = name.map_or_else(|| login(path), |name| Ok(Some(name)))?;
+        }
+        name.unwrap_or_default().parse().map_err(Failure::invalid)
+    }
+}
+
+impl Host for Cloud {
+    fn default_organization(&self) -> Result<OrganizationName, StorageError> {
+        if let Some(name) = self.organization.get() {
+            return Ok(name.clone());
+        }
+        let name = self
+            .find_organization()
+            .map_err(failed("find your organization in", format!("{NAME} at {}", self.location)))?;
+        Ok(self.organization.get_or_init(|| name).clone())
+    }
+
+    fn stacks(&self) -> Result<Vec<HostedStack>, StorageError> {
+        api::list_stacks(&self.client).map_err(failed("list the stacks of", format!("{NAME} at {}", self.location)))
+    }
+
+    fn key_of(&self, stack: &StackId) -> SecretsProvider {
+        SecretsProvider::Service {
+            url: Some(self.client.url.clone()),
+            owner: stack.organization.as_ref().map(ToString::to_string).unwrap_or_default(),
+            project: stack.project.as_ref().map(ToString::to_string).unwrap_or_default(),
+            stack: stack.name.to_string(),
+            insecure: self.client.is_insecure,
+        }
+    }
+
+    fn reserve(&self, stack: &StackId) -> Result<(), StorageError> {
+        self.checkpoint(stack).reserve()
+    }
+
+    fn release(&self, stack: &StackId) -> Result<(), StorageError> {
+        self.checkpoint(stack).release()
+    }
+
+    fn rename(&self, from: &StackId, to: &StackId) -> Result<(), StorageError> {
+        let failed = failed("rename", self.shown(from));
+        if from.organization != to.organization {
+            return Err(failed(Failure::Invalid(
+                "a stack changes its organization by a transfer, in the console".to_owned(),
+            )));
+        }
+        self.api(from).rename(to).map_err(failed)
+    }
+}

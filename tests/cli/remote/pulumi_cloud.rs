@@ -1,0 +1,247 @@
+//! Commands on Pulumi Cloud, against our stand-in. The real CLI uses the same one.
+
+use serde_json::{Value, json};
+
+use super::interop::password_by_pulumi;
+use super::proxy::{Call, Fault};
+use super::stand_ins::pulumi_cloud::{PulumiCloud, TOKEN};
+use super::target::Target;
+use crate::support::{Run, State, files_under, secret};
+
+const DEV: &str = "me/shop/dev";
+
+pub struct Hosted {
+    pub target: Target,
+    pub cloud: PulumiCloud,
+}
+
+fn export_of(state: &State) -> Value {
+    serde_json::from_str(&state.export()).unwrap()
+}
+
+fn is_import(call: &Call) -> bool {
+    call.names("/import")
+}
+
+impl Hosted {
+    pub fn empty() -> Self {
+        let cloud = PulumiCloud::start();
+        let target = Target::behind_proxy(cloud.listener.port, |host, _| format!("http://{host}"));
+        Self { target: target.with([("PULUMI_ACCESS_TOKEN", TOKEN)]), cloud }
+    }
+
+    /// With `dev`, which one update gave `web` and `db`.
+    fn deployed() -> Self {
+        Self::empty().and(DEV, &State::new().custom("web").custom("db"))
+    }
+
+    fn and(self, stack: &str, state: &State) -> Self {
+        self.cloud.service().create(stack).versions.push(("update", export_of(state)));
+        self
+    }
+
+    fn suture<const N: usize>(&self, arguments: [&str; N]) -> Run {
+        self.target.sandbox.suture(arguments)
+    }
+
+    pub fn export(&self, stack: &str) -> Value {
+        self.cloud.service().stacks[stack].export()
+    }
+
+    fn version(&self, stack: &str) -> usize {
+        self.cloud.service().stacks[stack].versions.len()
+    }
+
+    /// Without the root's.
+    fn names(&self, stack: &str) -> Vec<String> {
+        let name = |resource: &Value| resource["urn"].as_str().unwrap().rsplit("::").next().unwrap().to_owned();
+        self.export(stack)["deployment"]["resources"].as_array().unwrap().iter().skip(1).map(name).collect()
+    }
+}
+
+#[test]
+fn an_edit_is_one_export_and_one_import_and_can_be_undone() {
+    let hosted = Hosted::deployed();
+    let before = hosted.export(DEV);
+    hosted.suture(["state", "rename", "web", "site", "--dry-run"]).ok();
+    assert!(!hosted.target.sandbox.path("home/.pulumi/suture").exists());
+    hosted.cloud.service().calls.clear();
+    hosted.suture(["state", "rename", "web", "site"]).ok();
+    assert_eq!(hosted.names(DEV), ["site", "db"]);
+    assert_eq!(["/export", "/import"].map(|call| hosted.cloud.service().count(call)), [1, 1]);
+
+    hosted.suture(["state", "delete", "db"]).ok();
+    for _ in 0..2 {
+        hosted.suture(["state", "undo", "--yes"]).ok();
+    }
+    assert_eq!(hosted.export(DEV), before);
+    let kept = files_under(&hosted.target.sandbox.path("home/.pulumi/suture"));
+    assert!(!kept.is_empty() && kept.iter().all(|file| !hosted.target.sandbox.read(file).contains(TOKEN)));
+}
+
+#[test]
+fn an_update_after_ours_is_what_the_next_command_sees() {
+    let hosted = Hosted::deployed();
+    hosted.suture(["state", "delete", "db"]).ok();
+    let hosted = hosted.and(DEV, &State::new().custom("web").custom("later"));
+    hosted.suture(["state", "undo", "--yes"]).code(1);
+    hosted.suture(["state", "delete", "web"]).ok();
+    assert_eq!(hosted.names(DEV), ["later"]);
+}
+
+#[test]
+fn a_running_update_is_a_lock_that_cancel_removes() {
+    let hosted = Hosted::deployed();
+    hosted.cloud.service().create(DEV).is_updating = true;
+    hosted.suture(["state", "delete", "web"]).code(75).says("ops@Pulumi Cloud");
+    hosted.suture(["state", "list"]).ok().says("web");
+    hosted.suture(["cancel", "--yes"]).ok();
+    hosted.suture(["state", "delete", "web"]).ok();
+    assert_eq!(hosted.names(DEV), ["db"]);
+    hosted.suture(["stack", "lock"]).code(1).says("no lock that would keep updates out");
+}
+
+#[test]
+fn an_update_before_the_import_stops_it() {
+    let theirs = State::new().custom("theirs");
+    for has_finished in [true, false] {
+        let hosted = Hosted::deployed();
+        let ours = hosted.target.paused(hosted.suture(["state", "delete", "web"]), "promote stacks/me/shop/dev.json");
+        let hosted = if has_finished { hosted.and(DEV, &theirs) } else { hosted };
+        hosted.cloud.service().create(DEV).is_updating = !has_finished;
+        hosted.target.resume(ours).code(75);
+        assert_eq!(hosted.cloud.service().count("/import"), 0);
+    }
+}
+
+#[test]
+fn an_update_that_slipped_in_is_reported_with_the_version_to_restore() {
+    for fault in [None, Some(Fault::LoseAnswer)] {
+        let hosted = Hosted::deployed();
+        hosted.cloud.service().create(DEV).slips_in = Some(export_of(&State::new().custom("theirs")));
+        fault.into_iter().for_each(|fault| hosted.target.proxy().inject_once(fault, is_import));
+        let restore = "suture stack export -s me/shop/dev --version 2 | suture stack import -s me/shop/dev";
+        hosted.suture(["state", "delete", "web"]).code(1).says("OVERWRITTEN").says(restore);
+        let lost = hosted.suture(["stack", "export", "-s", DEV, "--version", "2"]).ok().stdout;
+        hosted.suture(["stack", "import", "-s", DEV]).stdin(lost).ok();
+        assert_eq!(hosted.names(DEV), ["theirs"]);
+    }
+}
+
+#[test]
+fn a_broken_import_happens_exactly_once() {
+    for fault in [Fault::LoseAnswer, Fault::CutAnswer, Fault::Drop, Fault::Status(503), Fault::Status(429)] {
+        let hosted = Hosted::deployed();
+        hosted.target.proxy().inject_once(fault, is_import);
+        hosted.suture(["state", "delete", "web"]).ok();
+        assert_eq!((hosted.names(DEV), hosted.version(DEV), hosted.target.proxy().faults()), (vec!["db".into()], 2, 1));
+    }
+}
+
+#[test]
+fn a_refusal_says_why_and_that_nothing_was_written() {
+    let hosted = Hosted::deployed();
+    hosted
+        .suture(["state", "list"])
+        .env("PULUMI_ACCESS_TOKEN", "pul-wrong")
+        .code(1)
+        .says("does not accept the token")
+        .never_says("pul-wrong");
+    hosted.suture(["state", "list"]).env_remove("PULUMI_ACCESS_TOKEN").code(1).says("pulumi login");
+    hosted.suture(["state", "list", "-s", "absent"]).code(6);
+    hosted.target.proxy().inject_once(Fault::Status(403), is_import);
+    hosted
+        .suture(["state", "delete", "web"])
+        .code(1)
+        .says("me/shop/dev in Pulumi Cloud")
+        .says("denied access")
+        .never_says("recover");
+    assert_eq!(hosted.version(DEV), 1);
+}
+
+#[test]
+fn a_killed_move_is_finished_from_the_journal_in_the_home_folder() {
+    let hosted = Hosted::deployed().and("acme/shop/net", &State::of("net").custom("vpc"));
+    let moving = hosted.suture(["state", "move", "--source", "dev", "--dest", "acme/net", "--yes", "web"]);
+    hosted.target.paused(moving, "promote stacks/me/shop/dev.json").kill();
+    assert_eq!([hosted.names(DEV), hosted.names("acme/shop/net")], [["web", "db"], ["vpc", "web"]]);
+    hosted.suture(["state", "recover", "--yes"]).ok();
+    assert_eq!((hosted.names(DEV), hosted.version("acme/shop/net")), (vec!["db".into()], 2));
+}
+
+#[test]
+fn stacks_are_listed_across_pages_and_named_by_their_organization() {
+    let hosted = ["acme/shop/a", "acme/shop/b", "acme/shop/dev", "acme/other/c"]
+        .into_iter()
+        .fold(Hosted::deployed(), |hosted, stack| hosted.and(stack, &State::new().custom("theirs")));
+    let listed = hosted.suture(["stack", "ls", "--json"]).ok().json();
+    let field = |name: &str| listed.as_array().unwrap().iter().map(|stack| stack[name].clone()).collect::<Value>();
+    assert_eq!(field("name"), json!(["acme/a", "acme/b", "acme/dev", "dev"]));
+    assert_eq!((field("resourceCount"), field("current")), (json!([2, 2, 2, 3]), json!([false, false, false, true])));
+    assert_eq!(hosted.cloud.service().count("/export"), 0);
+    hosted.suture(["state", "list"]).env("PULUMI_DEFAULT_ORGANIZATION", "acme").ok().says("theirs");
+}
+
+#[test]
+fn history_and_old_versions_come_from_the_service() {
+    let hosted = Hosted::deployed().and(DEV, &State::new().custom("second"));
+    let history = hosted.suture(["stack", "history", "--json"]).ok().json();
+    assert_eq!((&history[0]["version"], &history[1]["version"]), (&json!(2), &json!(1)));
+    hosted.suture(["stack", "export", "--version", "1"]).ok().says("::web").never_says("second");
+    hosted.suture(["stack", "export", "--version", "3"]).code(1);
+    hosted.suture(["state", "restore", "1", "--yes"]).ok();
+    assert_eq!(hosted.names(DEV), ["web", "db"]);
+}
+
+#[test]
+fn a_new_stack_has_the_services_key_and_a_rename_keeps_its_history() {
+    let hosted = Hosted::deployed();
+    hosted.suture(["stack", "init", "acme/new"]).env("PULUMI_DIY_BACKEND_GZIP", "1").ok();
+    assert_eq!(hosted.export("acme/shop/new")["deployment"]["secrets_providers"]["state"]["stack"], "new");
+    hosted.suture(["stack", "init", "acme/new"]).code(1);
+
+    hosted.suture(["stack", "rename", "prod", "--yes", "--dry-run"]).ok();
+    assert_eq!(hosted.version(DEV), 1);
+    hosted.suture(["stack", "rename", "prod", "--yes"]).ok();
+    assert_eq!((hosted.version("me/shop/prod"), hosted.cloud.service().stacks.contains_key(DEV)), (2, false));
+    assert!(hosted.target.sandbox.project().join("Pulumi.prod.yaml").exists());
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn pulumi_and_suture_take_turns_on_the_stand_in() {
+    let hosted = Hosted::empty();
+    let sandbox = &hosted.target.sandbox;
+    sandbox.write("Pulumi.dev.yaml", "");
+    let mut export =
+        export_of(&State::new().custom("web").input("password", secret(json!(0))).custom("db").custom("old"));
+    let password = &mut export["deployment"]["resources"][1]["inputs"]["password"];
+    password.as_object_mut().unwrap().remove("ciphertext");
+    password["plaintext"] = "\"hunter2\"".into();
+    let key = json!({ "url": hosted.target.url, "owner": "me", "project": "shop", "stack": "dev" });
+    export["deployment"]["secrets_providers"] = json!({ "type": "service", "state": key });
+    for stack in ["net", "dev"] {
+        sandbox.pulumi(["stack", "init", stack]).ok();
+    }
+    sandbox.pulumi(["stack", "import"]).stdin(export.to_string()).ok();
+    sandbox.pulumi(["config", "set", "--secret", "token", "from-settings"]).ok();
+    sandbox.pulumi(["state", "delete", "--yes", &State::new().custom("old").urn("old")]).ok();
+    hosted.suture(["state", "get", "web", "--show-secrets"]).ok().says("hunter2");
+
+    for provider in ["passphrase", "default"] {
+        let change = hosted.suture(["stack", "change-secrets-provider", provider, "--yes"]);
+        change.passphrase().stdin(crate::support::PASSPHRASE).ok();
+        assert_eq!(password_by_pulumi(sandbox, "dev", "web"), "hunter2");
+        sandbox.pulumi(["config", "get", "token"]).ok().says("from-settings");
+    }
+    assert_eq!(hosted.export(DEV)["deployment"]["secrets_providers"]["state"], key);
+
+    hosted.suture(["state", "move", "--source", "dev", "--dest", "net", "--yes", "web"]).ok();
+    assert_eq!(password_by_pulumi(sandbox, "net", "web"), "hunter2");
+    let [ours, theirs] =
+        [hosted.suture(["stack", "history", "--json"]), sandbox.pulumi(["stack", "history", "--json"])];
+    assert_eq!(ours.ok().json(), theirs.ok().json());
+    hosted.cloud.service().create(DEV).is_updating = true;
+    sandbox.pulumi(["cancel", "--yes"]).ok();
+    hosted.suture(["state", "delete", "db"]).ok();
+}

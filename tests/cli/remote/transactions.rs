@@ -1,0 +1,152 @@
+//! The part of the conformance suite that is about locks and transactions, through the real binary.
+
+use std::fs;
+
+use serde_json::Value;
+use suture_engine::backend::{Depth, Precondition};
+
+use super::proxy::Fault;
+use super::servers::POSTGRES_PASSWORD;
+use super::storage::{faults_of, key, names, put, text};
+use super::target::Target;
+use crate::support::{Run, Running, State, deployment_of};
+
+const DEV: &str = "stacks/shop/dev.json";
+const MOVE: [&str; 8] = ["state", "move", "--source", "dev", "--dest", "net", "--yes", "web"];
+
+impl Target {
+    /// With `dev`, which has `web` and `db`, and `net`, which has `vpc`.
+    pub fn with_two_stacks(self) -> Self {
+        let storage = self.open();
+        let (dev, net) = (State::new().custom("web").custom("db"), State::of("net").custom("vpc"));
+        for (path, content) in
+            [("meta.yaml", "version: 1\n"), (DEV, &dev.checkpoint()), ("stacks/shop/net.json", &net.checkpoint())]
+        {
+            put(&*storage, path, content, &Precondition::Always).unwrap();
+        }
+        self
+    }
+
+    fn resources(&self, stack: &str) -> Vec<Value> {
+        let checkpoint = text(&*self.open(), &format!("stacks/shop/{stack}.json")).unwrap();
+        deployment_of(&serde_json::from_str(&checkpoint).unwrap())["resources"].as_array().unwrap().clone()
+    }
+
+    pub fn has(&self, stack: &str, name: &str) -> bool {
+        self.resources(stack).iter().any(|resource| resource["urn"].as_str().unwrap().ends_with(&format!("::{name}")))
+    }
+
+    pub fn lock_ids(&self) -> Vec<String> {
+        let id = |path: &String| path.rsplit('/').next().unwrap().trim_end_matches(".json").to_owned();
+        names(&*self.open(), "locks", Depth::Descendants).iter().map(id).collect()
+    }
+
+    /// Starts a command, and returns when it waits before the storage call that is described so.
+    pub fn paused(&self, run: Run, call: &str) -> Running {
+        let marker = self.sandbox.path("paused");
+        fs::remove_file(&marker).ok();
+        let mut running = run.env("SUTURE_FAULT", format!("pause:{call}")).env("SUTURE_FAULT_FILE", &marker).spawn();
+        running.wait_until(&format!("it reached {call}"), || marker.exists());
+        running
+    }
+
+    pub fn resume(&self, running: Running) -> crate::support::Outcome {
+        fs::remove_file(self.sandbox.path("paused")).unwrap();
+        running.wait()
+    }
+
+    fn assert_tidy(&self) {
+        assert!(self.lock_ids().is_empty() && names(&*self.open(), "suture/active", Depth::Children).is_empty());
+    }
+}
+
+pub fn two_clients_exclude_each_other(target: Target) {
+    let target = target.with_two_stacks();
+    let rename = |old, new| target.sandbox.suture(["state", "rename", old, new]);
+    let first = target.paused(rename("web", "site"), &format!("promote {DEV}"));
+    rename("db", "store").code(75).says(&target.lock_ids()[0]);
+    let mut second = rename("db", "store").args(["--lock-timeout", "200s"]).spawn();
+    second.wait_for("aiting");
+    target.resume(first).ok();
+    second.wait().ok();
+    assert!(target.has("dev", "site") && target.has("dev", "store"));
+    target.assert_tidy();
+}
+
+pub fn a_writer_that_ignores_the_lock_is_not_overwritten(target: Target) {
+    let target = target.with_two_stacks();
+    let ours = target.paused(target.sandbox.suture(["state", "delete", "web"]), &format!("promote {DEV}"));
+    let theirs = State::new().custom("web").custom("theirs").checkpoint();
+    put(&*target.open(), DEV, &theirs, &Precondition::Always).unwrap();
+    target.resume(ours).code(75);
+    assert_eq!(text(&*target.open(), DEV).unwrap(), theirs);
+    target.assert_tidy();
+}
+
+pub fn a_killed_move_is_finished_or_dropped(target: Target) {
+    let target = target.with_two_stacks();
+    for (call, is_moved) in [("promote stacks/shop/net.json", false), (&format!("promote {DEV}"), true)] {
+        target.paused(target.sandbox.suture(MOVE), call).kill();
+        assert!(target.has("dev", "web") && target.has("net", "web") == is_moved);
+        let mut recover = target.sandbox.suture(["state", "recover", "--yes"]);
+        if !target.open().proves_death() {
+            target.sandbox.suture(["state", "recover", "--yes"]).code(75).says("--take-over");
+            recover = target.lock_ids().iter().fold(recover, |run, id| run.args(["--take-over", id]));
+        }
+        recover.ok();
+        assert_eq!((target.has("dev", "web"), target.has("net", "web")), (!is_moved, is_moved));
+        target.assert_tidy();
+    }
+}
+
+/// Each of the move's calls is broken once, and the kind of fault changes from call to call and from run to run.
+pub fn a_move_loses_nothing_on_a_bad_network(target: Target) {
+    let target = target.with_two_stacks();
+    let faults = faults_of(&target);
+    for shift in 0..faults.len() {
+        let (faults, mut writes) = (faults.clone(), 0_usize);
+        target.proxy().inject(move |call| {
+            // After a broken write come at most two clean ones, so every write of the commit is hit in some run.
+            writes += usize::from(call.is_write());
+            (call.is_write() && (writes + shift).is_multiple_of(2)).then(|| faults[(writes / 2 + shift) % faults.len()])
+        });
+        let [source, dest] = if shift.is_multiple_of(2) { ["dev", "net"] } else { ["net", "dev"] };
+        target.sandbox.suture(["state", "move", "--source", source, "--dest", dest, "--yes", "web"]).ok();
+        assert!(target.proxy().faults() > 5);
+        target.proxy().heal();
+        assert!(target.has(dest, "web") && !target.has(source, "web"));
+        target.assert_tidy();
+    }
+}
+
+pub fn an_outage_in_mid_commit_leaves_the_stacks_locked_for_recovery(target: Target) {
+    let target = target.with_two_stacks().with([("SUTURE_NETWORK_RETRIES", "1")]);
+    let mut is_down = false;
+    target.proxy().inject(move |call| match is_down {
+        true => Some(Fault::Drop),
+        false => {
+            is_down = call.is_write() && call.names("stacks/shop/net.json");
+            is_down.then_some(Fault::LoseAnswer)
+        }
+    });
+    target.sandbox.suture(MOVE).code(1).says("state recover").never_says(POSTGRES_PASSWORD);
+    target.proxy().heal();
+    assert!(target.has("dev", "web") && target.has("net", "web"));
+    let ids = target.lock_ids();
+    assert_eq!(ids.len(), 2);
+    target.sandbox.suture(["state", "recover", "--yes", "--take-over", &ids[0], "--take-over", &ids[1]]).ok();
+    assert!(!target.has("dev", "web") && target.has("net", "web"));
+    target.assert_tidy();
+}
+
+pub fn an_edit_downloads_the_checkpoint_once_and_can_be_undone(target: Target) {
+    let target = target.with_two_stacks();
+    let before = target.open().get(&key(DEV)).unwrap().unwrap().bytes;
+    target.proxy().heal();
+    target.sandbox.suture(["state", "protect", "web"]).ok();
+    let is_state = |call: &super::proxy::Call| [DEV, ".old", ".new", ".bak"].iter().any(|ending| call.names(ending));
+    assert_eq!(target.proxy().count(|call| call.is_download() && is_state(call)), 1);
+    assert_eq!(target.open().get(&key(&format!("{DEV}.bak"))).unwrap().unwrap().bytes, before);
+    target.sandbox.suture(["state", "undo", "--yes"]).ok();
+    assert_eq!(target.open().get(&key(DEV)).unwrap().unwrap().bytes, before);
+}
