@@ -20,7 +20,7 @@ fn parsed(json: &[u8]) -> Result<Node<'_>, Failure> {
 
 /// `"version":N,` and `"features":[..],` as they are in `root`.
 fn labels(root: Node<'_>) -> String {
-    let label = |name| Some(format!("\"{name}\":{},", root.field(name)?.raw()));
+    let label = |name| Some(format!("\"{name}\":{},", Style::minified().format(root.field(name)?, "")));
     ["version", "features"].into_iter().filter_map(label).collect()
 }
 
@@ -73,7 +73,8 @@ fn same(left: &Value, right: &Value, strictness: Strictness) -> bool {
             let has_same_names = names.len() == ours.len().min(theirs.len());
             (has_same_names || strictness == Strictness::Struct)
                 && names.into_iter().all(|name| {
-                    let is_data = matches!(name.as_str(), "inputs" | "outputs") && !is_empty(&left[name]);
+                    let is_data = matches!(name.as_str(), "inputs" | "outputs")
+                        && !(is_empty(&left[name]) && is_empty(&right[name]));
                     same(&left[name], &right[name], if is_data { Strictness::Data } else { strictness })
                 })
         }
