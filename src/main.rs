@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod failure;
 mod files;
+mod secrets;
 mod selection;
 mod signals;
 mod tree;

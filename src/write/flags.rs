@@ -24,6 +24,10 @@ pub struct WriteFlags {
     #[arg(long)]
     pub dry_run: bool,
 
+    /// If URNs change, get the key so that references inside secrets follow, even if that means asking for it
+    #[arg(long)]
+    pub open_secrets: bool,
+
     #[command(flatten)]
     pub lock: LockFlags,
 }

@@ -2,6 +2,7 @@
 
 mod flags;
 mod preview;
+mod renames;
 mod report;
 mod session;
 
@@ -81,9 +82,11 @@ pub fn conclude(
     context: &Context,
     flags: &WriteFlags,
     transaction: &mut Transaction,
-    report: Report,
+    mut report: Report,
     may_go_unasked: bool,
 ) -> Result<Exit> {
+    let followed = Session::new(context, transaction, &mut report).follow_all_renames(flags.open_secrets);
+    followed.map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
     let is_filter = transaction.targets().any(|target| matches!(target, Target::Stream(_)));
     let verified = transaction.verify().map_err(engine_failure)?;
     let mut outcome = report.outcome(&verified, flags.dry_run, context.ui.json && !is_filter);

@@ -20,6 +20,7 @@ pub struct Report {
     /// A glob or a filter chose resources, so consent must be explicit.
     pub is_indirect: bool,
     pub exit: Exit,
+    pub settled: super::renames::Settled,
 }
 
 /// The `--json` output of every writing command.

@@ -76,6 +76,12 @@ pub(super) fn split(ciphertext: &str) -> Option<([u8; NONCE_LEN], Vec<u8>)> {
     Some((BASE64.decode(nonce).ok()?.try_into().ok()?, BASE64.decode(data).ok()?))
 }
 
+/// The length of the value in a `v1:NONCE:DATA` ciphertext, without decoding it.
+pub(super) fn plaintext_length(ciphertext: &str) -> Option<usize> {
+    let (_, data) = ciphertext.strip_prefix("v1:")?.split_once(':')?;
+    (data.trim_end_matches('=').len() * 3 / 4).checked_sub(MAX_TAG_LEN)
+}
+
 fn failure(message: &str) -> KeyServiceError {
     KeyServiceError::new(message, None)
 }

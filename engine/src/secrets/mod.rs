@@ -5,8 +5,10 @@ mod data_key;
 mod dispatch;
 mod error;
 mod keyring;
+mod nested;
 mod passphrase;
 mod provider;
+mod records;
 #[cfg(feature = "net")]
 mod remote;
 mod request;
@@ -16,6 +18,10 @@ pub use crypter::{Crypter, KeyServiceError, Plaintext};
 pub use data_key::DataKey;
 pub use error::SecretsError;
 pub use keyring::Keyring;
+pub use nested::NewUrn;
 pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
 pub use provider::SecretsProvider;
+pub use records::{
+    Census, Records, ciphertexts, drop_encrypted, follow, provider_of, rekey, reveal, seal, set_provider,
+};
 pub use request::{KeyRequest, NewKey, NewPassphrase};

@@ -1,0 +1,280 @@
+//! The secrets in resource records. Each function makes one call to a key, and changes nothing if it fails.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use jsonptr::PointerBuf;
+use zeroize::Zeroizing;
+
+use super::nested::{self, Member, NewUrn};
+use super::{Crypter, KeyServiceError, Plaintext, SecretsError, SecretsProvider, data_key};
+use crate::checkpoint::{Document, Resource, Secret, Signed};
+use crate::json::{Node, Span};
+use crate::urn::Urn;
+
+/// The length of `{"KEY":"SIGNATURE","urn":"urn:pulumi:a::b::c::d"}`.
+const SHORTEST_REFERENCE: usize = 101;
+
+/// Something that holds resource records: a whole document, pending operations included, or a few records.
+pub trait Records {
+    fn each(&self) -> impl Iterator<Item = &Resource>;
+
+    /// Replaces each record, in the order of [`Records::each`].
+    fn edit_each(&mut self, edit: impl FnMut(&Resource) -> Resource);
+}
+
+impl Records for Document {
+    fn each(&self) -> impl Iterator<Item = &Resource> {
+        self.records()
+    }
+
+    fn edit_each(&mut self, edit: impl FnMut(&Resource) -> Resource) {
+        self.edit_records(edit);
+    }
+}
+
+impl Records for Vec<Resource> {
+    fn each(&self) -> impl Iterator<Item = &Resource> {
+        self.iter()
+    }
+
+    fn edit_each(&mut self, mut edit: impl FnMut(&Resource) -> Resource) {
+        self.iter_mut().for_each(|record| *record = edit(record));
+    }
+}
+
+impl Records for Resource {
+    fn each(&self) -> impl Iterator<Item = &Resource> {
+        std::iter::once(self)
+    }
+
+    fn edit_each(&mut self, mut edit: impl FnMut(&Resource) -> Resource) {
+        *self = edit(self);
+    }
+}
+
+/// The provider that a state names in `secrets_providers`.
+pub fn provider_of(document: &Document) -> Result<Option<SecretsProvider>, SecretsError> {
+    // Pulumi reads a provider without a type as none.
+    let named = document
+        .deployment_field("secrets_providers")
+        .filter(|named| named.field("type").is_some_and(|kind| !kind.is_empty()));
+    named.map(|named| SecretsProvider::from_json(named.raw())).transpose()
+}
+
+/// Names another provider, or none. No secret changes.
+pub fn set_provider(document: &mut Document, provider: Option<&SecretsProvider>) {
+    if provider_of(document).is_ok_and(|present| present.as_ref() == provider) {
+        return;
+    }
+    let json = provider.map(SecretsProvider::to_json);
+    document.set_deployment_field("secrets_providers", json.as_deref().map(|json| Node::checked(json, 0..json.len())));
+}
+
+/// How many secrets there are, which tells whether a key is needed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Census {
+    pub encrypted: usize,
+    /// Those of the encrypted that are long enough to hold a resource reference.
+    pub long: usize,
+    pub plaintext: usize,
+}
+
+impl Census {
+    pub fn of(records: &impl Records) -> Self {
+        let mut census = Self::default();
+        for (_, secret) in records.each().flat_map(secrets) {
+            match secret {
+                Secret::Ciphertext(text) => {
+                    census.encrypted += 1;
+                    census.long += usize::from(can_hold_reference(&text));
+                }
+                Secret::Plaintext(text) => {
+                    census.plaintext += 1;
+                    drop(wiped(text));
+                }
+            }
+        }
+        census
+    }
+
+    pub fn total(&self) -> usize {
+        self.encrypted + self.plaintext
+    }
+}
+
+/// The ciphertext of every encrypted secret.
+pub fn ciphertexts(records: &impl Records) -> impl Iterator<Item = Cow<'_, str>> {
+    records.each().flat_map(secrets).filter_map(|(_, secret)| match secret {
+        Secret::Ciphertext(text) => Some(text),
+        Secret::Plaintext(_) => None,
+    })
+}
+
+/// Turns ciphertext into `plaintext` secrets, as `pulumi stack export --show-secrets` writes them.
+pub fn reveal(records: &mut impl Records, key: &dyn Crypter) -> Result<(), KeyServiceError> {
+    let mut opened = open(records, Some(key), |secret| matches!(secret, Secret::Ciphertext(_)))?;
+    opened.iter_mut().for_each(|secret| _ = secret.rewrite(Member::Plaintext, &|_| None));
+    store(records, opened, None)
+}
+
+/// Encrypts the `plaintext` secrets.
+pub fn seal(records: &mut impl Records, key: &dyn Crypter) -> Result<(), KeyServiceError> {
+    let mut opened = open(records, None, |_| true)?;
+    opened.iter_mut().for_each(|secret| _ = secret.rewrite(Member::Ciphertext, &|_| None));
+    store(records, opened, Some(key))
+}
+
+/// Encrypts every secret with `new`. The references inside follow `new_urn` on the way.
+pub fn rekey(
+    records: &mut impl Records,
+    old: &dyn Crypter,
+    new: &dyn Crypter,
+    new_urn: NewUrn<'_>,
+) -> Result<(), KeyServiceError> {
+    let mut opened = open(records, Some(old), |_| true)?;
+    opened.iter_mut().for_each(|secret| _ = secret.rewrite(Member::Ciphertext, new_urn));
+    store(records, opened, Some(new))
+}
+
+/// Makes the resource references inside secrets follow `new_urn`, and counts the secrets that changed.
+///
+/// Only [long](Census::long) ciphertexts are opened, and without a key none is. The others keep their bytes.
+pub fn follow(
+    records: &mut impl Records,
+    key: Option<&dyn Crypter>,
+    new_urn: NewUrn<'_>,
+) -> Result<usize, KeyServiceError> {
+    let mut opened = open(records, key, |secret| match secret {
+        Secret::Ciphertext(text) => can_hold_reference(text),
+        Secret::Plaintext(_) => true,
+    })?;
+    opened.retain_mut(|secret| secret.rewrite(Member::Unchanged, new_urn));
+    let changed = opened.len();
+    let (encrypted, plain): (Vec<_>, Vec<_>) = opened.into_iter().partition(|secret| secret.was_encrypted);
+    let mut replacements = envelopes(encrypted, key)?;
+    replacements.extend(envelopes(plain, None)?);
+    replace(records, replacements);
+    Ok(changed)
+}
+
+/// Puts `null` in place of every encrypted secret, for when the key is lost. Returns where they were.
+pub fn drop_encrypted(records: &mut impl Records) -> Vec<(Urn, PointerBuf)> {
+    let (mut dropped, mut replacements) = (Vec::new(), Vec::new());
+    for (index, record) in records.each().enumerate() {
+        for (node, _) in secrets(record).filter(|(_, secret)| matches!(secret, Secret::Ciphertext(_))) {
+            dropped.push((record.urn().clone(), record.node().pointer_to(node.span().start)));
+            replacements.push((Place { record: index, span: node.span() }, "null".to_owned().into()));
+        }
+    }
+    replace(records, replacements);
+    dropped
+}
+
+fn secrets(record: &Resource) -> impl Iterator<Item = (Node<'_>, Secret<'_>)> {
+    record.signed_values().filter_map(|(node, value)| match value {
+        Signed::Secret(secret) => Some((node, secret)),
+        _ => None,
+    })
+}
+
+/// Ciphertext is base64, and no provider compresses.
+fn can_hold_reference(ciphertext: &str) -> bool {
+    ciphertext.len() / 4 * 3 >= SHORTEST_REFERENCE
+        && data_key::plaintext_length(ciphertext).is_none_or(|length| length >= SHORTEST_REFERENCE)
+}
+
+fn wiped(text: Cow<'_, str>) -> Plaintext {
+    Zeroizing::new(text.into_owned())
+}
+
+struct Place {
+    record: usize,
+    span: Span,
+}
+
+struct Opened {
+    place: Place,
+    value: Plaintext,
+    was_encrypted: bool,
+}
+
+impl Opened {
+    /// Returns whether the value changed.
+    fn rewrite(&mut self, member: Member, new_urn: NewUrn<'_>) -> bool {
+        nested::rewritten(&self.value, member, new_urn).map(|new| self.value = new).is_some()
+    }
+}
+
+/// The values of the wanted secrets. Without a key, the encrypted are left out.
+fn open(
+    records: &impl Records,
+    key: Option<&dyn Crypter>,
+    is_wanted: impl Fn(&Secret<'_>) -> bool,
+) -> Result<Vec<Opened>, KeyServiceError> {
+    let (mut opened, mut places, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, record) in records.each().enumerate() {
+        for (node, secret) in secrets(record).filter(|(_, secret)| is_wanted(secret)) {
+            let place = Place { record: index, span: node.span() };
+            match secret {
+                Secret::Plaintext(text) => opened.push(Opened { place, value: wiped(text), was_encrypted: false }),
+                Secret::Ciphertext(text) => {
+                    places.push(place);
+                    texts.push(text);
+                }
+            }
+        }
+    }
+    if let Some(key) = key.filter(|_| !texts.is_empty()) {
+        let values = key.decrypt(&texts.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        check_count(values.len(), places.len())?;
+        opened.extend(places.into_iter().zip(values).map(|(place, value)| Opened {
+            place,
+            value,
+            was_encrypted: true,
+        }));
+    }
+    Ok(opened)
+}
+
+fn store(records: &mut impl Records, opened: Vec<Opened>, key: Option<&dyn Crypter>) -> Result<(), KeyServiceError> {
+    envelopes(opened, key).map(|replacements| replace(records, replacements))
+}
+
+/// The JSON of each secret: encrypted with `key`, or without one as `plaintext`.
+fn envelopes(opened: Vec<Opened>, key: Option<&dyn Crypter>) -> Result<Vec<(Place, Plaintext)>, KeyServiceError> {
+    let (places, values): (Vec<_>, Vec<_>) = opened.into_iter().map(|secret| (secret.place, secret.value)).unzip();
+    let json: Vec<Plaintext> = match key.filter(|_| !values.is_empty()) {
+        Some(key) => {
+            key.encrypt(&values)?.into_iter().map(|text| Secret::Ciphertext(text.into()).to_json().into()).collect()
+        }
+        None => values.iter().map(|value| Secret::Plaintext(value.as_str().into()).to_json().into()).collect(),
+    };
+    check_count(json.len(), places.len())?;
+    Ok(places.into_iter().zip(json).collect())
+}
+
+fn check_count(answered: usize, asked: usize) -> Result<(), KeyServiceError> {
+    let wrong = || KeyServiceError::new(format!("the key gave {answered} results for {asked} secrets"), None);
+    (answered == asked).then_some(()).ok_or_else(wrong)
+}
+
+fn replace(records: &mut impl Records, replacements: Vec<(Place, Plaintext)>) {
+    if replacements.is_empty() {
+        return;
+    }
+    let mut by_record: BTreeMap<usize, Vec<(Span, Plaintext)>> = BTreeMap::new();
+    for (place, json) in replacements {
+        by_record.entry(place.record).or_default().push((place.span, json));
+    }
+    let mut indexes = 0..;
+    records.edit_each(|record| match indexes.next().and_then(|index| by_record.remove(&index)) {
+        None => record.clone(),
+        Some(replacements) => record.spliced(|root, splice| {
+            for (span, json) in replacements {
+                splice.replace(Node::checked(root.text(), span), Node::checked(&json, 0..json.len()));
+            }
+        }),
+    });
+}

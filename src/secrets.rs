@@ -1,0 +1,120 @@
+//! The one way to a target's key. Nothing here opens a key until a secret's value is needed.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use suture_engine::apply::Target;
+use suture_engine::checkpoint::Document;
+use suture_engine::names::StackId;
+use suture_engine::secrets::{self, Census, Crypter, KeyRequest, KeyServiceError, NewUrn, Records, SecretsProvider};
+use suture_engine::text::count;
+use suture_engine::workspace::StackSettings;
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::write::Report;
+
+/// Where a stack's settings file is or would be, if this is the stack's project.
+pub fn settings_path(context: &Context, stack: &StackId) -> Result<Option<PathBuf>> {
+    let is_its_project = stack.project.is_none() || context.project()? == stack.project.as_ref();
+    Ok(context.workspace()?.settings_path(&stack.name).filter(|_| is_its_project))
+}
+
+/// A stack's settings, if this is its project and it has any.
+pub fn settings(context: &Context, stack: &StackId) -> Result<Option<StackSettings>> {
+    let Some(path) = settings_path(context, stack)? else { return Ok(None) };
+    match std::fs::read(&path) {
+        Ok(bytes) => {
+            StackSettings::parse(&bytes).map(Some).map_err(|error| Failure::from(error).within(path.display()))
+        }
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Failure::io(format_args!("read {}", path.display()), error)),
+    }
+}
+
+/// The provider in the target's state or, if the stack was never deployed, in its settings file.
+pub fn provider(context: &Context, target: &Target, document: &Document) -> Result<Option<SecretsProvider>> {
+    match (secrets::provider_of(document).map_err(|error| Failure::from(error).within(target))?, target.stack_id()) {
+        (None, Some(stack)) => Ok(settings(context, stack)?.and_then(|settings| settings.secrets_provider())),
+        (named, _) => Ok(named),
+    }
+}
+
+/// As [`provider`], for a caller that cannot do without.
+pub fn request(context: &Context, target: &Target, document: &Document) -> Result<KeyRequest> {
+    let provider = provider(context, target, document)?.ok_or_else(|| no_key(target))?;
+    Ok(KeyRequest::new(provider, target.to_string()))
+}
+
+pub fn no_key(target: &Target) -> Failure {
+    let failure = Failure::new(format!("{target} has no key for secrets: its state names no secrets provider"));
+    match target.stack_id() {
+        Some(stack) => failure.hint(format!(
+            "run this in its project's folder, where Pulumi.{}.yaml holds the key, or give it one with \
+             `suture stack change-secrets-provider passphrase -s {stack}`",
+            stack.name
+        )),
+        None => failure,
+    }
+}
+
+/// Opens the target's key, which may prompt or contact a key service.
+pub fn key(context: &Context, target: &Target, document: &Document) -> Result<Arc<dyn Crypter>> {
+    Ok(context.keyring().open(&request(context, target, document)?)?)
+}
+
+/// Says whose secrets a key failed on.
+pub fn failed(target: &Target) -> impl Fn(KeyServiceError) -> Failure {
+    move |error| Failure::from(error).within(target)
+}
+
+/// Decrypts `records`, which are a copy of `document` or of some of its records.
+pub fn revealed<R: Records>(context: &Context, target: &Target, document: &Document, mut records: R) -> Result<R> {
+    if Census::of(&records).encrypted > 0 {
+        secrets::reveal(&mut records, &*key(context, target, document)?).map_err(failed(target))?;
+    }
+    Ok(records)
+}
+
+/// Encrypts the `plaintext` secrets of the target's `document`, which then names the provider that was used.
+pub fn seal(context: &Context, target: &Target, document: &mut Document) -> Result<()> {
+    if Census::of(document).plaintext > 0 {
+        let request = request(context, target, document)?;
+        secrets::seal(document, &*context.keyring().open(&request)?).map_err(failed(target))?;
+        secrets::set_provider(document, Some(&request.provider));
+    }
+    Ok(())
+}
+
+/// Makes the references inside the secrets of the target's `document` follow `new_urn`.
+///
+/// With `open_secrets` the key must open. Without, it is used only if it can be had unasked, and else the report says so.
+pub fn follow(
+    context: &Context,
+    target: &Target,
+    document: &mut Document,
+    new_urn: NewUrn<'_>,
+    open_secrets: bool,
+    report: &mut Report,
+) -> Result<()> {
+    let Census { long, plaintext, .. } = Census::of(document);
+    if long > 0 && open_secrets {
+        let key = key(context, target, document)?;
+        return secrets::follow(document, Some(&*key), new_urn).map(drop).map_err(failed(target));
+    }
+    if long > 0 {
+        let key = request(context, target, document).ok().and_then(|request| context.keyring().open_unasked(&request));
+        if key.is_some_and(|key| secrets::follow(document, Some(&*key), new_urn).is_ok()) {
+            return Ok(());
+        }
+        report.warn(format!(
+            "did not look inside {} of {target}, where a resource reference may keep an old URN; \
+             to look, pass --open-secrets or set the stack's passphrase",
+            count(long, "secret"),
+        ));
+    }
+    if plaintext > 0 {
+        secrets::follow(document, None, new_urn).map_err(failed(target))?;
+    }
+    Ok(())
+}
