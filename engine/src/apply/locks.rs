@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::interrupt::Progress;
 use super::{ApplyError, Journal, Notice, Options, RecordId};
-use crate::backend::{Hold, Holder, Key, Lock, LockId, Stack};
+use crate::backend::{Hold, Holder, Key, Lock, LockId, Stack, StorageError};
 
 /// Two racers can both give way. Then nobody holds the lock, so even a caller that will not wait tries again.
 const RACES_TO_RETRY: u32 = 5;
@@ -101,9 +101,7 @@ impl Locks {
         let present = stack.locks()?;
         let mut known: Vec<Key> = present.iter().map(|lock| lock.key.clone()).collect();
         // Only a person's lock can be shared: a running transaction's never is.
-        let is_shared = |lock: &Lock| {
-            options.shared_locks.contains(&lock.id) && lock.mark().is_some_and(|mark| mark.transaction.is_none())
-        };
+        let is_shared = |lock: &Lock| options.shared_locks.contains(&lock.id) && lock.is_manual();
         let (shared, others): (Vec<Lock>, Vec<Lock>) = present.into_iter().partition(is_shared);
         shared_seen.extend(shared.into_iter().map(|lock| lock.id));
 
@@ -142,6 +140,18 @@ impl Locks {
         }
     }
 
+    /// Makes the lock on `stack` a person's, which outlives this process. Its file is replaced, so it is never missing.
+    pub fn hand_over(mut self, stack: &Stack) -> Result<LockId, ApplyError> {
+        let index = self.held.iter().position(|held| held.stack == *stack);
+        let index = index.ok_or_else(|| ApplyError::NotLocked(stack.to_string()))?;
+        let (key, interrupt) = (self.held[index].key.clone(), self.options.interrupt.clone());
+        let mut progress = interrupt.defer()?;
+        stack.storage().put_held(&key, &[Holder::here(&self.options.reason).to_bytes()])?;
+        progress.locks.retain(|(_, registered)| *registered != key);
+        self.held.remove(index);
+        Ok(LockId::of_file(key.name()))
+    }
+
     pub fn covers(&self, stack: &Stack) -> bool {
         self.held.iter().any(|held| held.stack == *stack)
     }
@@ -165,14 +175,10 @@ impl Locks {
         }
     }
 
-    /// Removes the dead holders' locks, and what they had staged for a record that they never wrote.
     pub fn release_inherited(&mut self) -> Result<(), ApplyError> {
         for Held { stack, inherited, .. } in &mut self.held {
             for (lock, _hold) in inherited.drain(..) {
-                if let Some(id) = lock.mark().and_then(|mark| mark.transaction.as_ref()?.parse().ok()) {
-                    Journal::of(stack.backend()).remove_orphans(&id)?;
-                }
-                stack.storage().delete(&lock.key)?;
+                remove_dead(stack, &lock)?;
                 (self.options.observer)(Notice::ReleasedDeadLock { stack, lock: &lock });
             }
         }
@@ -189,6 +195,14 @@ impl Locks {
             }
         }
     }
+}
+
+/// Removes a dead holder's lock, and what it had staged for a record that it never wrote.
+pub(super) fn remove_dead(stack: &Stack, lock: &Lock) -> Result<(), StorageError> {
+    if let Some(id) = lock.mark().and_then(|mark| mark.transaction.as_ref()?.parse().ok()) {
+        Journal::of(stack.backend()).remove_orphans(&id)?;
+    }
+    stack.storage().delete(&lock.key)
 }
 
 impl Drop for Locks {

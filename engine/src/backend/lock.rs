@@ -4,11 +4,15 @@ use std::fmt;
 use std::str::FromStr;
 
 use bytes::Bytes;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::process::{self, Process};
 use super::{Depth, Hold, Key, Stack, StorageError};
+
+/// A process's age is known only roughly, so one that seems this much younger than a lock may still have written it.
+const AGE_TOLERANCE: SignedDuration = SignedDuration::from_secs(2);
 
 /// A lock file's name without `.json`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
@@ -23,7 +27,7 @@ impl LockId {
         &self.0
     }
 
-    fn of_file(name: &str) -> Self {
+    pub(crate) fn of_file(name: &str) -> Self {
         Self(name.strip_suffix(".json").unwrap_or(name).to_owned())
     }
 }
@@ -90,6 +94,34 @@ impl Holder {
     }
 }
 
+/// What this host can tell about a lock's holder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Liveness {
+    /// It keeps its OS lock, or a process here has its pid and is old enough to have written the lock.
+    Alive,
+    /// Its OS lock is free. Only this is proof, and lets a transaction take over unasked.
+    Dead,
+    /// No process here can be it. Another container or machine may have the same host name, so this proves nothing.
+    NotRunningHere,
+    /// A person holds the lock with `stack lock`, and no process stands for it.
+    Manual,
+    Unknown,
+}
+
+impl fmt::Display for Liveness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Alive => "alive",
+            Self::Dead => "dead",
+            Self::NotRunningHere => "not running here",
+            Self::Manual => "held by hand",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
 /// Any file in the lock folder is a lock, whatever its name or content.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -104,6 +136,23 @@ pub struct Lock {
 impl Lock {
     pub fn mark(&self) -> Option<&SutureMark> {
         self.holder.as_ref()?.suture.as_ref()
+    }
+
+    /// Whether a person holds it, rather than a running command.
+    pub fn is_manual(&self) -> bool {
+        self.mark().is_some_and(|mark| mark.transaction.is_none())
+    }
+
+    fn liveness_by_pid(&self) -> Liveness {
+        let holder = self.holder.as_ref().filter(|holder| holder.pid != 0 && holder.is_on_this_host());
+        match holder.and_then(|holder| process::find(holder.pid)) {
+            // A younger process was given the pid after the holder had ended.
+            Some(Process::Running { age }) if age + AGE_TOLERANCE >= Timestamp::now().duration_since(self.since) => {
+                Liveness::Alive
+            }
+            Some(_) => Liveness::NotRunningHere,
+            None => Liveness::Unknown,
+        }
     }
 
     /// Whether this host can tell from the file's OS lock if its holder is alive.
@@ -146,6 +195,15 @@ impl Stack {
             locks.push(Lock { id: LockId::of_file(file.key.name()), key: file.key, holder, since });
         }
         Ok(locks)
+    }
+
+    pub fn liveness(&self, lock: &Lock) -> Result<Liveness, StorageError> {
+        Ok(match lock {
+            _ if lock.is_manual() => Liveness::Manual,
+            _ if self.seize_if_dead(lock)?.is_some() => Liveness::Dead,
+            _ if lock.shows_life() && self.storage().proves_death() => Liveness::Alive,
+            _ => lock.liveness_by_pid(),
+        })
     }
 
     /// Takes over a lock whose holder is provably dead. Age proves nothing, and neither does a pid.

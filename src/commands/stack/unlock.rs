@@ -1,14 +1,81 @@
+use schemars::JsonSchema;
+use serde::Serialize;
+use suture_engine::apply::{self, Target};
+use suture_engine::backend::{Lock, LockId, Stack};
+use suture_engine::text::bullets;
+
+use super::locks::ListedLock;
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 
-/// Not built yet
+/// Remove one lock, whoever took it
+///
+/// It refuses if the holder is provably alive, or if a killed suture left the stack half-written.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture stack unlock 5968ea7c-2a01-47f3-bb57-157d538a3571
+  suture stack unlock \"$SUTURE_LOCK\"")]
+pub struct Args {
+    /// The lock's id from `suture stack locks`, or its URL from Pulumi's error
+    id: LockId,
+
+    /// Remove it even if its holder is alive or a transaction is unfinished
+    #[arg(short, long)]
+    force: bool,
+}
+
+/// The `--json` output of `stack unlock` and `cancel`.
+#[derive(Serialize, JsonSchema)]
+pub struct Unlocked {
+    pub removed: Vec<ListedLock>,
+    pub remaining: Vec<ListedLock>,
+}
+
+/// Removes `locks`, and warns if that leaves a half-written stack open.
+pub fn release(context: &Context, stack: &Stack, locks: &[Lock], force: bool) -> Result<Unlocked> {
+    let listed = |locks: &[Lock]| locks.iter().map(|lock| ListedLock::of(stack, lock)).collect::<Result<Vec<_>>>();
+    let removed = listed(locks)?;
+    apply::release(stack, locks, force)?;
+    context.warn_of_unfinished(&Target::Stack(stack.clone()));
+    Ok(Unlocked { removed, remaining: listed(&stack.locks()?)? })
+}
 
 impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let (stack, lock) = self.find(context)?;
+        let unlocked = release(context, &stack, std::slice::from_ref(&lock), self.force)?;
+        match context.ui.json {
+            true => context.ui.print_json(&unlocked),
+            false => context.ui.print_line(format_args!("Removed the lock {lock}")),
+        }?;
+        if !unlocked.remaining.is_empty() {
+            let command = context.scope(&Target::Stack(stack.clone())).command("stack locks");
+            context.ui.warn(format_args!("{stack} is still locked; see `{command}`"));
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl Args {
+    fn find(&self, context: &Context) -> Result<(Stack, Lock)> {
+        let stack = context.stack()?;
+        let mut locks = stack.locks()?;
+        if let Some(index) = locks.iter().position(|lock| lock.id == self.id) {
+            return Ok((stack, locks.swap_remove(index)));
+        }
+        let mut failure = Failure::new(format!("{stack} has no lock {}", self.id));
+        for other in stack.backend().locked_stacks()? {
+            match other.locks()?.into_iter().find(|lock| lock.id == self.id) {
+                // Once the backend has the project layout, no --stack can name a stack that was left in the legacy one.
+                Some(lock) if other.id().project.is_none() && other.id().name == stack.id().name => {
+                    return Ok((other, lock));
+                }
+                Some(_) => failure = failure.hint(format!("that lock is on another stack: pass -s {other}")),
+                None => {}
+            }
+        }
+        Err(if locks.is_empty() { failure } else { failure.hint(format!("its locks are:{}", bullets(locks.iter()))) })
     }
 }
