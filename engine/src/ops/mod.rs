@@ -3,11 +3,19 @@
 mod delete;
 mod flags;
 mod import;
+mod precede;
 mod relocate;
 mod rename;
+mod reparent;
+mod replace_provider;
+mod retype;
 
 pub use delete::{DeleteError, DeleteOptions, Deleted, delete};
 pub use flags::{Flag, set_flag};
 pub use import::{ForeignState, check_belongs, rehome, rehomed};
+pub use precede::Cycle;
 pub use relocate::{Collision, follow_urns, relocate};
 pub use rename::{RenameError, rename};
+pub use reparent::{ReparentError, add_parent, reparent};
+pub use replace_provider::{ReplaceProviderError, replace_provider};
+pub use retype::{RetypeError, retype};
