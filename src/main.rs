@@ -5,6 +5,7 @@ mod commands;
 mod context;
 mod failure;
 mod files;
+mod pulumi;
 mod secrets;
 mod selection;
 mod signals;

@@ -1,6 +1,7 @@
 //! INT, TERM and HUP. Before the commit point they unlock and end the process; after it they wait.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use suture_engine::apply::Interrupt;
 
@@ -17,6 +18,32 @@ pub fn interrupt(ui: Ui) -> Interrupt {
         }
     });
     INTERRUPT.clone()
+}
+
+type Cleanups = BTreeMap<u64, Box<dyn FnOnce() + Send>>;
+
+fn cleanups() -> MutexGuard<'static, Cleanups> {
+    static CLEANUPS: Mutex<Cleanups> = Mutex::new(BTreeMap::new());
+    CLEANUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Dropping it withdraws what was given to [`on_signal`].
+#[must_use]
+pub struct Cleanup(u64);
+
+/// A signal ends the process without running destructors, so it calls `clean_up` instead, the latest first.
+pub fn on_signal(ui: Ui, clean_up: impl FnOnce() + Send + 'static) -> Cleanup {
+    interrupt(ui);
+    let mut cleanups = cleanups();
+    let key = cleanups.last_key_value().map_or(0, |(last, _)| last + 1);
+    cleanups.insert(key, Box::new(clean_up));
+    Cleanup(key)
+}
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        cleanups().remove(&self.0);
+    }
 }
 
 /// Call before ending. If a signal stopped the work, its handler ends the process, and this never returns.
@@ -54,6 +81,9 @@ mod platform {
             IS_IN_GRACE.store(true, Ordering::SeqCst);
             std::thread::sleep(GRACE);
         }
+        // Held to the end, so that the work cannot go on to start something else.
+        let mut cleanups = super::cleanups();
+        std::mem::take(&mut *cleanups).into_values().rev().for_each(|clean_up| clean_up());
         if io::stderr().is_terminal() {
             // A prompt hides the cursor.
             let _ = dialoguer::console::Term::stderr().show_cursor();

@@ -2,6 +2,8 @@
 
 mod glob;
 mod nearest;
+mod providers;
+mod template;
 
 use std::convert::Infallible;
 use std::fmt;
@@ -9,6 +11,8 @@ use std::str::FromStr;
 
 use foldhash::HashSet;
 pub use glob::Glob;
+pub use providers::select_providers;
+pub use template::{NoSuchCapture, Template};
 
 use crate::checkpoint::{Document, EntryId, Resource};
 use crate::json::Style;

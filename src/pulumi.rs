@@ -1,0 +1,93 @@
+//! The user's own `pulumi`, which alone can run their program and its providers.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use suture_engine::backend::BackendUrl;
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::signals;
+use crate::ui::Ui;
+
+pub struct Pulumi {
+    program: PathBuf,
+    ui: Ui,
+}
+
+impl Pulumi {
+    /// Looks on PATH. `purpose` is what needs it, such as `--rehearse`.
+    pub fn find(context: &Context, purpose: &str) -> Result<Self> {
+        let environment = context.environment();
+        let name = format!("pulumi{}", std::env::consts::EXE_SUFFIX);
+        let folders = std::env::split_paths(environment.raw("PATH").unwrap_or_default());
+        let mut candidates = folders
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .map(|folder| environment.directory().join(folder).join(&name));
+        match candidates.find(|path| platform::is_executable(path)) {
+            Some(program) => Ok(Self { program, ui: context.ui }),
+            None => Err(Failure::new(format!("{purpose} runs the Pulumi CLI, and there is no `pulumi` on PATH"))
+                .hint("install it, or add its folder to PATH")),
+        }
+    }
+
+    /// A command on `backend` that asks no questions, in the user's environment and our working directory.
+    pub fn command(&self, backend: &BackendUrl) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg("--non-interactive").env("PULUMI_BACKEND_URL", backend.as_given()).stdin(Stdio::null());
+        command
+    }
+
+    /// Runs a command that is safe to cut short, and keeps what it prints. A signal to us stops it too.
+    pub fn capture(&self, command: &mut Command) -> Result<Output> {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let child = command.spawn().map_err(|error| self.cannot_run(error))?;
+        let (id, (running, ended)) = (child.id(), std::sync::mpsc::channel());
+        let _stopper = signals::on_signal(self.ui, move || platform::stop(id, &ended));
+        let output = child.wait_with_output();
+        drop(running);
+        output.map_err(|error| self.cannot_run(error))
+    }
+
+    fn cannot_run(&self, error: io::Error) -> Failure {
+        Failure::io(format_args!("run {}", self.program.display()), error)
+    }
+}
+
+#[cfg(unix)]
+mod platform {
+    use std::os::unix::fs::PermissionsExt;
+    use std::sync::mpsc::{Receiver, RecvTimeoutError};
+    use std::time::Duration;
+
+    use nix::sys::signal::{Signal, kill};
+    use nix::unistd::Pid;
+
+    use super::Path;
+
+    const PATIENCE: Duration = Duration::from_secs(3);
+
+    pub fn is_executable(path: &Path) -> bool {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    }
+
+    /// Pulumi cancels at the first interrupt and ends its plugins at the second. A kill would leave them running.
+    pub fn stop(id: u32, ended: &Receiver<()>) {
+        let Ok(id) = id.try_into() else { return };
+        let runs_after = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+        let mut is_running = runs_after(Duration::ZERO);
+        for signal in [Signal::SIGINT, Signal::SIGINT, Signal::SIGKILL] {
+            is_running = is_running && kill(Pid::from_raw(id), signal).is_ok() && runs_after(PATIENCE);
+        }
+    }
+}
+
+#[cfg(not(unix))]
+mod platform {
+    pub fn is_executable(path: &super::Path) -> bool {
+        path.is_file()
+    }
+
+    pub fn stop(_: u32, _: &std::sync::mpsc::Receiver<()>) {}
+}
