@@ -10,6 +10,7 @@ mod diagnostic;
 mod digest;
 mod environment;
 pub mod graph;
+pub mod history;
 pub mod json;
 pub mod names;
 #[cfg(feature = "net")]

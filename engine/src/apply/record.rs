@@ -35,7 +35,7 @@ impl RecordId {
     }
 
     /// The same for all transactions over the same stacks.
-    pub(super) fn stacks_hash(&self) -> &str {
+    pub(crate) fn stacks_hash(&self) -> &str {
         self.0.split('-').nth(1).unwrap_or_default()
     }
 }

@@ -1,0 +1,138 @@
+//! One copy of a stack's checkpoint.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::UpdateFile;
+use crate::Digest;
+use crate::apply::{ApplyError, Journal, Record};
+use crate::backend::{Key, Stack};
+use crate::checkpoint::{Document, Limits};
+
+/// `live`, `bak`, or eight hex digits that name the same copy for as long as it exists.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct VersionName(pub(super) String);
+
+impl VersionName {
+    /// Goes by what a copy is rather than by what it holds, so that naming one reads nothing.
+    pub(super) fn derived(identity: fmt::Arguments<'_>) -> Self {
+        Self(format!("{:.8}", Digest::of(identity.to_string().as_bytes())))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for VersionName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Who keeps a copy, and why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Source {
+    /// The file that Pulumi reads.
+    Live,
+    /// The state before one of our transactions.
+    Journal,
+    /// The state that an abandoned transaction meant to write.
+    Abandoned,
+    /// The state after one of Pulumi's runs.
+    History,
+    /// Likewise, from `backups/`.
+    Backup,
+    /// One of Pulumi's saves, kept because of `PULUMI_DIY_BACKEND_RETAIN_CHECKPOINTS`.
+    Retained,
+    /// The `.bak`: the state before the last save.
+    Previous,
+    /// A checkpoint in another compression, which Pulumi passes over for the newer one.
+    Superseded,
+}
+
+/// What is known of how a version came about.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// `USER@HOST` for our transactions. Pulumi records only the author of the program's commit.
+    pub author: Option<String>,
+    pub summary: String,
+}
+
+/// A copy that has not been read yet.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Version {
+    pub name: VersionName,
+    pub source: Source,
+    /// When the copy was made.
+    pub time: Timestamp,
+    pub key: Key,
+    /// The hash that the journal gives one of its copies.
+    pub digest: Option<Digest>,
+    /// The transaction that kept the copy.
+    pub record: Option<Arc<Record>>,
+    pub(super) update: Option<UpdateFile>,
+    pub(super) stack: Stack,
+}
+
+impl Version {
+    pub(super) fn new(stack: &Stack, name: VersionName, source: Source, time: Timestamp, key: Key) -> Self {
+        Self { name, source, time, key, digest: None, record: None, update: None, stack: stack.clone() }
+    }
+
+    /// The file as it is stored, perhaps compressed. A copy of the journal's must still have its hash.
+    pub fn bytes(&self) -> Result<Bytes, ApplyError> {
+        if let Some(digest) = self.digest {
+            return Journal::of(self.stack.backend()).copy(&self.key, digest);
+        }
+        let object = self.stack.storage().get(&self.key)?;
+        object.map(|object| object.bytes).ok_or_else(|| ApplyError::NoSuchFile(format!(".pulumi/{}", self.key)))
+    }
+
+    /// Loads what [`Version::bytes`] gave.
+    pub fn parse(&self, bytes: Bytes, limits: &Limits) -> Result<Document, ApplyError> {
+        Document::load(bytes, limits).map_err(|error| ApplyError::Unreadable { target: self.to_string(), error })
+    }
+
+    pub fn document(&self, limits: &Limits) -> Result<Document, ApplyError> {
+        self.parse(self.bytes()?, limits)
+    }
+
+    /// For a history checkpoint this reads Pulumi's record, and does without if it is damaged.
+    pub fn event(&self) -> Event {
+        if let Some(record) = &self.record {
+            let relation = if self.source == Source::Abandoned { "intended by the abandoned" } else { "before" };
+            let author = Some(format!("{}@{}", record.user, record.host));
+            return Event { author, summary: format!("{relation} {}", super::transactions::summary(record)) };
+        }
+        if let Some(mut update) = self.update.as_ref().and_then(|file| file.read().ok()) {
+            let outcome = if update.result == "succeeded" { String::new() } else { format!(" ({})", update.result) };
+            let message = update.message.lines().next().map(|line| format!(": {line}")).unwrap_or_default();
+            let summary = format!("after Pulumi's {}{outcome}{message}", update.kind);
+            return Event { author: update.environment.remove("git.author"), summary };
+        }
+        let summary = match self.source {
+            Source::Live => "the current state",
+            Source::Previous => "before the last save",
+            Source::Retained => "one of Pulumi's saves",
+            Source::Superseded => "a checkpoint in another compression",
+            _ => "after a run of Pulumi",
+        };
+        Event { author: None, summary: summary.to_owned() }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "version {} of {}", self.name, self.stack)
+    }
+}
