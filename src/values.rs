@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 use suture_engine::checkpoint::{Field, Resource, Secret, Signed};
 use suture_engine::json::{Kind, Node};
 
-const MASK: &str = "[secret]";
+pub const MASK: &str = "[secret]";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Secrets {

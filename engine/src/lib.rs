@@ -7,6 +7,7 @@ pub mod backend;
 mod buffer;
 pub mod checkpoint;
 mod diagnostic;
+pub mod diff;
 mod digest;
 mod environment;
 pub mod graph;

@@ -91,7 +91,7 @@ pub fn conclude(
     let verified = transaction.verify().map_err(engine_failure)?;
     let mut outcome = report.outcome(&verified, flags.dry_run, context.ui.json && !is_filter);
     let approve = || {
-        preview::show(context, &verified, flags.dry_run)?;
+        preview::show(context, &verified, flags)?;
         outcome.warnings.iter().for_each(|warning| context.ui.warn(warning));
         // A filter changes nothing but its own output.
         if flags.dry_run || is_filter || verified.is_empty() { Ok(()) } else { consent(context, flags, may_go_unasked) }

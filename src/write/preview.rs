@@ -2,43 +2,57 @@
 
 use std::io::{self, Write};
 
-use schemars::JsonSchema;
-use serde::Serialize;
-use suture_engine::apply::Verified;
+use suture_engine::apply::{Change, Verified};
+use suture_engine::text::count;
 
+use super::WriteFlags;
 use crate::context::Context;
+use crate::diff::{self, Detail, Sides, StateChange};
 use crate::failure::Result;
 use crate::ui::{Palette, Tone};
+use crate::values::Secrets;
 
-/// What a write does to one stack or file.
-#[derive(Serialize, JsonSchema)]
-pub struct StateChange {
-    pub target: String,
-    /// The number of resources before and after.
-    pub resources: [usize; 2],
-}
+/// Beyond this many, a brief preview only counts the files that are not checkpoints.
+const BRIEF_FILES: usize = 5;
 
-pub fn changes(verified: &Verified<'_>) -> Vec<StateChange> {
-    let sizes = |change: &suture_engine::apply::Change<'_>| {
-        [change.before, change.after].map(|side| side.map_or(0, |side| side.len()))
-    };
-    verified
-        .changes()
-        .map(|change| StateChange { target: change.target.to_string(), resources: sizes(&change) })
-        .collect()
+pub fn changes(verified: &Verified<'_>, detail: Detail) -> Vec<StateChange> {
+    let changes: Vec<Change<'_>> = verified.changes().collect();
+    let sides = changes.iter().map(|it| Sides { title: it.target.to_string(), before: it.before, after: it.after });
+    let mut states = diff::compare(&sides.collect::<Vec<_>>(), Secrets::Masked, detail);
+    for (state, change) in states.iter_mut().zip(&changes) {
+        let existed = verified.transaction().loaded(change.target).is_ok_and(|loaded| loaded.exists());
+        let will_exist = verified.transaction().exists(change.target).unwrap_or_default();
+        let note = match (change.before, change.after) {
+            _ if !will_exist => Some("the stack is removed"),
+            (_, None) => Some("the checkpoint becomes one that cannot be read"),
+            _ if !existed => Some("the checkpoint is created"),
+            (None, _) => Some("a checkpoint that cannot be read is replaced"),
+            _ => state.is_empty().then_some("only the layout of the file, or its manifest, changes"),
+        };
+        state.note = note.map(str::to_owned);
+    }
+    states
 }
 
 /// The preview is the result of a dry run, and otherwise goes with the question.
-pub fn show(context: &Context, verified: &Verified<'_>, is_result: bool) -> Result<()> {
+pub fn show(context: &Context, verified: &Verified<'_>, flags: &WriteFlags) -> Result<()> {
+    let is_result = flags.dry_run && !context.ui.json;
+    let will_ask = !flags.dry_run && !flags.yes && context.ui.is_interactive();
+    let (detail, most_files) =
+        if is_result || will_ask { (Detail::Full, usize::MAX) } else { (Detail::Brief, BRIEF_FILES) };
     let render = |out: &mut dyn Write, palette: Palette| -> io::Result<()> {
-        for StateChange { target, resources: [before, after] } in changes(verified) {
-            writeln!(out, "{}: {before} -> {after} resources", palette.paint(Tone::Strong, &target))?;
+        changes(verified, detail).iter().try_for_each(|state| state.write(out, palette))?;
+        let mut files = verified.other_changes();
+        for (file, content) in files.by_ref().take(most_files) {
+            let fate = if content.is_some() { "written" } else { "removed" };
+            writeln!(out, "{}: {fate}", palette.paint(Tone::Strong, &file.to_string()))?;
         }
-        verified
-            .other_changes()
-            .try_for_each(|(file, _)| writeln!(out, "{}", palette.paint(Tone::Strong, &file.to_string())))
+        match files.count() {
+            0 => Ok(()),
+            unlisted => writeln!(out, "and {}", count(unlisted, "more file")),
+        }
     };
-    if is_result && !context.ui.json {
+    if is_result {
         return context.ui.print(render);
     }
     context.ui.eprint(render);

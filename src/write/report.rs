@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::apply::{RecordId, Verified};
 
-use super::preview::{self, StateChange};
+use super::preview;
+use crate::diff::{Detail, StateChange};
 use crate::failure::{Exit, Result};
 use crate::ui::Ui;
 
@@ -64,7 +65,7 @@ impl Report {
             transaction: None,
             results: if verified.is_empty() { Vec::new() } else { self.results.clone() },
             warnings: self.warnings.iter().cloned().chain(tolerated).collect(),
-            changes: if with_changes { preview::changes(verified) } else { Vec::new() },
+            changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
         }
     }
 }
