@@ -13,6 +13,7 @@ mod signals;
 mod tree;
 mod ui;
 mod values;
+mod versions;
 mod write;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

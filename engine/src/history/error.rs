@@ -1,10 +1,10 @@
 //! Why a past state cannot be had.
 
 use super::VersionName;
-use crate::apply::ApplyError;
-use crate::backend::StorageError;
+use crate::apply::{ApplyError, FileRef, RecordId};
+use crate::backend::{Stack, StorageError};
 use crate::names::StackId;
-use crate::{Diagnostic, ErrorKind};
+use crate::{Diagnostic, Digest, ErrorKind};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -17,6 +17,29 @@ pub enum HistoryError {
     Ambiguous { stack: StackId, typed: String, matches: Vec<VersionName> },
     #[error("cannot read Pulumi's history record {file}: {problem}")]
     BadUpdate { file: String, problem: String },
+    #[error("{0} has no transaction left to undo")]
+    NothingToUndo(StackId),
+    #[error("{} was written after `{}`, and undoing that would lose what was written", .0.stack, .0.summary)]
+    Overwritten(Box<Overwritten>),
+    #[error("{file} is not as `{summary}` left it, so that cannot be undone")]
+    FileChanged { file: FileRef, summary: String },
+    #[error("another transaction, which involves {0}, became the last while we waited for the lock")]
+    Overtaken(StackId),
+    #[error("going back to the legacy layout would hide {0} from Pulumi")]
+    LayoutInUse(StackId),
+}
+
+/// A stack that is no longer as the transaction to undo left it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Overwritten {
+    pub stack: Stack,
+    pub transaction: RecordId,
+    pub summary: String,
+    /// The hash of the checkpoint that the transaction left, unless it removed the stack.
+    pub expected: Option<Digest>,
+    /// What a later transaction of ours did to the stack.
+    pub later: Option<String>,
 }
 
 fn listed(names: &[VersionName]) -> String {
@@ -31,7 +54,11 @@ impl From<StorageError> for HistoryError {
 
 impl Diagnostic for HistoryError {
     fn kind(&self) -> ErrorKind {
-        if let Self::Apply(error) = self { error.kind() } else { ErrorKind::Failed }
+        match self {
+            Self::Apply(error) => error.kind(),
+            Self::Overtaken(_) => ErrorKind::TryAgain,
+            _ => ErrorKind::Failed,
+        }
     }
 
     fn hints(&self) -> Vec<String> {
@@ -41,6 +68,10 @@ impl Diagnostic for HistoryError {
                 let guess = (!nearest.is_empty()).then(|| format!("did you mean {}?", listed(nearest)));
                 guess.into_iter().chain([format!("`suture state log -s {stack}` lists the versions")]).collect()
             }
+            Self::NothingToUndo(_) | Self::FileChanged { .. } => {
+                vec!["`suture state log` lists the versions that `suture state restore` can bring back".to_owned()]
+            }
+            Self::Overtaken(_) => vec!["look at `suture state log`, then run the command again".to_owned()],
             _ => Vec::new(),
         }
     }

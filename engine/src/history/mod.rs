@@ -3,10 +3,13 @@
 mod error;
 mod timeline;
 mod transactions;
+mod undo;
 mod update;
 mod version;
 
-pub use error::HistoryError;
+pub use error::{HistoryError, Overwritten};
 pub use timeline::Timeline;
+pub use transactions::summary;
+pub use undo::Undo;
 pub use update::{Update, UpdateFile, updates};
 pub use version::{Event, Source, Version, VersionName};

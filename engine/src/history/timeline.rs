@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::transactions::{checkpoint_index, records_of};
 use super::update::{stem, time_in};
 use super::{HistoryError, Source, UpdateFile, Version, VersionName};
+use crate::Digest;
 use crate::apply::{ApplyError, Journal, Status};
 use crate::backend::{Depth, Key, Metadata, Stack, StorageError};
 use crate::checkpoint::Compression;
@@ -45,13 +46,17 @@ impl Timeline {
         &self.unreadable
     }
 
-    /// The version with this name, or whose name alone starts so. A transaction's id names the state before it.
+    /// The version with this name, or whose name alone starts so. A transaction's id names the state before it, and
+    /// the number of an update in Pulumi Cloud the state after it.
     pub fn find(&self, typed: &str) -> Result<&Version, HistoryError> {
         let is_before = |version: &Version| {
             version.source == Source::Journal && version.record.as_ref().is_some_and(|it| it.id.as_str() == typed)
         };
         let mut matches: Vec<&Version> =
             self.versions.iter().filter(|version| version.name.as_str() == typed || is_before(version)).collect();
+        if matches.is_empty() {
+            matches.extend(typed.parse().ok().and_then(|number| self.after_update(number)));
+        }
         if matches.is_empty() && typed.len() >= SHORTEST_PREFIX {
             matches.extend(self.versions.iter().filter(|version| version.name.as_str().starts_with(typed)));
         }
@@ -64,6 +69,19 @@ impl Timeline {
                 Err(HistoryError::Ambiguous { stack, typed, matches })
             }
         }
+    }
+
+    /// A self-managed backend gives every update the number 0.
+    fn after_update(&self, number: u64) -> Option<&Version> {
+        let numbered = self.versions.iter().filter_map(|it| Some((it.update.as_ref()?.read().ok()?.version, it)));
+        numbered.take_while(|(found, _)| *found > 0).find(|(found, _)| *found == number).map(|(_, version)| version)
+    }
+
+    /// A copy with this hash, among the journal's and the `.bak` files.
+    pub fn holding(&self, digest: Digest) -> Option<&Version> {
+        let known = self.versions.iter().find(|version| version.digest == Some(digest));
+        let mut saves = self.versions.iter().filter(|version| version.source == Source::Previous);
+        known.or_else(|| saves.find(|version| version.bytes().is_ok_and(|bytes| Digest::of(&bytes) == digest)))
     }
 
     fn nearest(&self, typed: &str) -> Vec<VersionName> {

@@ -38,7 +38,7 @@ pub(super) fn checkpoint_index(record: &Record, stack: &Stack) -> Option<usize> 
 }
 
 /// What a transaction did, in a few words.
-pub(super) fn summary(record: &Record) -> String {
+pub fn summary(record: &Record) -> String {
     match record.operations.as_slice() {
         [] => "a transaction".to_owned(),
         few @ ([_] | [_, _]) => few.join("; "),

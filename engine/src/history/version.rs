@@ -11,8 +11,8 @@ use serde::Serialize;
 use super::UpdateFile;
 use crate::Digest;
 use crate::apply::{ApplyError, Journal, Record};
-use crate::backend::{Key, Stack};
-use crate::checkpoint::{Document, Limits};
+use crate::backend::{Key, Stack, StorageError};
+use crate::checkpoint::{Compression, Document, Limits};
 
 /// `live`, `bak`, or eight hex digits that name the same copy for as long as it exists.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -105,6 +105,22 @@ impl Version {
 
     pub fn document(&self, limits: &Limits) -> Result<Document, ApplyError> {
         self.parse(self.bytes()?, limits)
+    }
+
+    /// The copy as the stack would store it now: the same text, in the compression that the live file is named for.
+    pub fn bytes_to_restore(&self, limits: &Limits) -> Result<Bytes, ApplyError> {
+        let (bytes, live) = (self.bytes()?, self.stack.checkpoint()?.map(|file| file.key));
+        let present = Compression::of(&bytes);
+        let wanted = Compression::ALL.iter().find(|variant| Some(self.stack.checkpoint_key(**variant)) == live);
+        let Some(wanted) = wanted.filter(|wanted| **wanted != present) else { return Ok(bytes) };
+        let text = self.parse(bytes, limits)?.to_pieces();
+        let stored = wanted.compress(text).map_err(|error| StorageError::Failed {
+            action: "compress",
+            object: self.to_string(),
+            cause: error.to_string(),
+            hint: None,
+        })?;
+        Ok(stored.concat().into())
     }
 
     /// For a history checkpoint this reads Pulumi's record, and does without if it is damaged.

@@ -17,12 +17,22 @@ pub struct Args {
     /// Write this file instead of stdout
     #[arg(long)]
     file: Option<PathBuf>,
+
+    /// Export an earlier state: a name from `state log`, or the number of an update in Pulumi Cloud
+    #[arg(id = "earlier", value_name = "VERSION", long = "version")]
+    version: Option<String>,
 }
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let loaded = context.read(&context.target()?)?;
-        let document = loaded.document()?;
+        let target = context.target()?;
+        let (document, hash) = match &self.version {
+            Some(name) => (crate::versions::load(context, &context.stack()?, name)?, None),
+            None => {
+                let loaded = context.read(&target)?;
+                (loaded.document()?.clone(), target.stack().and_then(|_| loaded.digest()))
+            }
+        };
         let mut values = document.records().flat_map(|record| record.signed_values());
         let has_plaintext = values.any(|(_, value)| matches!(value, Signed::Secret(Secret::Plaintext(_))));
         if has_plaintext {
@@ -33,7 +43,7 @@ impl Verb for Args {
             Some(path) => files::write(path, readers, |out| document.write_export(out))?,
             None => context.ui.print(|out, _| document.write_export(out))?,
         }
-        if let Some(hash) = loaded.digest().filter(|_| loaded.target().stack().is_some()) {
+        if let Some(hash) = hash {
             context.ui.status(format_args!("State hash: {hash}"));
         }
         Ok(Exit::Done)

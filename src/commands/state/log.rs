@@ -1,14 +1,181 @@
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Serialize;
+use suture_engine::Digest;
+use suture_engine::apply::{RecordId, Target};
+use suture_engine::history::{self, Source, Timeline, Version, VersionName};
+use suture_engine::text::count;
+use suture_engine::verify;
+
 use crate::commands::Verb;
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Exit, Result};
+use crate::ui::table;
+use crate::versions;
 
-/// Not built yet
+/// List the stack's versions, newest first: those that suture keeps and those that Pulumi does
+///
+/// It works even if the checkpoint is missing or damaged. `state diff`, `state restore` and `stack export --version`
+/// take the names.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture state log
+  suture state log --all --json")]
+pub struct Args {
+    /// How many versions to list
+    #[arg(short = 'n', long, default_value_t = 20, value_name = "COUNT")]
+    limit: usize,
+
+    /// List them all, which reads every one
+    #[arg(short, long, conflicts_with = "limit")]
+    all: bool,
+}
+
+/// One element of the `--json` output.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LogEntry {
+    pub version: VersionName,
+    pub source: Source,
+    /// RFC 3339.
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    pub author: Option<String>,
+    pub summary: String,
+    /// The transaction that kept this copy.
+    pub transaction: Option<RecordId>,
+    /// The SHA-256 of the stored bytes.
+    pub hash: Option<Digest>,
+    #[serde(flatten)]
+    pub health: Health,
+    /// Backups with the same content, which are not listed on their own.
+    pub copies: Vec<VersionName>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct Health {
+    /// Whether it loads and has no integrity errors.
+    pub valid: bool,
+    pub resources: Option<usize>,
+    pub errors: Option<usize>,
+    /// Why it cannot be read.
+    pub problem: Option<String>,
+}
 
 impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let (stack, target) = (context.stack()?, context.target()?);
+        context.warn_of_unfinished(&target);
+        let timeline = versions::timeline(context, &stack)?;
+        let (entries, has_more) = entries(context, &target, &timeline, if self.all { usize::MAX } else { self.limit });
+        if context.ui.json {
+            context.ui.print_json(&entries)?;
+        } else {
+            let rows: Vec<_> = entries.iter().map(LogEntry::row).collect();
+            let header = ["VERSION", "TIME", "AUTHOR", "RESOURCES", "VERIFIES", "STATE"];
+            context.ui.print(|out, _| table(out, "", header, &rows))?;
+        }
+        if timeline.versions().iter().all(|version| version.source != Source::Live) {
+            let command = context.scope(&target).command("state restore VERSION");
+            context.ui.warn(format_args!("{target} has no checkpoint; `{command}` brings one back"));
+        }
+        if has_more {
+            context.ui.hint("there are older copies; --all lists them");
+        }
+        Ok(Exit::Done)
+    }
+}
+
+/// A copy that tells nothing of how it came about.
+fn is_mere_copy(source: Source) -> bool {
+    matches!(source, Source::Backup | Source::Retained | Source::Previous)
+}
+
+/// Reads only as many versions as it takes to fill `limit` entries, and says whether any are left.
+fn entries(context: &Context, target: &Target, timeline: &Timeline, limit: usize) -> (Vec<LogEntry>, bool) {
+    let mut entries: Vec<LogEntry> = Vec::new();
+    let mut by_hash: HashMap<Digest, usize> = HashMap::new();
+    for version in timeline.versions() {
+        let bytes = version.bytes();
+        let hash = bytes.as_ref().ok().map(|bytes| version.digest.unwrap_or_else(|| Digest::of(bytes)));
+        match hash.and_then(|hash| by_hash.get(&hash).copied()) {
+            Some(twin) if is_mere_copy(version.source) => entries[twin].copies.push(version.name.clone()),
+            Some(twin) if is_mere_copy(entries[twin].source) => {
+                // It takes its own place in time, and the copy's row goes.
+                let copy = entries.remove(twin);
+                let copies = [vec![copy.version], copy.copies].concat();
+                entries.push(LogEntry { copies, ..LogEntry::new(version, hash, copy.health) });
+                by_hash.extend(entries.iter().enumerate().skip(twin).filter_map(|(at, it)| Some((it.hash?, at))));
+            }
+            _ if entries.len() == limit => return (entries, true),
+            twin => {
+                let health = twin.map(|twin| entries[twin].health.clone()).unwrap_or_else(|| {
+                    match bytes.and_then(|bytes| version.parse(bytes, &context.limits())) {
+                        Ok(document) => {
+                            let errors = verify::errors(&document, &target.scope()).len();
+                            let resources = Some(document.len());
+                            Health { valid: errors == 0, resources, errors: Some(errors), problem: None }
+                        }
+                        Err(error) => {
+                            Health { valid: false, resources: None, errors: None, problem: Some(error.to_string()) }
+                        }
+                    }
+                });
+                by_hash.extend(hash.map(|hash| (hash, entries.len())));
+                entries.push(LogEntry::new(version, hash, health).credited(timeline));
+            }
+        }
+    }
+    (entries, false)
+}
+
+impl LogEntry {
+    fn new(version: &Version, hash: Option<Digest>, health: Health) -> Self {
+        let event = version.event();
+        Self {
+            version: version.name.clone(),
+            source: version.source,
+            time: version.time,
+            author: event.author,
+            summary: event.summary,
+            transaction: version.record.as_ref().map(|record| record.id.clone()),
+            hash,
+            health,
+            copies: Vec::new(),
+        }
+    }
+
+    /// The live file is the work of our last transaction, if it still has the hash that it was given.
+    fn credited(mut self, timeline: &Timeline) -> Self {
+        if self.source == Source::Live
+            && let Some(last) = timeline.versions().iter().find_map(|version| version.record.as_deref())
+            && last.files.iter().any(|file| file.after.is_some() && file.after == self.hash)
+        {
+            self.author = Some(format!("{}@{}", last.user, last.host));
+            self.summary = format!("after {}", history::summary(last));
+        }
+        self
+    }
+
+    fn row(&self) -> [String; 6] {
+        let verifies = match self.health.errors {
+            None => "unreadable".to_owned(),
+            Some(0) => "yes".to_owned(),
+            Some(errors) => count(errors, "error"),
+        };
+        let copies: Vec<&str> = self.copies.iter().map(VersionName::as_str).collect();
+        let copies = if copies.is_empty() { String::new() } else { format!(" (also {})", copies.join(", ")) };
+        [
+            self.version.to_string(),
+            self.time.to_zoned_datetime(TimeZone::system()).strftime("%F %T").to_string(),
+            self.author.clone().unwrap_or_else(|| "-".to_owned()),
+            self.health.resources.map_or_else(|| "-".to_owned(), |resources| resources.to_string()),
+            verifies,
+            format!("{}{copies}", self.summary),
+        ]
     }
 }

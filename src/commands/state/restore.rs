@@ -1,14 +1,132 @@
-use crate::commands::Verb;
+use suture_engine::apply::Target;
+use suture_engine::backend::Stack;
+use suture_engine::checkpoint::Document;
+use suture_engine::diff::{Diff, ResourceKind};
+use suture_engine::history::{self, Source, Timeline, Version};
+use suture_engine::ops;
+use suture_engine::secrets::provider_of;
+use suture_engine::text::bullets;
+use suture_engine::urn::Urn;
+
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
+use crate::secrets;
+use crate::write::{Edit, Session, WriteFlags};
 
-/// Not built yet
+/// Make an earlier version the stack's state
+///
+/// It works even if the checkpoint is missing or damaged. The file that it replaces is kept, and `state undo` brings
+/// that back. Real objects are left alone, so Pulumi forgets those that were made since; the preview lists them first.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture state restore 3f9a12c4 --dry-run
+  suture state restore bak --yes")]
+pub struct Args {
+    /// A name from `state log`, or its first four or more characters
+    #[arg(id = "earlier", value_name = "VERSION")]
+    version: String,
 
-impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    /// Make the URNs this stack's, for a version from before the stack was renamed
+    #[arg(long)]
+    rewrite_urns: bool,
+
+    #[command(flatten)]
+    write: WriteFlags,
+}
+
+impl Edit for Args {
+    fn flags(&self) -> &WriteFlags {
+        &self.write
     }
+
+    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        Ok(vec![Target::Stack(context.stack()?)])
+    }
+
+    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
+        let (context, stack, target) = (session.context, session.context.stack()?, session.target()?);
+        let timeline = crate::versions::timeline(context, &stack)?;
+        let version = timeline.find(&self.version)?;
+        let bytes = version.bytes_to_restore(&context.limits()).map_err(crate::versions::unusable)?;
+        let mut document = version.parse(bytes.clone(), &context.limits()).map_err(crate::versions::unusable)?;
+
+        warn_of_other_stacks(session, &stack, &timeline, version);
+        warn_of_newer_copy(session, &timeline, version, &document)?;
+        warn_of_other_key(session, &stack, &document)?;
+        match ops::check_belongs(&document, stack.id()) {
+            Ok(()) => session.transaction.restore(&target, bytes)?,
+            Err(_) if self.rewrite_urns => {
+                let renames = ops::rehome(&mut document, stack.id())?;
+                document.set_stack_label(stack.id());
+                let new_urn = |urn: &Urn| renames.get(urn).cloned();
+                secrets::follow(context, &target, &mut document, &new_urn, false, session.report)?;
+                session.transaction.replace(&target, document)?;
+            }
+            Err(foreign) => return Err(Failure::from(foreign).within(version)),
+        }
+        session.transaction.tolerate_new_errors();
+        session.done(format!("restore {}", version.name), format!("Restored {version}"));
+        Ok(())
+    }
+}
+
+/// Going back on one side of a move leaves resources in both stacks, or in neither.
+fn warn_of_other_stacks(session: &mut Session<'_>, stack: &Stack, timeline: &Timeline, version: &Version) {
+    let later =
+        timeline.versions().iter().filter(|other| other.source == Source::Journal && other.time >= version.time);
+    let records: Vec<_> = later.filter_map(|other| other.record.as_deref()).collect();
+    let is_undone = |id| records.iter().any(|record| record.undoes.as_ref() == Some(id));
+    let undoes_one = |undoes: Option<_>| records.iter().any(|record| Some(&record.id) == undoes);
+    let shared = records.iter().filter(|record| {
+        let mut stacks = record.files.iter().filter_map(|file| file.stack);
+        stacks.any(|index| Some(index) != record.stack_index(stack.id()))
+            && !is_undone(&record.id)
+            && !undoes_one(record.undoes.as_ref())
+    });
+    let shared: Vec<String> = shared.map(|record| history::summary(record)).collect();
+    if !shared.is_empty() {
+        session.report.warn(format!(
+            "these later changes involved other stacks, which stay as they are, so a resource may end up in two stacks \
+             or in none; `suture state undo` goes back on all:{}",
+            bullets(shared.iter())
+        ));
+    }
+}
+
+/// Without a readable checkpoint, the best guide to what will be forgotten is the newest copy that is readable.
+fn warn_of_newer_copy(
+    session: &mut Session<'_>,
+    timeline: &Timeline,
+    version: &Version,
+    restored: &Document,
+) -> Result<()> {
+    if session.transaction.loaded(&session.target()?)?.readable().is_some() {
+        return Ok(());
+    }
+    let mut newer = timeline.versions().iter().take_while(|other| other.name != version.name);
+    let limits = session.context.limits();
+    if let Some((newest, document)) = newer.find_map(|other| Some((other, other.document(&limits).ok()?))) {
+        let diff = Diff::between(Some(&document), Some(restored));
+        let forgotten = diff.resources().iter().filter(|change| change.kind == ResourceKind::Forgotten);
+        let forgotten: Vec<_> = forgotten.map(|change| change.resource.urn()).collect();
+        if !forgotten.is_empty() {
+            let urns = bullets(forgotten.iter());
+            session
+                .report
+                .warn(format!("the newer version {} has these too, which will be forgotten:{urns}", newest.name));
+        }
+    }
+    Ok(())
+}
+
+fn warn_of_other_key(session: &mut Session<'_>, stack: &Stack, restored: &Document) -> Result<()> {
+    let present = session.transaction.loaded(&session.target()?)?.readable().and_then(|live| provider_of(live).ok()?);
+    let present = present.or_else(|| secrets::settings(session.context, stack.id()).ok()??.secrets_provider());
+    if present.zip(provider_of(restored).ok().flatten()).is_some_and(|(present, earlier)| present != earlier) {
+        session
+            .report
+            .warn("that version has another key than the stack has now, and its secrets open only with that one");
+    }
+    Ok(())
 }

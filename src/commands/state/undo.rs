@@ -1,14 +1,110 @@
+use suture_engine::apply::{RecordId, Target};
+use suture_engine::history::{self, HistoryError, Overwritten, Timeline, Undo};
+
 use crate::commands::Verb;
 use crate::context::Context;
+use crate::diff::{self, Detail, Sides};
 use crate::failure::{Exit, Failure, Result};
+use crate::ui::ago;
+use crate::values::Secrets;
+use crate::write::{self, Edit, Session, WriteFlags};
 
-/// Not built yet
+/// Take back the last change that suture made, on every stack that it touched
+///
+/// Each file gets exactly the bytes that it had. Run it again to go further back. It is refused if anything else has
+/// written since; `state restore` goes back regardless.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture state undo --dry-run
+  suture state undo --yes")]
+pub struct Args {
+    /// Refuse unless this is the one to take back: the `transaction` in a write's --json output
+    #[arg(value_name = "TRANSACTION")]
+    expected: Option<RecordId>,
+
+    #[command(flatten)]
+    write: WriteFlags,
+}
+
+/// Not `Args` itself, since an undo cannot be one step of a plan.
+struct Undoing(Args);
 
 impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        write::run(context, &mut Undoing(*self))
     }
+}
+
+impl Edit for Undoing {
+    fn flags(&self) -> &WriteFlags {
+        &self.0.write
+    }
+
+    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        Ok(Undo::targets(&context.stack()?, context.environment())?)
+    }
+
+    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
+        let (context, target) = (session.context, session.target()?);
+        let undo =
+            Undo::next(&context.stack()?, context.environment()).map_err(|error| match target.check_exists() {
+                Err(missing) if matches!(error, HistoryError::NothingToUndo(_)) => Failure::from(missing),
+                _ => error.into(),
+            })?;
+        let (record, summary) = (undo.record(), history::summary(undo.record()));
+        if let Some(expected) = self.0.expected.as_ref().filter(|expected| **expected != record.id) {
+            let message = format!("the next to undo is not {expected} but {}: {summary}", record.id);
+            return Err(Failure::new(message).hint(context.scope(&target).command("state log")));
+        }
+        context.ui.status(format_args!(
+            "Undoing `{summary}`, by {}@{} {}.",
+            record.user,
+            record.host,
+            ago(record.time)
+        ));
+        match undo.apply(session.transaction) {
+            Err(HistoryError::Overwritten(overwritten)) => return Err(refusal(session, overwritten)),
+            outcome => outcome?,
+        }
+        if !session.transaction.exists(&target)? {
+            session.report.hint(format!("{target} is no more; `suture stack select` chooses another stack"));
+        }
+        session.report.results.push(format!("Undone: {summary}"));
+        Ok(())
+    }
+}
+
+fn refusal(session: &Session<'_>, overwritten: Box<Overwritten>) -> Failure {
+    let target = Target::Stack(overwritten.stack.clone());
+    // The refusal matters more than the difference, which may be impossible to show.
+    let _ = show_difference(session, &target, &overwritten);
+    let scope = session.context.scope(&target);
+    let hint = match &overwritten.later {
+        Some(later) => format!("undo `{later}` first: {}", scope.command("state undo")),
+        None => format!(
+            "to go back on that stack regardless: {}",
+            scope.command(format_args!("state restore {}", overwritten.transaction))
+        ),
+    };
+    Failure::from(HistoryError::Overwritten(overwritten)).hint(hint)
+}
+
+/// What was written since or, if no copy remains of what our transaction left, all that an undo would change.
+fn show_difference(session: &Session<'_>, target: &Target, overwritten: &Overwritten) -> Result<()> {
+    let (timeline, limits) = (Timeline::of(&overwritten.stack)?, session.context.limits());
+    let now = session.transaction.loaded(target)?.readable();
+    let left = overwritten.expected.and_then(|digest| timeline.holding(digest));
+    let copy = match left {
+        Some(version) => Some(version),
+        None => timeline.find(overwritten.transaction.as_str()).ok(),
+    };
+    let copy = copy.map(|version| version.document(&limits)).transpose()?;
+    let sides = match left {
+        Some(_) => Sides { title: format!("Written to {target} since"), before: copy.as_ref(), after: now },
+        None => Sides { title: format!("Going back would change {target}"), before: now, after: copy.as_ref() },
+    };
+    let states = diff::compare(&[sides], Secrets::Masked, Detail::Brief);
+    session.context.ui.eprint(|err, palette| states.iter().try_for_each(|state| state.write(err, palette)));
+    Ok(())
 }
