@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod context;
 mod diff;
+mod editor;
 mod failure;
 mod files;
 mod pulumi;

@@ -9,6 +9,7 @@ pub mod checkpoint;
 mod diagnostic;
 pub mod diff;
 mod digest;
+pub mod edit;
 mod environment;
 pub mod graph;
 pub mod history;

@@ -6,6 +6,7 @@
 #[allow(dead_code, unused_imports)]
 mod support;
 
+mod editing;
 mod interop_fixtures;
 mod interop_keys;
 #[cfg(all(

@@ -1,14 +1,108 @@
-use crate::commands::Verb;
+use std::path::{Path, PathBuf};
+
+use jsonptr::PointerBuf;
+use suture_engine::apply::Target;
+use suture_engine::edit::Patch;
+use suture_engine::secrets::{self, Census};
+use suture_engine::select::Selector;
+use suture_engine::text::{self, count};
+use zeroize::Zeroizing;
+
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
+use crate::selection::{Copies, FilterArgs};
+use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::{editor, files};
 
-/// Not built yet
+/// Apply a JSON Patch to one or many resources
+///
+/// The patch is RFC 6902, with paths that start at the resource. If any operation fails on any resource, a `test`
+/// included, nothing is written. A value that was secret stays secret, and paths can lead into secrets.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = r#"Examples:
+  suture state patch web fix.json
+  echo '[{"op": "move", "from": "/inputs/size", "path": "/inputs/tier"}]' | suture state patch 'web*' - --yes"#)]
+pub struct Args {
+    /// A URN, a name or a glob
+    selector: Selector,
 
-impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    /// The patch, or `-` to read it from stdin
+    file: PathBuf,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    write: WriteFlags,
+
+    #[arg(skip)]
+    patch: Patch,
+}
+
+impl Edit for Args {
+    fn flags(&self) -> &WriteFlags {
+        &self.write
     }
+
+    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        let json = read_text(context, &self.file)?;
+        self.patch = Patch::parse(&json).map_err(|error| Failure::from(error).within(files::name(&self.file)))?;
+        Ok(vec![context.target()?])
+    }
+
+    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
+        let (action, result) = ("patch".to_owned(), "Patched".to_owned());
+        Patching { patch: &self.patch, selector: &self.selector, filter: &self.filter, action, result }
+            .run(session)
+            .map(drop)
+    }
+}
+
+/// What `set`, `unset` and `patch` share.
+pub(super) struct Patching<'a> {
+    pub patch: &'a Patch,
+    pub selector: &'a Selector,
+    pub filter: &'a FilterArgs,
+    /// For the journal, to be followed by names. It must not hold a value.
+    pub action: String,
+    /// For the user, to be followed by a count.
+    pub result: String,
+}
+
+impl Patching<'_> {
+    /// Returns how many resources changed.
+    pub fn run(self, session: &mut Session<'_>) -> Result<usize> {
+        let entries = session.select(std::slice::from_ref(self.selector), self.filter, Copies::Live)?.entries;
+        let (context, target, before) = (session.context, session.target()?, session.document()?.clone());
+        let document = session.document_mut()?;
+        let changed = self.patch.apply(document, &entries, &editor::key(context, &target, &before))?;
+        if secrets::provider_of(&before).is_ok_and(|provider| provider.is_none())
+            && Census::of(document).encrypted > Census::of(&before).encrypted
+        {
+            secrets::set_provider(document, crate::secrets::provider(context, &target, &before)?.as_ref());
+        }
+
+        let after = document.clone();
+        editor::warn_of_consequences(&before, &after, session.report);
+        if !changed.is_empty() {
+            let names = summarised(changed.iter().map(|id| before[*id].name()));
+            session.done(
+                format!("{} {names}", self.action),
+                format!("{} {}", self.result, count(changed.len(), "resource")),
+            );
+        }
+        Ok(changed.len())
+    }
+}
+
+pub(super) fn read_text(context: &Context, path: &Path) -> Result<Zeroizing<String>> {
+    if files::is_stdin(path) && context.place.state_file.as_deref().is_some_and(files::is_stdin) {
+        return Err(Failure::usage("standard input cannot hold both the state and the change"));
+    }
+    let text = text::decode(files::read(path, &context.limits())?);
+    text.map(Zeroizing::new).map_err(|error| Failure::from(error).within(files::name(path)))
+}
+
+pub(super) fn parse_pointer(text: &str) -> Result<PointerBuf, &'static str> {
+    let pointer = PointerBuf::parse(text).ok().filter(|pointer| !pointer.is_root());
+    pointer.ok_or("write a JSON pointer such as /inputs/tags/team, with ~1 for a `/` and ~0 for a `~` in a key")
 }

@@ -1,14 +1,87 @@
-use crate::commands::Verb;
+use std::path::PathBuf;
+
+use jsonptr::PointerBuf;
+use suture_engine::apply::Target;
+use suture_engine::edit::{Patch, PatchError};
+use suture_engine::json::quote;
+use suture_engine::select::Selector;
+use zeroize::Zeroizing;
+
+use super::patch::{Patching, parse_pointer, read_text};
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
+use crate::files;
+use crate::selection::FilterArgs;
+use crate::write::{Edit, Session, WriteFlags};
 
-/// Not built yet
+/// Set one value in one or many resources
+///
+/// Objects on the way to it are made as needed, and `-` at the end of a pointer appends to a list. A value that was
+/// secret stays secret, and a pointer can lead into a secret. If a `urn` or a provider's `id` changes, references follow.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture state set web /inputs/size '\"large\"'
+  suture state set '*' --type 'aws:s3*' /retainOnDelete true
+  vault read -field=token secret/ci | suture state set east /inputs/token - --string --secret --yes")]
+pub struct Args {
+    /// A URN, a name or a glob
+    selector: Selector,
 
-impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    /// Where in the resource, as a JSON pointer such as /inputs/tags/team
+    #[arg(value_parser = parse_pointer)]
+    pointer: PointerBuf,
+
+    /// The value as JSON, or `-` to read it from stdin
+    #[arg(value_name = "JSON", required_unless_present = "file", allow_negative_numbers = true)]
+    value: Option<String>,
+
+    /// Read the value from a file
+    #[arg(long, value_name = "PATH", conflicts_with = "value")]
+    file: Option<PathBuf>,
+
+    /// Take the value as text, not JSON; from a file or stdin, without its last line break
+    #[arg(long)]
+    string: bool,
+
+    /// Encrypt the value
+    #[arg(long)]
+    secret: bool,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    write: WriteFlags,
+
+    #[arg(skip)]
+    patch: Patch,
+}
+
+impl Edit for Args {
+    fn flags(&self) -> &WriteFlags {
+        &self.write
+    }
+
+    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        let given = Zeroizing::new(self.value.take().unwrap_or_default());
+        let file = self.file.clone().or_else(|| (*given == "-").then(|| "-".into()));
+        let read = file.as_deref().map(|path| read_text(context, path)).transpose()?;
+        let text = read.as_ref().map_or(given.as_str(), |text| {
+            text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line))
+        });
+        let json = Zeroizing::new(if self.string { quote(text) } else { text.to_owned() });
+        self.patch = Patch::set(self.pointer.clone(), &json, self.secret).map_err(|error| {
+            let hint = matches!(error, PatchError::Syntax(_)).then(|| "for plain text, pass --string".to_owned());
+            let failure = Failure { hints: hint.into_iter().collect(), ..error.into() };
+            failure.within(file.as_deref().map_or_else(|| "the value".to_owned(), files::name))
+        })?;
+        Ok(vec![context.target()?])
+    }
+
+    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
+        let (action, result) = (format!("set {} in", self.pointer), format!("Set {} in", self.pointer));
+        Patching { patch: &self.patch, selector: &self.selector, filter: &self.filter, action, result }
+            .run(session)
+            .map(drop)
     }
 }

@@ -1,14 +1,45 @@
-use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use jsonptr::PointerBuf;
+use suture_engine::edit::Patch;
+use suture_engine::select::Selector;
 
-/// Not built yet
+use super::patch::{Patching, parse_pointer};
+use crate::failure::Result;
+use crate::selection::FilterArgs;
+use crate::write::{Edit, Session, WriteFlags};
+
+/// Remove one value from one or many resources
+///
+/// Resources that lack it are left alone.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture state unset web /outputs/legacyRules
+  suture state unset '*' --type 'cloudflare:*' /outputs/__meta --yes")]
+pub struct Args {
+    /// A URN, a name or a glob
+    selector: Selector,
 
-impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    /// Where in the resource, as a JSON pointer such as /outputs/rules/0
+    #[arg(value_parser = parse_pointer)]
+    pointer: PointerBuf,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    write: WriteFlags,
+}
+
+impl Edit for Args {
+    fn flags(&self) -> &WriteFlags {
+        &self.write
+    }
+
+    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
+        let (patch, pointer) = (&Patch::unset(self.pointer.clone()), &self.pointer);
+        let (action, result) = (format!("unset {pointer} in"), format!("Removed {pointer} from"));
+        if (Patching { patch, selector: &self.selector, filter: &self.filter, action, result }).run(session)? == 0 {
+            session.report.warn(format!("no selected resource has {pointer}"));
+        }
+        Ok(())
     }
 }

@@ -1,0 +1,28 @@
+//! Changes by hand.
+
+mod consequences;
+
+use std::sync::Arc;
+
+pub use consequences::warn_of_consequences;
+use suture_engine::apply::Target;
+use suture_engine::checkpoint::Document;
+use suture_engine::secrets::{Census, Crypter, KeyServiceError};
+
+use crate::context::Context;
+use crate::secrets;
+
+/// Opens the target's key when an edit asks for it. An export that was made with `--show-secrets` stays in plaintext.
+pub fn key<'a>(
+    context: &'a Context,
+    target: &'a Target,
+    document: &'a Document,
+) -> impl Fn() -> Result<Option<Arc<dyn Crypter>>, KeyServiceError> + 'a {
+    let is_plain = std::cell::LazyCell::new(move || {
+        target.stack().is_none() && matches!(Census::of(document), Census { encrypted: 0, plaintext: 1.., .. })
+    });
+    move || {
+        let key = (!*is_plain).then(|| secrets::key(context, target, document)).transpose();
+        key.map_err(|failure| KeyServiceError::new(failure.message, failure.hints.into_iter().next()))
+    }
+}
