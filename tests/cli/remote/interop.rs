@@ -28,11 +28,11 @@ fn take_turns(target: &Target, provider: &str) {
     sandbox.suture(["stack", "output", "--show-secrets"]).passphrase().ok().says("hunter2");
 
     let rename = || sandbox.suture(["state", "rename", "assets", "static"]).passphrase();
-    let renaming = target.paused(rename(), "promote stacks/shop/dev.json");
+    let renaming = target.sandbox.pause_at("promote stacks/shop/dev.json", rename()).unwrap();
     let refused = sandbox.up("").run();
     assert!(!refused.status.success());
     refused.says("currently locked").says(&target.lock_ids()[0]);
-    target.resume(renaming).ok();
+    renaming.resume().ok();
     sandbox.expect_no_changes("rename");
 
     let mut up = sandbox.hang("rename,create", "create:cache");

@@ -106,10 +106,14 @@ fn an_update_before_the_import_stops_it() {
     let theirs = State::new().custom("theirs");
     for has_finished in [true, false] {
         let hosted = Hosted::deployed();
-        let ours = hosted.target.paused(hosted.suture(["state", "delete", "web"]), "promote stacks/me/shop/dev.json");
+        let ours = hosted
+            .target
+            .sandbox
+            .pause_at("promote stacks/me/shop/dev.json", hosted.suture(["state", "delete", "web"]))
+            .unwrap();
         let hosted = if has_finished { hosted.and(DEV, &theirs) } else { hosted };
         hosted.cloud.service().create(DEV).is_updating = !has_finished;
-        hosted.target.resume(ours).code(75);
+        ours.resume().code(75);
         assert_eq!(hosted.cloud.service().count("/import"), 0);
     }
 }
@@ -163,7 +167,7 @@ fn a_refusal_says_why_and_that_nothing_was_written() {
 fn a_killed_move_is_finished_from_the_journal_in_the_home_folder() {
     let hosted = Hosted::deployed().and("acme/shop/net", &State::of("net").custom("vpc"));
     let moving = hosted.suture(["state", "move", "--source", "dev", "--dest", "acme/net", "--yes", "web"]);
-    hosted.target.paused(moving, "promote stacks/me/shop/dev.json").kill();
+    hosted.target.sandbox.pause_at("promote stacks/me/shop/dev.json", moving).unwrap().kill();
     assert_eq!([hosted.names(DEV), hosted.names("acme/shop/net")], [["web", "db"], ["vpc", "web"]]);
     hosted.suture(["state", "recover", "--yes"]).ok();
     assert_eq!((hosted.names(DEV), hosted.version("acme/shop/net")), (vec!["db".into()], 2));
@@ -187,6 +191,8 @@ fn history_and_old_versions_come_from_the_service() {
     let hosted = Hosted::deployed().and(DEV, &State::new().custom("second"));
     let history = hosted.suture(["stack", "history", "--json"]).ok().json();
     assert_eq!((&history[0]["version"], &history[1]["version"]), (&json!(2), &json!(1)));
+    assert_eq!(history[0]["config"]["shop:size"], json!({ "value": "large", "secret": false }));
+    assert_eq!(history[0]["config"]["shop:token"], json!({ "secret": true }));
     hosted.suture(["stack", "export", "--version", "1"]).ok().says("::web").never_says("second");
     hosted.suture(["stack", "export", "--version", "3"]).code(1);
     hosted.suture(["state", "restore", "1", "--yes"]).ok();

@@ -1,7 +1,5 @@
 //! The part of the conformance suite that is about locks and transactions, through the real binary.
 
-use std::fs;
-
 use serde_json::Value;
 use suture_engine::backend::{Depth, Precondition};
 
@@ -9,7 +7,7 @@ use super::proxy::Fault;
 use super::servers::POSTGRES_PASSWORD;
 use super::storage::{faults_of, key, names, put, text};
 use super::target::Target;
-use crate::support::{Run, Running, State, deployment_of};
+use crate::support::{State, deployment_of};
 
 const DEV: &str = "stacks/shop/dev.json";
 const MOVE: [&str; 8] = ["state", "move", "--source", "dev", "--dest", "net", "--yes", "web"];
@@ -41,20 +39,6 @@ impl Target {
         names(&*self.open(), "locks", Depth::Descendants).iter().map(id).collect()
     }
 
-    /// Starts a command, and returns when it waits before the storage call that is described so.
-    pub fn paused(&self, run: Run, call: &str) -> Running {
-        let marker = self.sandbox.path("paused");
-        fs::remove_file(&marker).ok();
-        let mut running = run.env("SUTURE_FAULT", format!("pause:{call}")).env("SUTURE_FAULT_FILE", &marker).spawn();
-        running.wait_until(&format!("it reached {call}"), || marker.exists());
-        running
-    }
-
-    pub fn resume(&self, running: Running) -> crate::support::Outcome {
-        fs::remove_file(self.sandbox.path("paused")).unwrap();
-        running.wait()
-    }
-
     fn assert_tidy(&self) {
         assert!(self.lock_ids().is_empty() && names(&*self.open(), "suture/active", Depth::Children).is_empty());
     }
@@ -63,11 +47,11 @@ impl Target {
 pub fn two_clients_exclude_each_other(target: Target) {
     let target = target.with_two_stacks();
     let rename = |old, new| target.sandbox.suture(["state", "rename", old, new]);
-    let first = target.paused(rename("web", "site"), &format!("promote {DEV}"));
+    let first = target.sandbox.pause_at(format!("promote {DEV}"), rename("web", "site")).unwrap();
     rename("db", "store").code(75).says(&target.lock_ids()[0]);
     let mut second = rename("db", "store").args(["--lock-timeout", "200s"]).spawn();
     second.wait_for("aiting");
-    target.resume(first).ok();
+    first.resume().ok();
     second.wait().ok();
     assert!(target.has("dev", "site") && target.has("dev", "store"));
     target.assert_tidy();
@@ -75,10 +59,11 @@ pub fn two_clients_exclude_each_other(target: Target) {
 
 pub fn a_writer_that_ignores_the_lock_is_not_overwritten(target: Target) {
     let target = target.with_two_stacks();
-    let ours = target.paused(target.sandbox.suture(["state", "delete", "web"]), &format!("promote {DEV}"));
+    let ours =
+        target.sandbox.pause_at(format!("promote {DEV}"), target.sandbox.suture(["state", "delete", "web"])).unwrap();
     let theirs = State::new().custom("web").custom("theirs").checkpoint();
     put(&*target.open(), DEV, &theirs, &Precondition::Always).unwrap();
-    target.resume(ours).code(75);
+    ours.resume().code(75);
     assert_eq!(text(&*target.open(), DEV).unwrap(), theirs);
     target.assert_tidy();
 }
@@ -86,7 +71,7 @@ pub fn a_writer_that_ignores_the_lock_is_not_overwritten(target: Target) {
 pub fn a_killed_move_is_finished_or_dropped(target: Target) {
     let target = target.with_two_stacks();
     for (call, is_moved) in [("promote stacks/shop/net.json", false), (&format!("promote {DEV}"), true)] {
-        target.paused(target.sandbox.suture(MOVE), call).kill();
+        target.sandbox.pause_at(call, target.sandbox.suture(MOVE)).unwrap().kill();
         assert!(target.has("dev", "web") && target.has("net", "web") == is_moved);
         let mut recover = target.sandbox.suture(["state", "recover", "--yes"]);
         if !target.open().proves_death() {

@@ -256,7 +256,11 @@ impl Stack {
             let time = time_of(index + 1);
             json!({
                 "version": index + 1, "kind": kind, "result": "succeeded", "startTime": time, "endTime": time + 1,
-                "message": "", "environment": {}, "config": {},
+                "message": "", "environment": {}, "config": {
+                    "shop:config:size": { "string": "large", "secret": false, "object": false },
+                    "shop:zones": { "string": "[1,2]", "secret": false, "object": true },
+                    "shop:token": { "string": self.encrypt(&BASE64.encode("t").into()), "secret": true, "object": false },
+                },
             })
         };
         let page = self.versions.iter().enumerate().rev().skip((number("page").unwrap_or(1) - 1) * size).take(size);

@@ -48,6 +48,12 @@ impl Status {
     }
 }
 
+/// When an update ended or, if it has not, began.
+pub(super) fn time_of(update: &Value) -> Timestamp {
+    let second = ["endTime", "startTime"].iter().find_map(|name| update[name].as_i64().filter(|second| *second > 0));
+    second.and_then(|second| Timestamp::from_second(second).ok()).unwrap_or_default()
+}
+
 fn escaped(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, NON_ALPHANUMERIC)
 }
@@ -119,7 +125,15 @@ impl StackApi<'_> {
 
     /// Newest first.
     pub(super) fn history(&self) -> Result<Vec<Value>, Failure> {
-        let mut answer: Value = self.client.get(&self.path("/updates"))?;
+        self.updates("")
+    }
+
+    pub(super) fn time_of_last_update(&self) -> Result<Timestamp, Failure> {
+        Ok(self.updates("?pageSize=1&page=1")?.first().map(time_of).unwrap_or_default())
+    }
+
+    fn updates(&self, query: &str) -> Result<Vec<Value>, Failure> {
+        let mut answer: Value = self.client.get(&self.path(&format!("/updates{query}")))?;
         Ok(answer.get_mut("updates").and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default())
     }
 

@@ -1,13 +1,10 @@
 //! A hosted stack's checkpoint: export to read it; check, import and audit to write it.
 
-use std::sync::PoisonError;
-
 use bytes::Bytes;
-use jiff::Timestamp;
 
 use super::api::{StackApi, Status};
 use super::{Cloud, envelope, failed};
-use crate::backend::{Key, Metadata, Object, Precondition, Storage, StorageError};
+use crate::backend::{Key, Metadata, Object, Precondition, Revision, Storage, StorageError};
 use crate::names::StackId;
 use crate::net::Failure;
 use crate::net::pulumi_cloud;
@@ -69,17 +66,25 @@ impl Checkpoint<'_> {
         }
     }
 
-    /// The service tells neither the size nor the time without sending the state.
+    /// The service does not tell the size without sending the state.
     pub(super) fn head(&self, key: &Key) -> Result<Option<Metadata>, StorageError> {
-        Ok(self.status()?.map(|status| Metadata::new(key.clone(), 0, Timestamp::UNIX_EPOCH, status.revision())))
+        let Some(revision) = self.status()?.map(|status| status.revision()) else { return Ok(None) };
+        if let Some(known) = self.downloaded(key, &revision) {
+            return Ok(Some(known.metadata));
+        }
+        let modified = self.api.time_of_last_update().map_err(self.failed("read"))?;
+        Ok(Some(Metadata::new(key.clone(), 0, modified, revision)))
+    }
+
+    fn downloaded(&self, key: &Key, revision: &Revision) -> Option<Object> {
+        self.cloud.downloads().get(key).filter(|known| known.metadata.revision == *revision).cloned()
     }
 
     /// The revision is taken first. If an update comes between the two calls, a write on that condition is refused.
     pub(super) fn get(&self, key: &Key) -> Result<Option<Object>, StorageError> {
         let Some(mut metadata) = self.head(key)? else { return Ok(None) };
-        let downloads = || self.cloud.downloads.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = downloads().get(key).filter(|known| known.metadata.revision == metadata.revision) {
-            return Ok(Some(known.clone()));
+        if let Some(known) = self.downloaded(key, &metadata.revision) {
+            return Ok(Some(known));
         }
         let export = self.api.export(None).map_err(self.failed("export"))?;
         let means_the_same =
@@ -90,7 +95,7 @@ impl Checkpoint<'_> {
                 None => envelope::checkpoint_of(&export, self.id()).map_err(self.failed("export"))?,
             };
         metadata.size = bytes.len() as u64;
-        Ok(Some(downloads().entry(key.clone()).insert_entry(Object { metadata, bytes }).get().clone()))
+        Ok(Some(self.cloud.downloads().entry(key.clone()).insert_entry(Object { metadata, bytes }).get().clone()))
     }
 
     pub(super) fn reserve(&self) -> Result<(), StorageError> {
@@ -128,7 +133,7 @@ impl Checkpoint<'_> {
             return Err(self.refused("delete", &Failure::Invalid(reason)));
         }
         self.api.delete(true).map_err(self.failed("delete"))?;
-        self.cloud.downloads.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.cloud.downloads().clear();
         self.cloud.local.delete(&Note::Imported.key(self.id()))
     }
 
@@ -146,13 +151,7 @@ impl Checkpoint<'_> {
         let [sent, imported, reserved] = [Note::Sent, Note::Imported, Note::Reserved].map(|note| note.key(self.id()));
         // After a death, the state may still be what that process sent. Its bytes must outlive our own note.
         if let Some(earlier) = self.note(Note::Sent)?
-            && self
-                .cloud
-                .downloads
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .values()
-                .any(|read| read.bytes == earlier)
+            && self.cloud.downloads().values().any(|read| read.bytes == earlier)
         {
             local.copy(&sent, &imported)?;
         }

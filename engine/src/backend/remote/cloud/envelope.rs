@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::checkpoint::{Document, Limits};
 use crate::json::{Kind, Node, Style, quote};
@@ -42,6 +42,24 @@ pub(super) fn export_of(checkpoint: &Bytes, takes_version_4: bool) -> Result<Byt
     let labels = if document.version() > 3 && !takes_version_4 { "\"version\":3,".to_owned() } else { labels(root) };
     let deployment = root.field("deployment").map(|deployment| Style::minified().format(deployment, ""));
     Ok(format!("{{{labels}\"deployment\":{}}}", deployment.as_deref().unwrap_or(NO_DEPLOYMENT)).into())
+}
+
+/// An update as Pulumi would have filed it. Only the settings have another shape in the service.
+pub(super) fn record_of(update: &Value) -> Bytes {
+    let mut record = update.clone();
+    if let Some(config) = record.get_mut("config").and_then(Value::as_object_mut) {
+        let settings = std::mem::take(config).into_iter().map(|(key, setting)| {
+            let text = setting["string"].as_str().unwrap_or_default();
+            let value = match (setting["object"] == true, setting["secret"] == true) {
+                (true, _) => serde_json::from_str(text).unwrap_or_default(),
+                (false, true) => json!({ "secure": text }),
+                (false, false) => text.into(),
+            };
+            (key.replacen(":config:", ":", 1), value)
+        });
+        config.extend(settings);
+    }
+    record.to_string().into()
 }
 
 /// Whether two exports mean the same to Pulumi. The service may store an import in another spelling.

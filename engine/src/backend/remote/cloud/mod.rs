@@ -15,7 +15,7 @@ mod host;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -112,6 +112,10 @@ impl Cloud {
         Ok(Arc::new(Self { client, location, local, downloads: Mutex::default(), organization: OnceLock::new() }))
     }
 
+    fn downloads(&self) -> MutexGuard<'_, HashMap<Key, Object>> {
+        self.downloads.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn shown(&self, stack: &StackId) -> String {
         format!("{stack} in {NAME} at {}", self.location)
     }
@@ -139,19 +143,19 @@ impl Cloud {
         Ok(Some(made_up(key, holder.to_string().into(), operation.started)))
     }
 
-    /// The two files that each update would have left. The service's records have the shape of Pulumi's files.
+    /// The two files that each update would have left.
     fn history(&self, stack: &StackId) -> Result<Vec<Metadata>, StorageError> {
         let updates = match self.api(stack).history() {
             Err(failure) if failure.status() == Some(404) => Vec::new(),
             outcome => outcome.map_err(failed("read the history of", self.shown(stack)))?,
         };
-        let mut downloads = self.downloads.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut downloads = self.downloads();
         let files = updates.iter().flat_map(|update: &Value| {
             let [started, version] = ["startTime", "version"].map(|name| update[name].as_u64().unwrap_or_default());
             let time = started.saturating_mul(NANOSECONDS).saturating_add(version);
             let key = |kind| Key::trusted(format!("history/{stack}/{}-{time:019}.{kind}.json", stack.name));
-            let ended = update["endTime"].as_i64().filter(|time| *time != 0).unwrap_or(started.cast_signed());
-            let record = made_up(key("history"), update.to_string().into(), ended);
+            let ended = api::time_of(update).as_second();
+            let record = made_up(key("history"), envelope::record_of(update), ended);
             downloads.insert(key("history"), record.clone());
             [made_up(key("checkpoint"), Bytes::new(), ended).metadata, record.metadata]
         });
@@ -180,7 +184,7 @@ impl Storage for Cloud {
                     .map_err(failed("export", self.shown(&stack))),
             },
             Place::Record(stack) => {
-                let known = || self.downloads.lock().unwrap_or_else(PoisonError::into_inner).get(key).cloned();
+                let known = || self.downloads().get(key).cloned();
                 known().map_or_else(|| self.history(&stack).map(|_| known()), |record| Ok(Some(record)))
             }
             Place::Tags(stack) => {
