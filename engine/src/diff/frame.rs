@@ -28,7 +28,9 @@ impl<'a> Diff<'a> {
             let mut urns = self.renames.followed(urn(old)).into_iter().chain([urn(old).to_owned()]);
             let new = urns.find_map(|urn| waiting.get_mut(&(old.kind.as_str(), urn))?.pop()).map(|index| &after[index]);
             let is_same = new.is_some_and(|new| match old.resource.as_ref().zip(new.resource.as_ref()) {
-                Some((old, new)) => compare_records(old, new, &self.renames).changes.is_empty(),
+                Some((old, new)) => {
+                    old.is_identical(new) || compare_records(old, new, &self.renames).changes.is_empty()
+                }
                 None => true,
             });
             if !is_same {

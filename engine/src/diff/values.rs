@@ -88,17 +88,19 @@ pub(super) fn compare_records<'a, 'r>(
         }
     }
     known.remove(&Field::Urn);
+    let is_irregular = old.is_irregular() || new.is_irregular();
     for (field, sides) in known {
+        // Of a repeated map, `sides` has only the last.
+        if !is_irregular && sides[0].map(|it| it.raw()) == sides[1].map(|it| it.raw()) {
+            continue;
+        }
         comparison.field = Some(field);
         // To Pulumi an empty field is an absent one.
         let sides = sides.map(|side| side.filter(|value| !value.is_empty()));
         let is_map = sides.iter().flatten().all(|value| value.kind() == Kind::Object && !is_secret(*value));
         comparison.within(field.name(), |comparison| match field {
             _ if !field.merges() || !is_map => comparison.values(sides),
-            _ if old.is_irregular() || new.is_irregular() => {
-                comparison.members([old, new].map(|it| it.properties(field)))
-            }
-            _ if sides[0].map(|it| it.raw()) == sides[1].map(|it| it.raw()) => {}
+            _ if is_irregular => comparison.members([old, new].map(|it| it.properties(field))),
             _ => comparison.members(sides.map(members_of)),
         });
     }

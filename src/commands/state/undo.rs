@@ -1,4 +1,5 @@
-use suture_engine::apply::{RecordId, Target};
+use suture_engine::apply::{FileRef, Record, RecordId, Target};
+use suture_engine::backend::Backend;
 use suture_engine::history::{self, HistoryError, Overwritten, Timeline, Undo};
 
 use crate::commands::Verb;
@@ -70,9 +71,25 @@ impl Edit for Undoing {
         if !session.transaction.exists(&target)? {
             session.report.hint(format!("{target} is no more; `suture stack select` chooses another stack"));
         }
+        if leaves_layout_marker(record) {
+            session.report.warn(
+                "the backend keeps the project layout, so Pulumi will not list these stacks until the rest of the \
+                 upgrade is undone, or it is run again",
+            );
+        }
         session.report.results.push(format!("Undone: {summary}"));
         Ok(())
     }
+}
+
+/// Whether the record is one of the later transactions of an upgrade, of which only the first writes the marker.
+fn leaves_layout_marker(record: &Record) -> bool {
+    let has_layout = |is_legacy: bool| record.stacks.iter().any(|stack| stack.id.project.is_none() == is_legacy);
+    let marker = FileRef::Key(Backend::marker_key());
+    has_layout(true)
+        && has_layout(false)
+        && record.backends.len() <= 1
+        && record.files.iter().all(|file| file.file != marker)
 }
 
 fn refusal(session: &Session<'_>, overwritten: Box<Overwritten>) -> Failure {
