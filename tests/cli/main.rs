@@ -18,3 +18,4 @@ mod interop_keys;
     feature = "vault"
 ))]
 mod remote;
+mod surgery;

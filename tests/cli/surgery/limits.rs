@@ -1,0 +1,111 @@
+//! Files past the limits, and machines that fail.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::{Run, Sandbox, State, files_under};
+
+/// Runs `script` in a shell in which `$0` is suture.
+fn shell(sandbox: &Sandbox, script: &str) -> Run {
+    sandbox.program("sh").args(["-c", script, env!("CARGO_BIN_EXE_suture")])
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn past_a_limit_the_refusal_fits_in_little_memory() {
+    let sandbox = Sandbox::new();
+    let verify = |file: &str| shell(&sandbox, &format!("ulimit -v 400000 && \"$0\" state verify --state-file {file}"));
+
+    fs::File::create(sandbox.project().join("huge")).unwrap().set_len(2 << 30).unwrap();
+    verify("huge").code(1).says("--max-size");
+    verify("huge --max-size 3G").code(1).says("cannot read").never_says("panicked");
+
+    let megabytes = zstd::encode_all(&*vec![b' '; 16 << 20], 1).unwrap();
+    sandbox.write("bomb", megabytes.repeat(200));
+    verify("bomb").code(1).says("more than the limit of 1073741824 bytes");
+
+    sandbox.write("deep", format!(r#"{{"version":3,"deployment":{{"resources":[{{"inputs":{}"#, "[".repeat(5_000_000)));
+    verify("deep").code(1).says("nested more than 500 deep").says("--max-depth");
+}
+
+#[test]
+fn a_flag_raises_each_limit() {
+    let nested = format!("{}1{}", "[".repeat(600), "]".repeat(600));
+    let sandbox = Sandbox::new();
+    sandbox.write_checkpoint(
+        "dev",
+        State::new().custom("A").input("x", "here").minified().checkpoint().replace("\"here\"", &nested),
+    );
+    sandbox.suture(["state", "rename", "A", "B"]).code(1).says("--max-depth");
+    sandbox.suture(["state", "rename", "A", "B", "--max-depth", "700", "--max-size", "1K"]).code(1).says("--max-size");
+    sandbox.suture(["state", "rename", "A", "B", "--max-depth", "700", "--max-size", "1M"]).ok();
+    sandbox.suture(["state", "get", "B", "--max-depth", "700"]).ok();
+}
+
+#[test]
+fn a_stack_name_cannot_lead_out_of_the_backend() {
+    let sandbox = Sandbox::fixture("healthy");
+    let before = files_under(&sandbox.path(""));
+    for name in ["..", ".", "organization/../dev", "../../../x", "a\\b"] {
+        sandbox.suture(["state", "delete", "jobs", "--stack", name]).code(2);
+        sandbox.suture(["stack", "init", name]).code(2);
+        sandbox.suture(["state", "delete", "jobs"]).env("PULUMI_STACK", name).code(1).says("PULUMI_STACK");
+    }
+    assert_eq!(files_under(&sandbox.path("")), before);
+}
+
+#[test]
+fn a_closed_pipe_is_an_error_that_says_what_was_written() {
+    let sandbox = Sandbox::fixture("healthy");
+    let into_closed_pipe = |arguments: &[&str]| {
+        let writer = std::io::pipe().unwrap().1;
+        let output = sandbox.suture(arguments).into_command().stdout(writer).output().unwrap();
+        (output.status.code(), String::from_utf8(output.stderr).unwrap())
+    };
+    // Another test's child may hold the pipe's reading end for an instant, between its fork and its exec.
+    let (code, message) = std::iter::repeat_with(|| into_closed_pipe(&["stack", "export"]))
+        .take(5)
+        .find(|(code, _)| *code != Some(0))
+        .unwrap();
+    assert!(code == Some(1) && message.contains("standard output was closed"), "{message}");
+
+    shell(&sandbox, "\"$0\" state delete jobs >/dev/full").code(1).says("The change was written");
+    assert!(sandbox.lock_files("dev").is_empty() && !sandbox.names("dev").contains(&"jobs".to_owned()));
+}
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_full_or_read_only_disk_loses_nothing() {
+    let sandbox = Sandbox::fixture("healthy");
+    for (prepare, cause) in [
+        ("cat /dev/zero >disk/filler", "No space left"),
+        // There is room for the lock, but not for the new checkpoint.
+        ("head -c 8192 /dev/zero >disk/room; cat /dev/zero >disk/filler; rm disk/room", "No space left"),
+        ("mount -o remount,ro disk", "Read-only file system"),
+    ] {
+        let script = format!(
+            "mkdir -p disk && mount -t tmpfs -o size=1m none disk && cp -r ../backend/.pulumi disk || exit 99
+            {{ {prepare}; }} 2>/dev/null
+            \"$0\" state delete jobs --backend file://disk; echo \"exit $?\"
+            \"$0\" state list --backend file://disk >/dev/null || exit 98
+            cd disk && for file in $(find .pulumi -type f); do cmp \"$file\" \"../../backend/$file\" || exit 97; done"
+        );
+        let outcome =
+            sandbox.program("unshare").args(["--mount", "sh", "-c", &script, env!("CARGO_BIN_EXE_suture")]).ok();
+        outcome.says("exit 1").says(cause).says("Nothing was written");
+    }
+}
+
+#[test]
+fn a_failed_export_keeps_the_old_file() {
+    let sandbox = Sandbox::fixture("healthy");
+    let file = sandbox.write("dev.json", "precious");
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+    shell(&sandbox, "trap '' XFSZ; ulimit -f 8; \"$0\" stack export --file dev.json")
+        .code(1)
+        .says("cannot write dev.json");
+    assert_eq!(sandbox.read("dev.json"), "precious");
+
+    sandbox.suture(["stack", "export", "--file", "dev.json"]).ok();
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

@@ -1,0 +1,12 @@
+//! The first verbs, and the transaction under all of them.
+
+mod bad_input;
+mod crashes;
+mod edits;
+mod import;
+mod interop;
+mod limits;
+mod locking;
+mod reading;
+mod real_files;
+mod saved_files;
