@@ -119,6 +119,18 @@ struct Write {
     when: Precondition,
 }
 
+impl Write {
+    fn digests(&self) -> (Option<Digest>, Option<Digest>) {
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => {
+                let (before, after) = Digest::of_versions(before, after);
+                (Some(before), Some(after))
+            }
+            (before, after) => (before.as_deref().map(Digest::of), after.as_ref().map(Digest::of_pieces)),
+        }
+    }
+}
+
 struct Commit<'a> {
     transaction: &'a Transaction,
     opened: Opened,
@@ -238,22 +250,9 @@ impl<'a> Commit<'a> {
 
     /// The slow part comes first, so that the check is as close to the commit point as it can be.
     fn stage(&mut self, locks: &Locks) -> Result<(), ApplyError> {
-        let Self { transaction, opened, writes } = self;
-        let hash = || -> Vec<_> {
-            let before = |file: &FileChange, write: &Write| match file.stack {
-                Some(slot) => transaction.slots[slot].loaded.digest(),
-                None => write.before.as_deref().map(Digest::of),
-            };
-            let after: Vec<_> = writes.iter().map(|write| write.after.as_ref().map(Digest::of_pieces)).collect();
-            opened
-                .record
-                .files
-                .iter()
-                .zip(&*writes)
-                .zip(after)
-                .map(|((file, write), after)| (before(file, write), after))
-                .collect()
-        };
+        let Self { opened, writes, .. } = self;
+        // Hashing waits until now because the write leaves a core idle, which loading does not.
+        let hash = || -> Vec<_> { writes.iter().map(Write::digests).collect() };
         let put = || {
             opened.record.files.iter().zip(&*writes).enumerate().try_for_each(|(index, (file, write))| {
                 let (storage, key) =

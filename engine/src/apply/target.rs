@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 
@@ -12,9 +11,6 @@ use crate::backend::{LocalStorage, Metadata, Stack, Storage};
 use crate::checkpoint::{Document, Limits, LoadError};
 use crate::names::StackId;
 use crate::verify::{Code, Finding, Scope, verify};
-
-/// Below this, starting a thread costs more than the hash.
-const WORTH_A_THREAD: usize = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -46,10 +42,6 @@ impl Target {
 
     /// Reads without a lock. A missing or damaged file is no error until its document is asked for.
     pub fn load(&self, limits: &Limits) -> Result<Loaded, ApplyError> {
-        self.load_with(limits, false)
-    }
-
-    pub(super) fn load_with(&self, limits: &Limits, will_need_digest: bool) -> Result<Loaded, ApplyError> {
         let fetch = |storage: &dyn Storage, file: Option<Metadata>| -> Result<_, ApplyError> {
             let Some(file) = file else { return Ok(None) };
             limits.check_size(file.size).map_err(|error| self.unreadable(error))?;
@@ -62,15 +54,8 @@ impl Target {
             }
             Self::Stream(bytes) => Some((None, bytes.clone())),
         };
-        let stored = found.map(|(metadata, bytes)| {
-            let digest = Arc::new(OnceLock::new());
-            if will_need_digest && bytes.len() > WORTH_A_THREAD {
-                let (digest, bytes) = (digest.clone(), bytes.clone());
-                // Without the thread, the first to ask computes it.
-                let _ = std::thread::Builder::new().spawn(move || *digest.get_or_init(|| Digest::of(&bytes)));
-            }
-            Stored { document: Document::load(bytes.clone(), limits), metadata, bytes, digest }
-        });
+        let stored =
+            found.map(|(metadata, bytes)| Stored { document: Document::load(bytes.clone(), limits), metadata, bytes });
         Ok(Loaded { target: self.clone(), stored })
     }
 
@@ -111,7 +96,6 @@ struct Stored {
     metadata: Option<Metadata>,
     bytes: Bytes,
     document: Result<Document, LoadError>,
-    digest: Arc<OnceLock<Digest>>,
 }
 
 impl Loaded {
@@ -134,7 +118,7 @@ impl Loaded {
 
     /// The hash of [`Loaded::bytes`].
     pub fn digest(&self) -> Option<Digest> {
-        self.stored.as_ref().map(|stored| *stored.digest.get_or_init(|| Digest::of(&stored.bytes)))
+        self.bytes().map(|bytes| Digest::of(bytes))
     }
 
     /// The document, if the file exists and loads.

@@ -94,10 +94,7 @@ impl Transaction {
             [Target::Stream(_)] => Some(Guard::Loose { _hold: None }),
             _ => Some(Guard::Stacks(Box::new(recover::lock_and_recover(&stacks, &id, &options)?))),
         };
-        let load = |target: &Target| {
-            let loaded = target.load_with(&options.limits, !options.dry_run && target.stack().is_some())?;
-            Ok(Slot { loaded, draft: Draft::Untouched })
-        };
+        let load = |target: &Target| Ok(Slot { loaded: target.load(&options.limits)?, draft: Draft::Untouched });
         let slots = distinct.into_iter().map(load).collect::<Result<_, ApplyError>>()?;
         let (others, operations) = (Vec::new(), Vec::new());
         Ok(Self { id, options, slots, others, operations, undoes: None, plan: None, tolerates_errors: false, guard })

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::document::literal;
-use super::{Document, Field, Secret, Signed};
+use super::{Document, Field, Resource, Signed};
 use crate::Diagnostic;
 
 /// Something that Pulumi versions from before it would silently drop. Ordered by name, as Pulumi lists them.
@@ -73,18 +73,16 @@ impl Document {
 
     /// The features that the content needs. A declared `byteString` stays while a secret could hide one.
     pub fn needed_features(&self) -> BTreeSet<Feature> {
-        let is_used = |field: Field| self.resources().any(|resource| resource.has(field));
-        let by_field = FEATURES.iter().filter(|(_, _, field)| field.is_some_and(is_used));
+        let fields = self.resources().fold(0, |fields, resource| fields | resource.fields_set());
+        let by_field = FEATURES.iter().filter(|(_, _, field)| field.is_some_and(|field| fields & field.bit() != 0));
         let mut needed: BTreeSet<Feature> = by_field.map(|(feature, ..)| *feature).collect();
         if self.deployment_field("snippets").is_some_and(|snippets| !snippets.is_empty()) {
             needed.insert(Feature::Snippets);
         }
         let is_declared = self.declared_features().iter().any(|name| name == Feature::ByteString.name());
-        let mut values = self.records().flat_map(|record| record.signed_values());
-        if values.any(|(_, value)| match value {
-            Signed::Secret(Secret::Ciphertext(_) | Secret::Plaintext(_)) => is_declared,
-            value => matches!(value, Signed::ByteString),
-        }) {
+        let has_secret =
+            |record: &Resource| record.signed_values().any(|(_, value)| matches!(value, Signed::Secret(_)));
+        if self.records().any(|record| record.has_byte_string() || (is_declared && has_secret(record))) {
             needed.insert(Feature::ByteString);
         }
         needed

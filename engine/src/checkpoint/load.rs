@@ -6,10 +6,11 @@ use bytestring::ByteString;
 use super::entries::{Entries, Origin};
 use super::envelope::{NEWEST_VERSION, Outline, read_version};
 use super::frame::Frame;
-use super::{Compression, Document, Envelope, Resource};
+use super::list::List;
+use super::{Compression, Document, Envelope};
 use crate::Diagnostic;
 use crate::json::scan::{DEEPEST, Scanner, Stop};
-use crate::json::{Node, Span, SyntaxError};
+use crate::json::{Node, SyntaxError};
 use crate::text::{self, EncodingError, Position, nearest_word};
 
 /// Bounds on what is read, far above real use, so that a wrong file is refused quickly.
@@ -76,14 +77,6 @@ impl Diagnostic for LoadError {
     }
 }
 
-/// A list that may be the document's resources. Only the finished outline can tell, as keys may repeat.
-#[derive(Default)]
-struct List {
-    inside: Span,
-    spans: Vec<Span>,
-    resources: Vec<Resource>,
-}
-
 impl Document {
     /// Reads either envelope in any version, compression and encoding.
     pub fn load(bytes: impl Into<Bytes>, limits: &Limits) -> Result<Self, LoadError> {
@@ -134,6 +127,7 @@ fn parse(source: &ByteString, limits: &Limits) -> Result<(Frame, Entries), LoadE
     Ok((frame, Entries::new(origin, list.resources)))
 }
 
+/// Gathers every list that may be the resources: only the finished outline can tell, as keys may repeat.
 /// Resources are at most three objects down: `checkpoint`, `latest`, `resources`.
 fn scan_envelope(source: &ByteString, scanner: &mut Scanner<'_>, depth: u8, lists: &mut Vec<List>) -> Result<(), Stop> {
     if depth > 2 || scanner.peek() != Some(b'{') {
@@ -146,17 +140,8 @@ fn scan_envelope(source: &ByteString, scanner: &mut Scanner<'_>, depth: u8, list
         if scanner.peek() != Some(b'[') || !could_be_resources {
             return scan_envelope(source, scanner, depth + 1, lists);
         }
-        let mut list = List::default();
-        let start = scanner.at + 1;
-        scanner.array(|scanner| {
-            let resource = Resource::scan(source, scanner)?;
-            list.spans.push(scanner.at - resource.text().len()..scanner.at);
-            list.resources.push(resource);
-            Ok(())
-        })?;
-        if !list.resources.is_empty() {
-            lists.push(List { inside: start..scanner.at - 1, ..list });
-        }
+        let list = List::scan(source, scanner)?;
+        lists.extend(Some(list).filter(|list| !list.resources.is_empty()));
         Ok(())
     })
 }

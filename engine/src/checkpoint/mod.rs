@@ -8,6 +8,7 @@ mod features;
 mod field;
 mod frame;
 mod index;
+mod list;
 mod load;
 mod pending;
 mod reference;

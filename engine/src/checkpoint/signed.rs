@@ -51,21 +51,32 @@ impl<'a> Signed<'a> {
 
     /// What `value` is, if it is special.
     pub fn read(value: Node<'a>) -> Option<Self> {
-        let signature = value.get(SIGNATURE_KEY)?.as_str().unwrap_or_default();
-        let text = |member: &str| value.get(member)?.as_str().filter(|text| !text.is_empty());
-        Some(match &*signature {
-            SECRET => match (text("ciphertext"), text("plaintext")) {
+        // A state has thousands of secrets, so the members are read in one pass.
+        let [mut signature, mut ciphertext, mut plaintext, mut urn, mut bits] = [None; 5];
+        for member in value.members() {
+            *match &*member.name() {
+                SIGNATURE_KEY => &mut signature,
+                "ciphertext" => &mut ciphertext,
+                "plaintext" => &mut plaintext,
+                "urn" => &mut urn,
+                "value" => &mut bits,
+                _ => continue,
+            } = Some(member.value);
+        }
+        let text = |member: Option<Node<'a>>| member?.as_str().filter(|text| !text.is_empty());
+        Some(match &*signature?.as_str().unwrap_or_default() {
+            SECRET => match (text(ciphertext), text(plaintext)) {
                 (Some(ciphertext), None) => Self::Secret(Secret::Ciphertext(ciphertext)),
                 (None, Some(plaintext)) => Self::Secret(Secret::Plaintext(plaintext)),
                 _ => Self::Malformed("a secret needs exactly one of `ciphertext` and `plaintext`, as a string"),
             },
             "c44067f5952c0a294b673a41bacd8c17" => Self::Asset,
             "0def7320c3a5731c473e5ecbe6d01bc7" => Self::Archive,
-            "5cf8f73096256a8f31e491e813e4eb8e" => match value.get("urn").filter(|urn| urn.as_str().is_some()) {
+            "5cf8f73096256a8f31e491e813e4eb8e" => match urn.filter(|urn| urn.as_str().is_some()) {
                 Some(urn) => Self::Reference { urn },
                 None => Self::Malformed("a resource reference needs a `urn` string"),
             },
-            "8ad145fe-0d11-4827-bfd7-1abcbf086f5c" => match text("value").map(|bits| u64::from_str_radix(&bits, 16)) {
+            "8ad145fe-0d11-4827-bfd7-1abcbf086f5c" => match text(bits).map(|bits| u64::from_str_radix(&bits, 16)) {
                 Some(Ok(_)) => Self::Float,
                 _ => Self::Malformed("a float needs its bits in `value`, as hex digits"),
             },

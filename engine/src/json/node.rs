@@ -97,10 +97,9 @@ impl<'a> Node<'a> {
 
     /// Whether Go's `omitempty` would leave the value out.
     pub fn is_empty(&self) -> bool {
-        let raw = self.raw();
-        match self.kind() {
-            Kind::Array | Kind::Object => raw[1..].trim_start().len() == 1,
-            _ => matches!(raw, "null" | "false" | "0" | "\"\""),
+        match self.text.as_bytes()[self.span()] {
+            [b'[' | b'{', ..] => matches!(Scanner::new(self.text, self.start + 1, 0).peek(), Some(b']' | b'}')),
+            ref scalar => matches!(scalar, b"null" | b"false" | b"0" | b"\"\""),
         }
     }
 

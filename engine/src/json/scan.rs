@@ -81,6 +81,10 @@ impl<'a> Scanner<'a> {
         self.text
     }
 
+    pub fn max_depth(&self) -> usize {
+        self.max_depth
+    }
+
     pub fn error(&self) -> SyntaxError {
         SyntaxError { reason: self.reason, position: Position::of(self.text.as_bytes(), self.at), offset: self.at }
     }

@@ -1,5 +1,6 @@
 //! What the rules share: the document, its entries by URN, and the findings so far.
 
+use std::cell::OnceCell;
 use std::hash::Hash;
 
 use foldhash::HashMap;
@@ -36,24 +37,39 @@ pub(super) struct Check<'a> {
     pub document: &'a Document,
     pub scope: &'a Scope,
     pub with_warnings: bool,
-    copies: HashMap<&'a str, SmallVec<[EntryId; 4]>>,
+    copies: OnceCell<HashMap<&'a str, SmallVec<[EntryId; 4]>>>,
     resources_pointer: PointerBuf,
     findings: Vec<Finding>,
 }
 
 impl<'a> Check<'a> {
     pub fn new(document: &'a Document, scope: &'a Scope, with_warnings: bool) -> Self {
-        let mut copies: HashMap<&str, SmallVec<_>> = HashMap::default();
-        copies.reserve(document.len());
-        for (id, resource) in document.entries() {
-            copies.entry(resource.urn().as_str()).or_default().push(id);
-        }
         let resources_pointer = document.resources_pointer();
-        Self { document, scope, with_warnings, copies, resources_pointer, findings: Vec::new() }
+        Self { document, scope, with_warnings, copies: OnceCell::new(), resources_pointer, findings: Vec::new() }
     }
 
     pub fn copies(&self, urn: &Urn) -> &[EntryId] {
-        self.copies.get(urn.as_str()).map_or(&[], SmallVec::as_slice)
+        self.by_urn().get(urn.as_str()).map_or(&[], SmallVec::as_slice)
+    }
+
+    /// The copies of each URN that has several.
+    pub fn shared_urns(&self) -> Vec<Vec<EntryId>> {
+        self.by_urn()
+            .iter()
+            .filter(|(urn, copies)| copies.len() > 1 && !urn.is_empty())
+            .map(|(_, copies)| copies.to_vec())
+            .collect()
+    }
+
+    fn by_urn(&self) -> &HashMap<&'a str, SmallVec<[EntryId; 4]>> {
+        self.copies.get_or_init(|| {
+            let mut copies: HashMap<&str, SmallVec<_>> = HashMap::default();
+            copies.reserve(self.document.len());
+            self.document
+                .entries()
+                .for_each(|(id, resource)| copies.entry(resource.urn().as_str()).or_default().push(id));
+            copies
+        })
     }
 
     /// The entries and the records of pending operations.
@@ -130,7 +146,9 @@ impl<'a> Check<'a> {
         });
     }
 
-    pub fn finish(mut self) -> Vec<Finding> {
+    /// The findings of both checks, in order.
+    pub fn finish(mut self, other: Self) -> Vec<Finding> {
+        self.findings.extend(other.findings);
         self.findings.sort_by_cached_key(|finding| {
             let part = match finding.anchor {
                 Anchor::Frame => (0, None),

@@ -5,12 +5,7 @@ use super::{Anchor, Code};
 use crate::checkpoint::{EntryId, Field};
 
 pub(super) fn check(check: &mut Check<'_>) {
-    for (id, resource) in check.document.entries() {
-        let copies = check.copies(resource.urn());
-        if copies.len() > 1 && copies[0] == id && !resource.urn().is_empty() {
-            check_copies(check, &copies.to_vec());
-        }
-    }
+    check.shared_urns().iter().for_each(|copies| check_copies(check, copies));
 }
 
 fn check_copies(check: &mut Check<'_>, copies: &[EntryId]) {

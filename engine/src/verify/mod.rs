@@ -23,6 +23,9 @@ use crate::checkpoint::{Document, EntryId};
 use crate::names::StackId;
 use crate::urn::Urn;
 
+/// Enough to be worth a second thread.
+const MANY_RESOURCES: usize = 2_000;
+
 /// What is known about a document besides its text.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -108,14 +111,22 @@ pub fn errors(document: &Document, scope: &Scope) -> Vec<Finding> {
 }
 
 fn run(document: &Document, scope: &Scope, with_warnings: bool) -> Vec<Finding> {
-    let mut check = Check::new(document, scope, with_warnings);
-    frame::check(&mut check);
-    records::check(&mut check);
-    values::check(&mut check);
-    edges::check(&mut check);
-    copies::check(&mut check);
-    if with_warnings {
-        urns::check(&mut check);
-    }
-    check.finish()
+    let each_record = || {
+        let mut check = Check::new(document, scope, with_warnings);
+        frame::check(&mut check);
+        records::check(&mut check);
+        values::check(&mut check);
+        check
+    };
+    let between_records = || {
+        let mut check = Check::new(document, scope, with_warnings);
+        edges::check(&mut check);
+        copies::check(&mut check);
+        if with_warnings {
+            urns::check(&mut check);
+        }
+        check
+    };
+    let (later, earlier) = crate::parallel::join_if(document.len() > MANY_RESOURCES, between_records, each_record);
+    earlier.finish(later)
 }

@@ -31,6 +31,7 @@ struct Record {
     references: Vec<Reference>,
     /// Where each signed object starts.
     signed: Vec<usize>,
+    has_byte_string: bool,
     /// Has an unknown or repeated key, or a value of the wrong shape.
     is_irregular: bool,
 }
@@ -230,6 +231,16 @@ impl Resource {
 
     pub(crate) fn is_irregular(&self) -> bool {
         self.0.is_irregular
+    }
+
+    /// The [bit](Field::bit) of each field that the record [has](Self::has).
+    pub(super) fn fields_set(&self) -> u64 {
+        self.0.set
+    }
+
+    /// Whether one shows outside of secrets.
+    pub(super) fn has_byte_string(&self) -> bool {
+        self.0.has_byte_string
     }
 
     pub(super) fn shared_text(&self) -> &ByteString {

@@ -142,8 +142,12 @@ impl Reader<'_> {
         signed.dedup();
         for start in signed {
             self.record.signed.push(start - self.start);
-            if let Some(Signed::Reference { urn }) = Node::starting_at(self.source, start).and_then(Signed::read) {
-                self.reference(Site::Property, &Quoted { span: urn.span(), has_escapes: true });
+            match Node::starting_at(self.source, start).and_then(Signed::read) {
+                Some(Signed::Reference { urn }) => {
+                    self.reference(Site::Property, &Quoted { span: urn.span(), has_escapes: true })
+                }
+                Some(Signed::ByteString) => self.record.has_byte_string = true,
+                _ => {}
             }
         }
         Ok(())
