@@ -2,11 +2,16 @@
 
 mod cli;
 mod commands;
+mod complete;
 mod context;
 mod diff;
 mod editor;
 mod failure;
 mod files;
+#[cfg(test)]
+mod generated;
+#[cfg(test)]
+mod manual;
 mod pulumi;
 mod secrets;
 mod selection;
@@ -28,6 +33,7 @@ use failure::Failure;
 use ui::Ui;
 
 fn main() -> ExitCode {
+    complete::answer_shell();
     let Cli { global, command } = Cli::parse();
     let ui = Ui::new(&global);
     let run = || command.verb().run(&Context::new(global, ui)?);
