@@ -13,6 +13,7 @@ mod generated;
 #[cfg(test)]
 mod manual;
 mod pulumi;
+mod rehearse;
 mod secrets;
 mod selection;
 mod signals;

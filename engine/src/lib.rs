@@ -20,8 +20,10 @@ mod net;
 mod observer;
 pub mod ops;
 mod parallel;
+pub mod plan;
 pub mod secrets;
 pub mod select;
+pub mod suggest;
 #[cfg(test)]
 mod testing;
 pub mod text;

@@ -10,6 +10,7 @@ use suture_engine::text::bullets;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::rehearse::RehearsalFlags;
 use crate::signals;
 use crate::ui::Ui;
 
@@ -27,6 +28,9 @@ pub struct WriteFlags {
     /// If URNs change, get the key so that references inside secrets follow, even if that means asking for it
     #[arg(long)]
     pub open_secrets: bool,
+
+    #[command(flatten)]
+    pub rehearsal: RehearsalFlags,
 
     #[command(flatten)]
     pub lock: LockFlags,

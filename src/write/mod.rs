@@ -9,11 +9,13 @@ mod session;
 pub use flags::{LockFlags, WriteFlags};
 pub use report::Report;
 pub use session::{Session, summarised};
+use suture_engine::Digest;
 use suture_engine::apply::{Target, Transaction, Verified};
 
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
+use crate::rehearse;
 
 pub const NOTHING_WRITTEN: &str = "Nothing was written.";
 
@@ -31,6 +33,11 @@ pub trait Edit {
         Ok(vec![context.target()?])
     }
 
+    /// What [`Edit::prepare`] read besides the command's words, so that a plan can tell if it is the same as before.
+    fn input(&self) -> Input {
+        Input::None
+    }
+
     /// Edits in memory, and says so with [`Session::done`].
     fn apply(&self, session: &mut Session<'_>) -> Result<()>;
 
@@ -38,6 +45,15 @@ pub trait Edit {
     fn after_commit(&self, _context: &Context) -> Result<()> {
         Ok(())
     }
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Input {
+    #[default]
+    None,
+    Known(Digest),
+    /// It may be a secret's value, of which not even a hash may be kept.
+    Private,
 }
 
 impl<T: Edit + 'static> Verb for T {
@@ -90,9 +106,14 @@ pub fn conclude(
     let is_filter = transaction.targets().any(|target| matches!(target, Target::Stream(_)));
     let verified = transaction.verify().map_err(engine_failure)?;
     let mut outcome = report.outcome(&verified, flags.dry_run, context.ui.json && !is_filter);
-    let approve = || {
+    let mut approve = || {
         preview::show(context, &verified, flags)?;
         outcome.warnings.iter().for_each(|warning| context.ui.warn(warning));
+        outcome.rehearsals = rehearse::rehearse(context, &flags.rehearsal, &verified)?;
+        if let Some(objection) = rehearse::objection(&outcome.rehearsals) {
+            (context.ui.json && !is_filter).then(|| context.ui.print_json(&outcome)).transpose()?;
+            return Err(objection);
+        }
         // A filter changes nothing but its own output.
         if flags.dry_run || is_filter || verified.is_empty() { Ok(()) } else { consent(context, flags, may_go_unasked) }
     };

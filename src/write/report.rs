@@ -7,6 +7,7 @@ use suture_engine::apply::{RecordId, Verified};
 use super::preview;
 use crate::diff::{Detail, StateChange};
 use crate::failure::{Exit, Result};
+use crate::rehearse::Rehearsal;
 use crate::ui::Ui;
 
 /// Gathered while editing, and shown at the right moment.
@@ -36,6 +37,10 @@ pub struct WriteOutcome {
     pub results: Vec<String>,
     pub warnings: Vec<String>,
     pub changes: Vec<StateChange>,
+    /// With `--rehearse`, one for each stack that changes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    pub rehearsals: Vec<Rehearsal>,
 }
 
 impl Report {
@@ -66,6 +71,7 @@ impl Report {
             results: if verified.is_empty() { Vec::new() } else { self.results.clone() },
             warnings: self.warnings.iter().cloned().chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
+            rehearsals: Vec::new(),
         }
     }
 }

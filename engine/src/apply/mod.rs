@@ -32,6 +32,7 @@ mod options;
 mod publish;
 mod record;
 mod recover;
+mod repeat;
 mod target;
 mod transaction;
 

@@ -1,5 +1,6 @@
 //! Operations on documents. None does any I/O, and one that fails leaves its document as it was.
 
+mod absorb;
 mod delete;
 mod flags;
 mod import;
@@ -10,6 +11,7 @@ mod reparent;
 mod replace_provider;
 mod retype;
 
+pub use absorb::absorb;
 pub use delete::{DeleteError, DeleteOptions, Deleted, delete};
 pub use flags::{Flag, set_flag};
 pub use import::{ForeignState, check_belongs, rehome, rehomed};

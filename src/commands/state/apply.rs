@@ -1,14 +1,132 @@
-use crate::commands::Verb;
+mod parser;
+
+use std::cell::Cell;
+use std::path::PathBuf;
+
+use parser::Parser;
+use suture_engine::apply::Target;
+use suture_engine::text::{self, count};
+use suture_engine::{Digest, plan};
+
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::failure::{Failure, Result};
+use crate::files;
+use crate::write::{Edit, Input, Session, WriteFlags};
 
-/// Not built yet
+/// Run a file of state commands as one transaction
+///
+/// A plan has one writing command a line, with shell quoting and `#` comments. A leading `suture state` or
+/// `pulumi state` is allowed, and a line may name its own --stack and --backend. Each stack is locked, read and written
+/// once, only the end result must verify, and one `state undo` takes it all back. If a line fails, nothing is written.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture state apply refactor.plan --dry-run
+  suture state suggest | suture state apply - --yes --rehearse")]
+pub struct Args {
+    /// The plan's file, or `-` for standard input
+    plan: PathBuf,
 
-impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    #[command(flatten)]
+    write: WriteFlags,
+
+    #[arg(skip)]
+    read: Plan,
+}
+
+#[derive(Default)]
+struct Plan {
+    steps: Vec<Step>,
+    /// One for each place that the lines name, so that each stack is found once.
+    contexts: Vec<Context>,
+    /// Absent if the plan cannot be recognised again.
+    digest: Option<Digest>,
+    is_repeat: Cell<bool>,
+}
+
+struct Step {
+    line: usize,
+    context: usize,
+    edit: Box<dyn Edit>,
+}
+
+impl Edit for Args {
+    fn flags(&self) -> &WriteFlags {
+        &self.write
     }
+
+    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        let lines = self.lines(context)?;
+        let (mut parser, mut places, mut targets) = (Parser::new(), Vec::new(), Vec::new());
+        for line in &lines {
+            let at_line = at_line(&self.plan, line.number);
+            let Some((mut edit, place)) = parser.parse(&line.words).map_err(&at_line)? else { continue };
+            let key = (place.stack.clone(), place.backend.clone());
+            let index = places.iter().position(|known| *known == key).unwrap_or_else(|| {
+                places.push(key);
+                self.read.contexts.push(context.at(place));
+                places.len() - 1
+            });
+            for target in edit.prepare(&self.read.contexts[index]).map_err(&at_line)? {
+                targets.extend((!targets.contains(&target)).then_some(target));
+            }
+            self.write.open_secrets |= edit.flags().open_secrets;
+            self.write.lock.lock_timeout = self.write.lock.lock_timeout.max(edit.flags().lock.lock_timeout);
+            self.read.steps.push(Step { line: line.number, context: index, edit });
+        }
+        // Comments and layout do not make another plan.
+        let words = lines.iter().flat_map(|line| line.words.iter().flat_map(|word| [word, "\0"]).chain(["\n"]));
+        let with_input = |plan: Digest, step: &Step| match step.edit.input() {
+            Input::None => Some(plan),
+            Input::Known(input) => Some(Digest::of_pieces([plan, input].map(String::from))),
+            Input::Private => None,
+        };
+        self.read.digest = self.read.steps.iter().try_fold(Digest::of_pieces(words), with_input);
+        Ok(if targets.is_empty() { vec![context.target()?] } else { targets })
+    }
+
+    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
+        let Plan { steps, contexts, digest, is_repeat } = &self.read;
+        if let Some(record) = digest.map(|digest| session.transaction.applied_before(digest)).transpose()?.flatten() {
+            is_repeat.set(true);
+            session.context.ui.status(format_args!("This plan was already applied, by transaction {}.", record.id));
+            return Ok(());
+        }
+        for step in steps {
+            let mut session = Session::new(&contexts[step.context], session.transaction, session.report);
+            step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
+        }
+        digest.iter().for_each(|digest| session.transaction.mark_as_plan(*digest));
+        session.report.results = vec![format!("Plan applied: {}", count(steps.len(), "command"))];
+        Ok(())
+    }
+
+    fn after_commit(&self, _: &Context) -> Result<()> {
+        self.read.steps.iter().filter(|_| !self.read.is_repeat.get()).try_for_each(|step| {
+            step.edit.after_commit(&self.read.contexts[step.context]).map_err(at_line(&self.plan, step.line))
+        })
+    }
+}
+
+impl Args {
+    fn lines(&self, context: &Context) -> Result<Vec<plan::Line>> {
+        let name = files::name(&self.plan);
+        if files::is_stdin(&self.plan) && context.place.state_file.as_deref().is_some_and(files::is_stdin) {
+            return Err(Failure::usage("the plan and the state cannot both come from standard input"));
+        }
+        let bytes = files::read(&self.plan, &context.limits())?;
+        if bytes.is_empty() {
+            return Err(Failure::new(format!("{name} is empty, so whatever was to write the plan may have failed"))
+                .hint("a plan with nothing to do still holds a comment or a blank line"));
+        }
+        let text = text::decode(bytes).map_err(|error| Failure::from(error).within(&name))?;
+        plan::split(&text).map_err(|error| {
+            let failure = Failure::from(error);
+            Failure { hints: failure.hints, ..Failure::usage(format!("{name}, {}", failure.message)) }
+        })
+    }
+}
+
+fn at_line(plan: &std::path::Path, line: usize) -> impl Fn(Failure) -> Failure {
+    move |failure| failure.within(format_args!("{}, line {line}", files::name(plan)))
 }

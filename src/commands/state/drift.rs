@@ -1,14 +1,71 @@
+use schemars::JsonSchema;
+use serde::Serialize;
+use suture_engine::checkpoint::Document;
+use suture_engine::ops;
+
 use crate::commands::Verb;
 use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::diff::{self, Detail, Sides, StateChange};
+use crate::failure::{Exit, Result};
+use crate::pulumi::Pulumi;
+use crate::rehearse::{Program, Stage, Subject};
+use crate::secrets;
+use crate::values::Secrets;
 
-/// Not built yet
+/// Show how the cloud differs from the state, and write nothing
+///
+/// It runs `pulumi refresh` on a scratch copy of the stack and compares ids, inputs and outputs, secrets included.
+/// It exits with 10 if anything differs, and takes no lock, so it can run on a timer.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(after_long_help = "\
+Examples:
+  suture state drift
+  suture state drift --stack prod --json")]
+pub struct Args {
+    /// Show the values of secrets that differ
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+/// The `--json` output. `before` is the state, and `after` the cloud; a `forgotten` resource is gone from the cloud.
+#[derive(Serialize, JsonSchema)]
+pub struct DriftOutput {
+    pub drifted: bool,
+    #[serde(flatten)]
+    pub change: StateChange,
+}
 
 impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let (pulumi, target) = (Pulumi::find(context, "`state drift`")?, context.target()?);
+        let loaded = context.read(&target)?;
+        let subject = Subject::new(&target, loaded.document()?)?;
+        let program = Program::here(context, &subject.stack)?;
+        if target.stack().is_some_and(|stack| stack.locks().is_ok_and(|locks| !locks.is_empty())) {
+            context.ui.warn(format_args!("{target} is locked, and an update that is under way looks like drift"));
+        }
+        context.ui.status(format_args!("Refreshing a copy of {} with Pulumi…", subject.stack));
+        let refreshed = Stage::new(context, &pulumi, &subject, &program)?.refresh()?;
+
+        // Pulumi encrypts every secret anew, so only their values can be compared.
+        let revealed = |document: &Document| secrets::revealed(context, &target, document, document.clone());
+        let recorded = revealed(subject.document)?;
+        let mut actual = recorded.clone();
+        ops::absorb(&mut actual, &revealed(&refreshed)?);
+
+        let sides = Sides { title: target.to_string(), before: Some(&recorded), after: Some(&actual) };
+        let secrets = if self.show_secrets { Secrets::Shown } else { Secrets::Masked };
+        let mut change = diff::compare(&[sides], secrets, Detail::Full).swap_remove(0);
+        let drifted = !change.is_empty();
+        change.note = drifted.then(|| "what a refresh would do; it forgets what is gone from the cloud".to_owned());
+        if context.ui.json {
+            context.ui.print_json(&DriftOutput { drifted, change })?;
+        } else if drifted {
+            context.ui.print(|out, palette| change.write(out, palette))?;
+            context.ui.hint("`pulumi refresh` accepts these changes, and `pulumi up --refresh` reverts them");
+        } else {
+            context.ui.print_line(format_args!("{target}: no drift"))?;
+        }
+        Ok(if drifted { Exit::CheckFailed } else { Exit::Done })
     }
 }

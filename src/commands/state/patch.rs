@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use jsonptr::PointerBuf;
+use suture_engine::Digest;
 use suture_engine::apply::Target;
 use suture_engine::edit::Patch;
 use suture_engine::secrets::{self, Census};
@@ -11,7 +12,7 @@ use zeroize::Zeroizing;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::write::{Edit, Input, Session, WriteFlags, summarised};
 use crate::{editor, files};
 
 /// Apply a JSON Patch to one or many resources
@@ -36,6 +37,8 @@ pub struct Args {
 
     #[arg(skip)]
     patch: Patch,
+    #[arg(skip)]
+    input: Input,
 }
 
 impl Edit for Args {
@@ -45,8 +48,13 @@ impl Edit for Args {
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
         let json = read_text(context, &self.file)?;
+        self.input = if self.file.is_file() { Input::Known(Digest::of(json.as_bytes())) } else { Input::Private };
         self.patch = Patch::parse(&json).map_err(|error| Failure::from(error).within(files::name(&self.file)))?;
         Ok(vec![context.target()?])
+    }
+
+    fn input(&self) -> Input {
+        self.input
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {

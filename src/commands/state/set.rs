@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::files;
 use crate::selection::FilterArgs;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{Edit, Input, Session, WriteFlags};
 
 /// Set one value in one or many resources
 ///
@@ -55,6 +55,8 @@ pub struct Args {
 
     #[arg(skip)]
     patch: Patch,
+    #[arg(skip)]
+    input: Input,
 }
 
 impl Edit for Args {
@@ -66,6 +68,7 @@ impl Edit for Args {
         let given = Zeroizing::new(self.value.take().unwrap_or_default());
         let file = self.file.clone().or_else(|| (*given == "-").then(|| "-".into()));
         let read = file.as_deref().map(|path| read_text(context, path)).transpose()?;
+        self.input = if read.is_some() || self.secret { Input::Private } else { Input::None };
         let text = read.as_ref().map_or(given.as_str(), |text| {
             text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line))
         });
@@ -76,6 +79,10 @@ impl Edit for Args {
             failure.within(file.as_deref().map_or_else(|| "the value".to_owned(), files::name))
         })?;
         Ok(vec![context.target()?])
+    }
+
+    fn input(&self) -> Input {
+        self.input
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {

@@ -1,0 +1,130 @@
+//! Infers, from a preview of a refactored program, the edits after which Pulumi would not delete and create.
+
+mod doubts;
+mod inputs;
+mod pairing;
+mod preview;
+mod script;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use pairing::Pairing;
+pub use preview::{PlannedChange, Preview, PreviewError};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::Diagnostic;
+use crate::checkpoint::Document;
+use crate::plan::quote;
+use crate::urn::Urn;
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Suggestion {
+    /// Their commands must run in this order.
+    pub matches: Vec<Match>,
+    /// The deletions that remain.
+    pub doubts: Vec<Doubt>,
+}
+
+/// A resource that the program now knows by another URN.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Match {
+    pub from: Urn,
+    pub to: Urn,
+    pub evidence: Evidence,
+    /// Empty if it follows an ancestor.
+    pub commands: Vec<Command>,
+}
+
+/// Why two resources are taken for one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// No other resource of the kind has matching inputs.
+    Inputs,
+    /// It has the same name and type, under the same parent.
+    Parent,
+    /// A component that has the same children.
+    Children,
+    /// A component with the same name, and the same type or the same types of children.
+    Shape,
+    /// It keeps its URN, although its former parent does not.
+    Urn,
+}
+
+/// One line of a plan, which is how it displays.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(tag = "command", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Command {
+    Rename { urn: Urn, name: String },
+    Retype { urn: Urn, new_type: String },
+    Reparent { urn: Urn, parent: Urn, create_parent: bool, grandparent: Option<Urn> },
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Doubt {
+    pub kind: DoubtKind,
+    pub deleted: Vec<Urn>,
+    /// What they might have become.
+    pub created: Vec<Urn>,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum DoubtKind {
+    /// They match in more than one way.
+    Ambiguous,
+    NearMiss,
+    /// They match, but the state cannot be edited to say so.
+    Blocked,
+    Unmatched,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the preview is not of this state, which does not have {0}")]
+#[non_exhaustive]
+pub struct ForeignPreview(pub Urn);
+
+impl Diagnostic for ForeignPreview {
+    fn hints(&self) -> Vec<String> {
+        vec!["check which stack is meant, and make the preview again if the state has changed since".to_owned()]
+    }
+}
+
+/// Pairs the preview's deletes with its creates, one to one, and leaves alone whatever is in doubt.
+pub fn suggest(document: &Document, preview: &Preview) -> Result<Suggestion, ForeignPreview> {
+    let deletes = preview.steps.iter().filter(|step| step.op == "delete");
+    if let Some(step) = deletes.into_iter().find(|step| document.copies(&step.urn).is_empty()) {
+        return Err(ForeignPreview(step.urn.clone()));
+    }
+    let pairing = Pairing::of(preview);
+    let (matches, mut doubts) = script::script(document, preview, &pairing);
+    doubts.extend(doubts::doubts(&pairing));
+    Ok(Suggestion { matches, doubts })
+}
+
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (verb, urn, new) = match self {
+            Self::Rename { urn, name } => ("rename", urn, name.as_str()),
+            Self::Retype { urn, new_type } => ("retype", urn, new_type.as_str()),
+            Self::Reparent { urn, parent, .. } => ("reparent", urn, parent.as_str()),
+        };
+        let end_of_flags = if new.starts_with('-') { " --" } else { "" };
+        write!(f, "{verb}{end_of_flags} {} {}", quote(urn.as_str()), quote(new))?;
+        if let Self::Reparent { create_parent: true, grandparent, .. } = self {
+            f.write_str(" --create-parent")?;
+            grandparent.iter().try_for_each(|urn| write!(f, " --grandparent {}", quote(urn.as_str())))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! What `pulumi preview --json` prints.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Diagnostic;
+use crate::urn::Urn;
+
+/// The operations that `pulumi preview --expect-no-changes` lets pass.
+const HARMLESS: [&str; 5] = ["same", "read", "read-replacement", "discard", "refresh"];
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum PreviewError {
+    #[error("this is not the output of `pulumi preview --json`: {0}")]
+    Malformed(String),
+    #[error("the preview failed:\n{}", .0.join("\n"))]
+    Failed(Vec<String>),
+}
+
+impl Diagnostic for PreviewError {
+    fn hints(&self) -> Vec<String> {
+        let is_protected = matches!(self, Self::Failed(errors) if errors.iter().any(|it| it.contains("is protected")));
+        let hint = "without --preview, `suture state suggest` previews a copy in which nothing is protected";
+        is_protected.then(|| hint.to_owned()).into_iter().collect()
+    }
+}
+
+/// A preview that ran to its end.
+pub struct Preview {
+    pub(super) steps: Vec<Step>,
+    summary: BTreeMap<String, usize>,
+}
+
+/// Something that the next update would do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PlannedChange {
+    /// Pulumi's word, such as `create`, `update`, `replace` or `delete`.
+    pub op: String,
+    /// Empty for changes that Pulumi counted but did not list.
+    pub urn: Urn,
+    /// The inputs that differ.
+    pub properties: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Output {
+    steps: Option<Vec<Step>>,
+    diagnostics: Option<Vec<Message>>,
+    change_summary: Option<BTreeMap<String, usize>>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    #[serde(default)]
+    message: String,
+    #[serde(default)]
+    severity: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Step {
+    pub op: String,
+    pub urn: Urn,
+    pub old_state: Option<State>,
+    pub new_state: Option<State>,
+    diff_reasons: Option<Vec<String>>,
+}
+
+/// A resource record with its secrets masked.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct State {
+    pub urn: Urn,
+    pub custom: bool,
+    pub delete: bool,
+    pub inputs: Value,
+    pub parent: Option<Urn>,
+    pub provider: Option<String>,
+    pub dependencies: Option<Vec<Urn>>,
+    pub property_dependencies: Option<BTreeMap<String, Option<Vec<Urn>>>>,
+    pub ignore_changes: Option<Vec<String>>,
+}
+
+impl Preview {
+    /// Pulumi's exit code does not tell a preview that failed from one with changes, but its diagnostics do.
+    pub fn parse(json: &str) -> Result<Self, PreviewError> {
+        let output: Output = serde_json::from_str(json).map_err(|error| PreviewError::Malformed(error.to_string()))?;
+        let errors = output.diagnostics.iter().flatten().filter(|diagnostic| diagnostic.severity == "error");
+        let errors: Vec<String> = errors.map(|error| error.message.trim_end().to_owned()).collect();
+        match output.change_summary {
+            _ if !errors.is_empty() => Err(PreviewError::Failed(errors)),
+            Some(summary) => Ok(Self { steps: output.steps.unwrap_or_default(), summary }),
+            None => Err(PreviewError::Malformed("it has no `changeSummary`".to_owned())),
+        }
+    }
+
+    /// Empty exactly if the program and the state agree.
+    pub fn changes(&self) -> Vec<PlannedChange> {
+        let is_change = |op: &str| !HARMLESS.contains(&op);
+        let listed = self.steps.iter().filter(|step| is_change(&step.op)).map(|step| PlannedChange {
+            op: step.op.clone(),
+            urn: step.urn.clone(),
+            properties: step.diff_reasons.clone().unwrap_or_default(),
+        });
+        let mut changes: Vec<PlannedChange> = listed.collect();
+        for (op, _) in self.summary.iter().filter(|(op, count)| is_change(op) && **count > 0) {
+            if changes.iter().all(|change| change.op != *op) {
+                changes.push(PlannedChange { op: op.clone(), urn: Urn::default(), properties: Vec::new() });
+            }
+        }
+        changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_preview_says_that_nothing_changes() {
+        let ops = |json: &str| Preview::parse(json).map(|it| it.changes().into_iter().map(|it| it.op).collect());
+        let read = r#"{"steps":[{"op":"read","urn":"a"}],"changeSummary":{"same":2,"read":1,"delete":0}}"#;
+        assert_eq!(ops(read).ok(), Some(Vec::new()));
+        assert_eq!(ops(r#"{"changeSummary":{"import":1}}"#).ok(), Some(vec!["import".to_owned()]));
+        let failed = r#"{"diagnostics":[{"message":"boom\n","severity":"error"}],"changeSummary":{"same":1}}"#;
+        assert!(matches!(ops(failed), Err(PreviewError::Failed(errors)) if errors == ["boom"]));
+        assert!(["", "{}", "[]"].iter().all(|json| matches!(ops(json), Err(PreviewError::Malformed(_)))));
+    }
+}

@@ -1,0 +1,127 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::checkpoint::{Resource, UNKNOWN_VALUE};
+use crate::testing::state;
+
+/// What Pulumi would print for a program whose resources are those of `new`.
+fn preview(old: &Document, new: &Document) -> Preview {
+    let before = |resource: &Resource| old.live_copy(resource.urn()).map(|id| old[id].to_value());
+    let registered = new.resources().map(|it| {
+        let op = if before(it).is_some() { "same" } else { "create" };
+        json!({ "op": op, "urn": it.urn(), "oldState": before(it), "newState": it.to_value() })
+    });
+    let gone = old.resources().rev().filter(|it| new.copies(it.urn()).is_empty());
+    let deleted = gone.map(|it| json!({ "op": "delete", "urn": it.urn(), "oldState": it.to_value() }));
+    let steps: Vec<Value> = registered.chain(deleted).collect();
+    Preview::parse(&json!({ "steps": steps, "changeSummary": {} }).to_string()).unwrap()
+}
+
+/// The commands and the doubts, by names alone.
+fn outline(old: &Document, new: &Document) -> String {
+    let suggestion = suggest(old, &preview(old, new)).unwrap();
+    assert!(suggestion.matches.iter().all(|it| new.live_copy(&it.to).is_some()), "{suggestion:?}");
+    let commands = suggestion.matches.iter().flat_map(|it| &it.commands).map(|command| match command {
+        Command::Rename { urn, name } => format!("{}={name}", urn.name()),
+        Command::Retype { urn, new_type } => format!("{} is {new_type}", urn.name()),
+        Command::Reparent { urn, parent, create_parent, .. } => {
+            format!("{} in {}{}", urn.name(), if *create_parent { "new " } else { "" }, parent.name())
+        }
+    });
+    let names = |urns: &[Urn]| urns.iter().map(Urn::name).collect::<Vec<_>>().join("+");
+    let doubts =
+        suggestion.doubts.iter().map(|it| format!("{:?} {}>{}", it.kind, names(&it.deleted), names(&it.created)));
+    commands.chain(doubts).collect::<Vec<_>>().join(", ")
+}
+
+/// `n=1` is short for inputs that hold just that, and `?` for an unknown value.
+fn terse(entries: &str) -> Document {
+    let option = |option: &str| match option.strip_prefix("n=") {
+        Some(value) => format!(r#"inputs:{{"x":{}}}"#, value.replace('?', &format!("\"{UNKNOWN_VALUE}\""))),
+        None => option.to_owned(),
+    };
+    let entry = |entry: &str| match entry.trim_end_matches(')').split_once('(') {
+        Some((name, options)) => format!("{name}({})", options.split(',').map(option).collect::<Vec<_>>().join(",")),
+        None => entry.to_owned(),
+    };
+    state(&entries.split_whitespace().map(entry).collect::<Vec<_>>().join(" "))
+}
+
+#[track_caller]
+fn check(old: &str, new: &str, expected: &str) {
+    assert_eq!(outline(&terse(old), &terse(new)), expected);
+}
+
+fn with_type(entries: &str, old: &str, new: &str) -> Document {
+    Document::parse(terse(entries).to_text().replace(old, new)).unwrap()
+}
+
+#[test]
+fn inputs_tell_which_is_which() {
+    check("a(n=1) b(n=2)", "y(n=2) x(n=1)", "b=y, a=x");
+    check(r#"a(n="[secret]")"#, "x(n=7)", "a=x");
+    check("a(n=1)", "x(n=2)", "NearMiss a>x");
+    check("a(n=1)", "", "Unmatched a>");
+    check(r#"a(n="a-1234abc")"#, r#"x(n="x-9876fed")"#, "a=x");
+}
+
+#[test]
+fn twins_are_not_guessed_unless_their_surroundings_differ() {
+    check("a(n=1) b(n=1)", "x(n=1) y(n=1)", "Ambiguous a+b>x+y");
+    check("a(n=1) b(n=2)", "x(n=?) y(n=2)", "Ambiguous a+b>x+y");
+    check("a(n=1)", "x(n=1) y(n=1)", "Ambiguous a>x+y");
+    check("C D a(parent=C) b(parent=D)", "C D x(parent=D) y(parent=C)", "b=x, a=y");
+    check("p q a(dep=p) b(dep=q)", "p q x(dep=q) y(dep=p)", "b=x, a=y");
+}
+
+#[test]
+fn an_unknown_input_must_come_from_the_same_resource() {
+    let user = "a(n=5,dep=p,prop=p)";
+    check(&format!("p(n=1) {user}"), "q(n=1) x(n=?,dep=q,prop=q)", "p=q, a=x");
+    check(&format!("p(n=1) {user}"), "p(n=1) C(dep=p) Pq x(n=?,dep=Pq,prop=Pq)", "NearMiss a>x");
+}
+
+#[test]
+fn another_provider_means_another_object() {
+    check("P(id=1) P2(id=2) a(provider=P#1)", "P(id=1) P2(id=2) x(provider=P2#2)", "NearMiss a>x");
+    check("P(id=1) a(provider=P#1)", "P2 x(provider=P2#1)", "P=P2, a=x");
+}
+
+#[test]
+fn components_are_known_by_their_children() {
+    let two = |[first, second]: [&str; 2]| format!("{first} {second} a(parent={first},n=1) b(parent={second},n=2)");
+    check(&two(["C1", "C2"]), &two(["D2", "D1"]), "C1=D2, C2=D1");
+    let retyped = with_type("D a(parent=D,n=1) b(parent=D,n=3)", "index:Component", "index:Kind");
+    assert_eq!(outline(&terse("C a(parent=C,n=1) b(parent=C,n=2)"), &retyped), "C=D, D is demo:index:Kind");
+}
+
+#[test]
+fn new_parents_are_added_from_the_outside_in() {
+    let nested = "stack C(parent=stack) D(parent=C) a(parent=D,n=1) b(parent=D,n=2)";
+    check("stack a(parent=stack,n=1) b(parent=stack,n=2)", nested, "a in new C, a in new D, b in D");
+    check("a(n=1)", "bucket(n=2) a(parent=bucket,n=1)", "Blocked a>a");
+}
+
+#[test]
+fn a_taken_urn_on_the_way_is_avoided() {
+    check("C a(n=1) x(n=2)", "C x(n=2) x(parent=C,n=1)", "a in C, a=x");
+}
+
+#[test]
+fn only_a_kindred_type_is_a_new_name_for_the_old() {
+    let retyped = |new: &str| outline(&terse("a(n=1)"), &with_type("a(n=1)", "index:Thing", new));
+    assert_eq!(retyped("v2:ThingV2"), "a is demo:v2:ThingV2");
+    assert_eq!(retyped("index:Queue"), "NearMiss a>a");
+}
+
+#[test]
+fn many_resources_are_paired_by_their_inputs_rather_than_each_with_each() {
+    let many = |name: &str| terse(&(0..1000).map(|n| format!("{name}{n}(n={n}) ")).collect::<String>());
+    let expected: Vec<String> = (0..1000).map(|n| format!("a{n}=x{n}")).collect();
+    assert_eq!(outline(&many("a"), &many("x")), expected.join(", "));
+}
+
+#[test]
+fn a_preview_of_another_state_is_refused() {
+    assert!(suggest(&state("b"), &preview(&state("a"), &state("x"))).is_err());
+}

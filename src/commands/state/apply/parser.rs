@@ -1,0 +1,100 @@
+//! From the words of a plan's line to a command, by the definitions of the command line itself.
+
+use clap::error::ErrorKind;
+use clap::{Args, Command, FromArgMatches, Subcommand};
+
+use crate::cli::{Global, Place};
+use crate::commands::state;
+use crate::failure::{Failure, Result};
+use crate::write::Edit;
+
+/// These work on a whole state or its past, or wait for a person, so they are no step of something larger.
+const NOT_STEPS: [&str; 6] = ["apply", "edit", "undo", "restore", "recover", "upgrade"];
+
+/// Building the definitions costs far more than parsing a line, so a plan does it once.
+pub struct Parser {
+    state: Command,
+}
+
+impl Parser {
+    pub fn new() -> Self {
+        let state = state::Command::augment_subcommands(Command::new("suture state").no_binary_name(true));
+        // With the global flags on each verb, clap has none to carry down and back up for every line.
+        let with_globals = |verb: Command| match verb.has_subcommands() {
+            true => Global::augment_args(verb),
+            false => Global::augment_args(verb).mut_args(|argument| argument.global(false)),
+        };
+        Self { state: state.mut_subcommands(with_globals) }
+    }
+
+    /// The command and the place that it names for itself, unless the line only sets a shell's options.
+    pub fn parse(&mut self, words: &[String]) -> Result<Option<(Box<dyn Edit>, Place)>> {
+        if is_shell_option(words) {
+            return Ok(None);
+        }
+        let words = self.verb_first(words)?;
+        let mut matches = self.state.try_get_matches_from_mut(&words).map_err(usage)?;
+        let not_a_step = || {
+            Failure::usage(format!("`{}` cannot be part of a plan", words[0]))
+                .hint("a plan holds commands that edit resources, such as rename, delete, set and move")
+        };
+        let step = matches.subcommand().filter(|(verb, _)| !NOT_STEPS.contains(verb));
+        let global = Global::from_arg_matches(step.ok_or_else(not_a_step)?.1).map_err(usage)?;
+        let command = state::Command::from_arg_matches_mut(&mut matches).map_err(usage)?;
+        let edit = command.verb().into_edit().ok_or_else(not_a_step)?;
+
+        let flags = edit.flags();
+        let for_whole_plan = [
+            ("--cwd", global.cwd.is_some()),
+            ("--state-file", global.place.state_file.is_some()),
+            ("--dry-run", flags.dry_run),
+            ("--rehearse", flags.rehearsal.rehearse.is_some()),
+        ];
+        match for_whole_plan.iter().find(|(_, is_given)| *is_given) {
+            Some((flag, _)) => Err(Failure::usage(format!("{flag} cannot apply to one line of a plan"))
+                .hint("pass it to `suture state apply`")),
+            None => Ok(Some((edit, global.place))),
+        }
+    }
+
+    /// Without a leading `suture state` or `pulumi state`, and with the flags that came before the verb after it.
+    fn verb_first<'w>(&self, words: &'w [String]) -> Result<Vec<&'w str>> {
+        let mut words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let is_program = |word: &str| matches!(word.rsplit('/').next(), Some("suture" | "pulumi"));
+        if is_program(words[0]) || words[0] == "state" {
+            let Some(state) = words.iter().position(|word| *word == "state") else {
+                return Err(Failure::usage("a plan holds only `state` commands")
+                    .hint("to work on another stack, give the line -s STACK"));
+            };
+            words.remove(state);
+            words.drain(..usize::from(state > 0));
+        }
+        if words.first().is_some_and(|word| word.starts_with('-')) {
+            let takes_value = |flag: &str| ["-s", "--stack", "--backend"].contains(&flag);
+            let is_verb = |at: &usize| self.state.find_subcommand(words[*at]).is_some() && !takes_value(words[at - 1]);
+            let verb = (1..words.len()).find(is_verb).unwrap_or(0);
+            words[..=verb].rotate_right(1);
+        }
+        if words.is_empty() { Err(Failure::usage("the line names no command")) } else { Ok(words) }
+    }
+}
+
+/// `set -euo pipefail` asks a script to stop at the first error, as a plan does anyway.
+fn is_shell_option(words: &[String]) -> bool {
+    let is_option = |word: &String| {
+        ["pipefail", "errexit", "nounset", "xtrace"].contains(&word.as_str())
+            || word.strip_prefix('-').is_some_and(|letters| letters.chars().all(|letter| "euxo".contains(letter)))
+    };
+    matches!(words, [set, options @ ..] if set == "set" && !options.is_empty() && options.iter().all(is_option))
+}
+
+/// Clap's first paragraph says what is wrong, and the next ones hold its tips.
+fn usage(error: clap::Error) -> Failure {
+    if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand) {
+        return Failure::usage("the line asks for help rather than for a change");
+    }
+    let text = error.to_string();
+    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").trim_end();
+    let tips = text.lines().filter_map(|line| line.trim().strip_prefix("tip: "));
+    tips.fold(Failure::usage(message), Failure::hint)
+}

@@ -1,0 +1,111 @@
+//! Asks the real Pulumi about a state without letting it near the real backend or the user's files.
+
+mod program;
+mod scratch;
+mod stage;
+
+use std::io::{self, Write};
+
+use clap::{Args, ValueEnum};
+pub use program::Program;
+use program::ProgramFlag;
+use schemars::JsonSchema;
+use serde::Serialize;
+pub use stage::{Stage, Subject};
+use suture_engine::apply::{FileRef, Verified};
+use suture_engine::suggest::PlannedChange;
+use suture_engine::text::count;
+
+use crate::context::Context;
+use crate::failure::{Exit, Failure, Result};
+use crate::pulumi::Pulumi;
+use crate::ui::{Palette, Tone, safe};
+
+#[derive(Args, Clone, Default)]
+pub struct RehearsalFlags {
+    /// Write only if `pulumi preview` of a scratch copy of the result shows no changes
+    #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "preview")]
+    pub rehearse: Option<Depth>,
+
+    /// Where a rehearsed stack's program is, if not in this project; repeat it for each stack
+    #[arg(long, value_name = "STACK=DIR", requires = "rehearse")]
+    program: Vec<ProgramFlag>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Depth {
+    /// Compare the result with the program
+    Preview,
+    /// Look each id up in the cloud first
+    Refresh,
+}
+
+/// What Pulumi would do to one stack after the change.
+#[derive(Serialize, JsonSchema)]
+pub struct Rehearsal {
+    pub stack: String,
+    /// Empty if the rehearsal passed.
+    pub steps: Vec<PlannedChange>,
+}
+
+/// Previews each state that `verified` changes, if the flags ask for that, and shows the steps.
+pub fn rehearse(context: &Context, flags: &RehearsalFlags, verified: &Verified<'_>) -> Result<Vec<Rehearsal>> {
+    let Some(depth) = flags.rehearse else { return Ok(Vec::new()) };
+    let (pulumi, transaction) = (Pulumi::find(context, "--rehearse")?, verified.transaction());
+    let mut subjects = Vec::new();
+    for change in verified.changes() {
+        if transaction.exists(change.target)? {
+            subjects.push(Subject::new(change.target, transaction.document(change.target)?)?);
+        }
+    }
+    let stacks: Vec<_> = subjects.iter().map(|subject| &subject.stack).collect();
+    let programs = Program::of_each(context, &stacks, &flags.program)?;
+
+    let mut rehearsals = Vec::new();
+    for (subject, program) in subjects.iter().zip(&programs) {
+        context.ui.status(format_args!("Rehearsing {} with Pulumi…", subject.stack));
+        let file = FileRef::Settings(program.settings.clone());
+        let settings = verified.other_changes().find(|(changed, _)| *changed == file).and_then(|(_, content)| content);
+        let stage = Stage::new(context, &pulumi, subject, program)?.after(transaction, settings.map(|it| &it[..]))?;
+        let steps = stage.preview(if depth == Depth::Refresh { &["--refresh"] } else { &[] })?.changes();
+        let rehearsal = Rehearsal { stack: subject.stack.to_string(), steps };
+        context.ui.eprint(|out, palette| rehearsal.write(out, palette));
+        rehearsals.push(rehearsal);
+    }
+    Ok(rehearsals)
+}
+
+/// The failure that stops the write, unless every rehearsal passed.
+pub fn objection(rehearsals: &[Rehearsal]) -> Option<Failure> {
+    let steps: usize = rehearsals.iter().map(|rehearsal| rehearsal.steps.len()).sum();
+    (steps > 0).then(|| {
+        Failure::new(format!("the rehearsal failed: the next update would still make {}", count(steps, "change")))
+            .hint("if you expect exactly those, leave out --rehearse")
+            .exit(Exit::CheckFailed)
+    })
+}
+
+impl Rehearsal {
+    fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
+        if self.steps.is_empty() {
+            return writeln!(out, "{}", palette.paint(Tone::Good, "The preview shows no changes."));
+        }
+        let width = self.steps.iter().map(|step| step.op.len()).max().unwrap_or(0);
+        self.steps.iter().try_for_each(|PlannedChange { op, urn, properties, .. }| {
+            let tone = match op.as_str() {
+                "create" => Tone::Good,
+                "update" => Tone::Warning,
+                _ => Tone::Bad,
+            };
+            let properties =
+                if properties.is_empty() { String::new() } else { format!(" ({})", properties.join(", ")) };
+            writeln!(
+                out,
+                "  {} {}{}",
+                palette.paint(tone, &format!("{op:width$}")),
+                safe(urn.as_str()),
+                safe(&properties)
+            )
+        })
+    }
+}

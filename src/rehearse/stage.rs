@@ -1,0 +1,196 @@
+//! Runs Pulumi on a copy of one stack.
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+use suture_engine::apply::{Target, Transaction};
+use suture_engine::backend::Backend;
+use suture_engine::checkpoint::{Document, Field, Resource};
+use suture_engine::names::{StackId, StackRef};
+use suture_engine::ops::{self, Flag};
+use suture_engine::secrets::{self, SecretsProvider};
+use suture_engine::suggest::{Preview, PreviewError};
+
+use super::program::Program;
+use super::scratch::Scratch;
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+use crate::pulumi::Pulumi;
+
+const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
+
+/// With these, Pulumi would print something else, look at only part of the stack, or keep a refresh to itself.
+const UNWANTED_VARIABLES: [&str; 7] = [
+    "PULUMI_ENABLE_STREAMING_JSON_PREVIEW",
+    "PULUMI_OPTION_CONFIG",
+    "PULUMI_OPTION_EXCLUDE",
+    "PULUMI_OPTION_EXPECT_NO_CHANGES",
+    "PULUMI_OPTION_PREVIEW_ONLY",
+    "PULUMI_OPTION_SAVE_PLAN",
+    "PULUMI_OPTION_TARGET",
+];
+
+/// A state to try, and the stack that it belongs to.
+pub struct Subject<'a> {
+    pub target: &'a Target,
+    pub stack: StackId,
+    pub document: &'a Document,
+}
+
+impl<'a> Subject<'a> {
+    /// A loose file is the stack that its URNs name.
+    pub fn new(target: &'a Target, document: &'a Document) -> Result<Self> {
+        let named = || {
+            let parts = document.resources().find_map(|resource| resource.urn().parts())?;
+            Some(StackId::new(parts.project.parse().ok()?, parts.stack.parse().ok()?))
+        };
+        let stack = target.stack_id().cloned().or_else(named);
+        let stack = stack.ok_or_else(|| Failure::new(format!("{target} has no URN that says which stack it is")))?;
+        let has_hosted_key = matches!(secrets::provider_of(document), Ok(Some(SecretsProvider::Service { .. })));
+        if stack.organization.is_some() || has_hosted_key {
+            let why = if has_hosted_key { "the key to its secrets" } else { "its organization and environments" };
+            return Err(Failure::new(format!("Pulumi cannot run on a local copy of {target}: Pulumi Cloud holds {why}"))
+                .hint("on the stack itself, use `pulumi preview` or `pulumi refresh --preview-only`")
+                .hint("`suture state suggest --preview FILE` reads a saved preview, and `suture state undo` takes an edit back"));
+        }
+        Ok(Self { target, stack, document })
+    }
+}
+
+/// One stack in a scratch backend, with a copy of its settings and of the stacks that it reads.
+pub struct Stage<'a> {
+    context: &'a Context,
+    pulumi: &'a Pulumi,
+    subject: &'a Subject<'a>,
+    program: &'a Program,
+    /// Its edits stand in for the stacks that it holds.
+    transaction: Option<&'a Transaction>,
+    scratch: Scratch,
+    settings: PathBuf,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(
+        context: &'a Context,
+        pulumi: &'a Pulumi,
+        subject: &'a Subject<'a>,
+        program: &'a Program,
+    ) -> Result<Self> {
+        let scratch = Scratch::new(context, &subject.stack)?;
+        let settings = match std::fs::read(&program.settings) {
+            Ok(bytes) => bytes,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => b"{}\n".to_vec(),
+            Err(error) => return Err(Failure::io(format_args!("read {}", program.settings.display()), error)),
+        };
+        let settings = scratch.put_beside(&program.settings, &settings)?;
+        Ok(Self { context, pulumi, subject, program, transaction: None, scratch, settings })
+    }
+
+    /// Shows Pulumi the other stacks as `transaction` would leave them, and `settings` in place of the file.
+    pub fn after(self, transaction: &'a Transaction, settings: Option<&[u8]>) -> Result<Self> {
+        settings.map(|settings| self.scratch.put_beside(&self.program.settings, settings)).transpose()?;
+        Ok(Self { transaction: Some(transaction), ..self })
+    }
+
+    /// `pulumi preview` with these flags. Nothing is protected in the copy, since deleting or replacing a protected
+    /// resource would end the preview before it has listed the rest.
+    pub fn preview(&self, flags: &[&str]) -> Result<Preview> {
+        let mut document = self.subject.document.clone();
+        let all = document.ids().to_vec();
+        ops::set_flag(&mut document, &all, Flag::Protect, false)?;
+        self.set_up(&document)?;
+        loop {
+            let output = self.pulumi.capture(self.command("preview").arg("--json").args(flags))?;
+            match Preview::parse(&String::from_utf8_lossy(&output.stdout)) {
+                Ok(preview) if output.status.success() => return Ok(preview),
+                Err(PreviewError::Failed(errors)) => {
+                    // The state cannot name a stack that the program has only now begun to read.
+                    if !errors
+                        .iter()
+                        .find_map(|error| unknown_stack(error))
+                        .map_or(Ok(false), |name| self.copy(name))?
+                    {
+                        return Err(self.failure("preview", &output, &errors.join("\n")));
+                    }
+                }
+                Err(error) if output.status.success() => return Err(Failure::from(error).within("pulumi preview")),
+                _ => return Err(self.failure("preview", &output, "")),
+            }
+        }
+    }
+
+    /// The state after `pulumi refresh`.
+    pub fn refresh(&self) -> Result<Document> {
+        self.set_up(self.subject.document)?;
+        let output =
+            self.pulumi.capture(self.command("refresh").args(["--yes", "--skip-preview", "--suppress-outputs"]))?;
+        if !output.status.success() {
+            let printed = String::from_utf8_lossy(&output.stdout);
+            return Err(self.failure(
+                "refresh",
+                &output,
+                printed.split_once("Diagnostics:\n").map_or(&printed, |it| it.1),
+            ));
+        }
+        self.scratch.get(self.context, &self.subject.stack)
+    }
+
+    fn set_up(&self, document: &Document) -> Result<()> {
+        self.scratch.put(&self.subject.stack, document)?;
+        let references = document.resources().filter(|resource| resource.resource_type() == STACK_REFERENCE);
+        let name = |resource: &Resource| Some(resource.field(Field::Inputs)?.get("name")?.as_str()?.into_owned());
+        references.filter_map(name).try_for_each(|name| self.copy(&name).map(drop))
+    }
+
+    /// Copies the stack that a stack reference names, and says whether that added one. Pulumi reports a missing one.
+    fn copy(&self, name: &str) -> Result<bool> {
+        let Ok(reference) = name.parse::<StackRef>() else { return Ok(false) };
+        let Ok(stack) = self.real_backend()?.resolve(&reference, Some(&self.program.project)) else { return Ok(false) };
+        let (id, target) = (stack.id().clone(), Target::Stack(stack));
+        if self.scratch.has(&id) {
+            return Ok(false);
+        }
+        let document = match self.transaction.filter(|transaction| transaction.targets().any(|held| *held == target)) {
+            Some(transaction) => transaction.document(&target).ok().cloned(),
+            None => target.load(&self.context.limits())?.readable().cloned(),
+        };
+        document.map_or(Ok(false), |document| self.scratch.put(&id, &document).map(|()| true))
+    }
+
+    fn real_backend(&self) -> Result<Backend> {
+        self.subject.target.stack().map_or_else(|| self.context.backend(), |stack| Ok(stack.backend().clone()))
+    }
+
+    fn command(&self, verb: &str) -> Command {
+        let environment = self.context.environment();
+        let mut command = self.pulumi.command(&self.scratch.url());
+        command.current_dir(&self.program.folder);
+        command.args([verb, "--color", "never", "--stack", &self.subject.stack.to_string()]);
+        command.arg("--config-file").arg(&self.settings);
+        UNWANTED_VARIABLES.iter().fold(&mut command, Command::env_remove);
+        // A relative path is meant from where the user is, not from the project's folder.
+        for name in ["PULUMI_CONFIG_PASSPHRASE_FILE", "PULUMI_HOME"] {
+            command.envs(environment.get(name).map(|path| (name, environment.directory().join(path))));
+        }
+        command
+    }
+
+    fn failure(&self, verb: &str, output: &Output, printed: &str) -> Failure {
+        let said = format!("{}\n{}", printed.trim_end(), String::from_utf8_lossy(&output.stderr));
+        let said: String = said.trim_matches('\n').lines().map(|line| format!("\n  {line}")).collect();
+        let stack = &self.subject.stack;
+        let failure =
+            Failure::new(format!("`pulumi {verb}` failed on a scratch copy of {stack} ({}):{said}", output.status));
+        match said.contains("passphrase") {
+            true => {
+                failure.hint("Pulumi cannot prompt here: set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE")
+            }
+            false => failure,
+        }
+    }
+}
+
+/// The name in Pulumi's `unknown stack "NAME"`.
+fn unknown_stack(error: &str) -> Option<&str> {
+    Some(error.split_once("unknown stack \"")?.1.split_once('"')?.0)
+}
