@@ -40,7 +40,7 @@ fn changes_in_the_cloud_show_and_the_checkpoint_stays() {
     let entries = found["entries"].as_array().unwrap().iter();
     let entries: Vec<_> =
         entries.map(|it| (it["urn"].as_str().unwrap().rsplit("::").next().unwrap(), &it["kind"])).collect();
-    assert_eq!(json!(entries), json!([["web", "forgotten"], ["orders-db", "changed"], ["jobs", "changed"]]));
+    assert_eq!(json!(entries), json!([["web", "forgotten"], ["jobs", "changed"], ["orders-db", "changed"]]));
     assert_eq!((sandbox.snapshot(), users_files(&sandbox)), before);
 }
 

@@ -31,6 +31,8 @@ impl Run {
         self.env("PATH", env::join_paths(folders).unwrap())
             .env("PYTHONPATH", fixture_path("programs/lib"))
             .env("PYTHONDONTWRITEBYTECODE", "1")
+            // Pulumi runs `pip list`, which would look for a newer pip on the network.
+            .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
             .passphrase()
     }
 
