@@ -111,8 +111,12 @@ const LONGEST_LIST: usize = 20;
 /// Items on indented lines of their own, to follow a colon in a message.
 pub fn bullets(items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
     let rest = items.len().checked_sub(LONGEST_LIST).filter(|rest| *rest > 0);
-    let lines = items.take(LONGEST_LIST).map(|item| format!("\n  {}", item.to_string().replace('\n', "\\n")));
-    lines.chain(rest.map(|rest| format!("\n  and {rest} more"))).collect()
+    all_bullets(items.take(LONGEST_LIST)) + &all_bullets(rest.map(|rest| format!("and {rest} more")))
+}
+
+/// As [`bullets`], for a list of losses, of which the user must see every one.
+pub fn all_bullets(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    items.into_iter().map(|item| format!("\n  {}", item.to_string().replace('\n', "\\n"))).collect()
 }
 
 /// `1 resource`, `2 resources`.

@@ -143,6 +143,24 @@ impl Transaction {
         }
     }
 
+    /// Two targets at once, for an edit that spans them.
+    ///
+    /// # Panics
+    /// If they are the same.
+    pub fn documents_mut(
+        &mut self,
+        first: &Target,
+        second: &Target,
+    ) -> Result<(&mut Document, &mut Document), ApplyError> {
+        self.document_mut(first)?;
+        self.document_mut(second)?;
+        let indexes = [self.index(first)?, self.index(second)?];
+        match self.slots.get_disjoint_mut(indexes).expect("the targets differ").map(|slot| &mut slot.draft) {
+            [Draft::Edited { document: first, .. }, Draft::Edited { document: second, .. }] => Ok((first, second)),
+            _ => unreachable!("both drafts were just made edits"),
+        }
+    }
+
     /// Makes `document` the target's state, whether or not the target exists or loads. Its version and features are
     /// taken as they are, and follow only later edits.
     pub fn replace(&mut self, target: &Target, document: Document) -> Result<(), ApplyError> {

@@ -1,21 +1,24 @@
+mod keys;
+
 use std::path::PathBuf;
 
 use suture_engine::Digest;
 use suture_engine::apply::{Loaded, Target};
-use suture_engine::checkpoint::{Compression, Document, Envelope, Resource};
+use suture_engine::checkpoint::{Compression, Document, Envelope, Resource, UrnMap};
 use suture_engine::json::Style;
 use suture_engine::ops;
 use suture_engine::text::{bullets, count};
 
+use self::keys::{Adoption, KeyFlags};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
-use crate::files;
 use crate::write::{Edit, Session, WriteFlags};
+use crate::{files, secrets};
 
 /// Replace a stack's state with an export or a checkpoint
 ///
 /// It shows what the stack will gain and forget. Another stack's or project's state is refused. As in Pulumi, pending
-/// operations are cleared.
+/// operations are cleared. Plaintext secrets are encrypted with the stack's key; its own export needs no passphrase.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
@@ -26,7 +29,7 @@ pub struct Args {
     #[arg(long, default_value = "-", hide_default_value = true)]
     file: PathBuf,
 
-    /// Import even if that adds integrity errors, or the present state cannot be read
+    /// Import even if that adds integrity errors, the present state cannot be read, or the secrets have another key
     #[arg(short, long)]
     force: bool,
 
@@ -42,6 +45,8 @@ pub struct Args {
     #[arg(long, value_name = "HASH")]
     if_unchanged: Option<Digest>,
 
+    #[command(flatten)]
+    keys: KeyFlags,
     #[command(flatten)]
     write: WriteFlags,
 
@@ -75,7 +80,8 @@ impl Edit for Args {
             let failure = Failure::new(format!("{target} has changed since the export with that hash"));
             return Err(failure.hint("export it again, and redo your edits on that").exit(Exit::TryAgain));
         }
-        let mut document = self.envelope(loaded)?.with_deployment_of(imported);
+        let present = self.envelope(loaded)?;
+        let mut document = present.with_deployment_of(imported);
         if !self.keep_pending && !document.pending().is_empty() {
             let cleared = document.pending().iter().map(|operation| {
                 format!(
@@ -90,11 +96,24 @@ impl Edit for Args {
             ));
             document.retain_pending(|_, _| false);
         }
-        match target.stack_id() {
-            Some(stack) if self.rewrite_urns => drop(ops::rehome(&mut document, stack)?),
-            Some(stack) => ops::check_belongs(&document, stack)?,
+        let renames = match target.stack_id() {
+            Some(stack) if self.rewrite_urns => ops::rehome(&mut document, stack)?,
+            Some(stack) => ops::check_belongs(&document, stack).map(|()| UrnMap::default())?,
             None if self.rewrite_urns => return Err(Failure::usage("--rewrite-urns needs a stack, not --state-file")),
-            None => {}
+            None => UrnMap::default(),
+        };
+        let (context, open_secrets) = (session.context, self.write.open_secrets);
+        Adoption { context, target: &target, present: &present, flags: &self.keys, open_secrets, force: self.force }
+            .adopt(&mut document, session.report)?;
+        if !renames.is_empty() {
+            secrets::follow(
+                context,
+                &target,
+                &mut document,
+                &|urn| renames.get(urn).cloned(),
+                open_secrets,
+                session.report,
+            )?;
         }
 
         if self.force {
@@ -102,6 +121,7 @@ impl Edit for Args {
         }
         let operation = format!("import {} from {}", count(document.len(), "resource"), files::name(&self.file));
         session.transaction.replace(&target, document)?;
+        session.mark_settled(&target)?;
         session.done(operation, "Import complete.");
         Ok(())
     }

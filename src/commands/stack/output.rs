@@ -1,12 +1,14 @@
 use std::io::{self, IsTerminal, Write};
 
 use serde_json::{Map, Value};
-use suture_engine::checkpoint::{Document, Field};
+use suture_engine::apply::Loaded;
+use suture_engine::checkpoint::Field;
 use suture_engine::text::{nearest_word, shell_quote};
 
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
+use crate::secrets;
 use crate::ui::{Ui, table};
 use crate::values::{self, Secrets, plain};
 
@@ -20,6 +22,10 @@ pub struct Args {
     /// Print assignments for a POSIX shell
     #[arg(long)]
     shell: bool,
+
+    /// Decrypt secrets and show their values
+    #[arg(long)]
+    show_secrets: bool,
 }
 
 impl Verb for Args {
@@ -29,7 +35,7 @@ impl Verb for Args {
             return Err(Failure::usage("--shell and --json exclude each other"));
         }
         let loaded = context.read(&context.target()?)?;
-        let mut outputs = outputs(loaded.document()?, Secrets::Masked);
+        let mut outputs = outputs(context, &loaded, self.show_secrets, self.property.as_deref())?;
         if let Some(name) = &self.property {
             if !outputs.contains_key(name) {
                 let nearest = nearest_word(name, outputs.keys().map(String::as_str));
@@ -67,12 +73,26 @@ fn assignment(ui: Ui, name: &str, value: &Value) -> Result<()> {
     exactly(ui, &format!("{name}={}", shell_quote(&plain(value))))
 }
 
-/// The root resource's outputs, by name.
-pub fn outputs(document: &Document, secrets: Secrets) -> Map<String, Value> {
+/// The root resource's outputs, by name. If `only` one is wanted and it holds no secret, no key is needed.
+pub fn outputs(
+    context: &Context,
+    loaded: &Loaded,
+    show_secrets: bool,
+    only: Option<&str>,
+) -> Result<Map<String, Value>> {
+    let document = loaded.document()?;
+    let Some(mut root) = document.root().map(|root| document[root].clone()) else { return Ok(Map::new()) };
+    let wanted =
+        root.properties(Field::Outputs).into_iter().filter(|member| only.is_none_or(|name| member.name() == name));
+    let spans: Vec<_> = wanted.map(|member| member.value.span()).collect();
+    if show_secrets && root.signed_values().any(|(node, _)| spans.iter().any(|span| span.contains(&node.span().start)))
+    {
+        root = secrets::revealed(context, loaded.target(), document, root)?;
+    }
     let mut outputs =
-        document.root().map(|root| values::properties(&document[root], Field::Outputs, secrets)).unwrap_or_default();
+        values::properties(&root, Field::Outputs, if show_secrets { Secrets::Shown } else { Secrets::Masked });
     outputs.sort_keys();
-    outputs
+    Ok(outputs)
 }
 
 pub fn render_outputs(out: &mut dyn Write, outputs: &Map<String, Value>) -> io::Result<()> {

@@ -1,29 +1,47 @@
 use suture_engine::apply::Target;
+use suture_engine::backend::Stack;
 use suture_engine::names::StackRef;
 
+use super::init;
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
+use crate::write;
 
 /// Choose the stack that commands in this project use, Pulumi's as well
 #[derive(clap::Args)]
-#[command(after_long_help = "Examples:\n  suture stack select dev")]
+#[command(after_long_help = "Examples:\n  suture stack select dev\n  suture stack select --create net")]
 pub struct Args {
     /// The stack; a terminal offers a list if it is left out
     name: Option<StackRef>,
+
+    /// Create the stack if it does not exist
+    #[arg(short, long)]
+    create: bool,
+
+    /// The key of a stack that is created, as for `stack init`
+    #[arg(long, value_name = "PROVIDER")]
+    secrets_provider: Option<String>,
 }
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let stack = match self.name.as_ref().or(context.place.stack.as_ref()) {
-            Some(name) => context.resolve(name)?,
-            None => context.pick_stack()?,
-        };
-        Target::Stack(stack.clone()).check_exists()?;
-        context.workspace()?.select(&context.backend_url()?, stack.id())?;
-        if context.environment().raw("PULUMI_STACK").is_some() {
-            context.ui.warn("PULUMI_STACK is set, and wins over the selection");
+        let name = self.name.as_ref().or(context.place.stack.as_ref());
+        let stack = name.map_or_else(|| context.pick_stack(), |name| context.resolve(name))?;
+        if let Some(name) = name.filter(|_| self.create)
+            && stack.checkpoint()?.is_none()
+        {
+            return write::run(context, &mut init::Args::new(name.clone(), self.secrets_provider));
         }
-        Ok(Exit::Done)
+        Target::Stack(stack.clone()).check_exists()?;
+        select(context, &stack).map(|()| Exit::Done)
     }
+}
+
+pub fn select(context: &Context, stack: &Stack) -> Result<()> {
+    context.workspace()?.select(&context.backend_url()?, stack.id())?;
+    if context.environment().raw("PULUMI_STACK").is_some() {
+        context.ui.warn("PULUMI_STACK is set, and wins over the selection");
+    }
+    Ok(())
 }

@@ -15,7 +15,6 @@ use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::tree::{self, Details};
 use crate::ui::{Tone, ago, safe};
-use crate::values::Secrets;
 
 #[derive(clap::Args)]
 pub struct Show {
@@ -26,6 +25,10 @@ pub struct Show {
     /// Show each resource's id
     #[arg(short = 'i', long)]
     show_ids: bool,
+
+    /// Decrypt secrets and show their values
+    #[arg(long)]
+    show_secrets: bool,
 
     /// Print only the stack's name
     #[arg(long)]
@@ -92,7 +95,7 @@ impl Verb for Show {
         }
         let loaded = context.read(&target)?;
         let document = loaded.document()?;
-        let outputs = outputs(document, Secrets::Masked);
+        let outputs = outputs(context, &loaded, self.show_secrets, None)?;
 
         if context.ui.json {
             let (stack, id) = (target.stack(), target.stack_id());

@@ -9,6 +9,7 @@ use suture_engine::urn::Urn;
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
+use crate::secrets::revealed;
 use crate::selection::{Chooser, Copies, FilterArgs};
 use crate::values::{self, Secrets};
 
@@ -20,6 +21,10 @@ use crate::values::{self, Secrets};
 pub struct Args {
     /// A URN or a name
     selector: Option<Selector>,
+
+    /// Decrypt secrets and show their values
+    #[arg(long)]
+    show_secrets: bool,
 
     #[command(flatten)]
     filter: FilterArgs,
@@ -44,7 +49,10 @@ impl Verb for Args {
         let document = loaded.document()?;
         let selected =
             Chooser { context, target: &target, document }.one(self.selector.as_ref(), &self.filter, Copies::Live)?;
-        let (resource, secrets) = (&document[selected.entries[0]], Secrets::Masked);
+        let (ref resource, secrets) = match document[selected.entries[0]].clone() {
+            resource if self.show_secrets => (revealed(context, &target, document, resource)?, Secrets::Shown),
+            resource => (resource, Secrets::Masked),
+        };
 
         if context.ui.json {
             let [inputs, outputs] = [Field::Inputs, Field::Outputs].map(|field| {

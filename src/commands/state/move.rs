@@ -1,14 +1,277 @@
-use crate::commands::Verb;
+mod keys;
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::ArgGroup;
+use suture_engine::apply::Target;
+use suture_engine::backend::BackendUrl;
+use suture_engine::checkpoint::{Document, EntryId};
+use suture_engine::names::StackRef;
+use suture_engine::ops::{Crossing, Move, MoveOptions, Moved, ProviderChoice};
+use suture_engine::select::{Filter, SelectError, Selector, select};
+use suture_engine::text::{all_bullets, bullets, count};
+use suture_engine::urn::Urn;
+
+use crate::cli::Place;
+use crate::commands::stack::init;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
+use crate::selection::{Chooser, Copies, FilterArgs};
+use crate::write::{Edit, Report, Session, WriteFlags, summarised};
 
-/// Not built yet
+/// Move resources to another stack, project or backend
+///
+/// Each resource takes its descendants, its pending operations and a copy of its provider along, and its secrets are
+/// encrypted with the destination's key. Edges between what moves and what stays are removed and listed. Both stacks
+/// are written, or neither is.
 #[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Args {}
+#[command(
+    visible_alias = "mv",
+    group = ArgGroup::new("stacks").args(["source", "dest", "dest_backend"]).required(true).multiple(true),
+    after_long_help = "\
+Examples:
+  suture state move --dest net --create-dest core
+  suture state move --source net --dest dev '*' --provider eu=eu --yes
+  suture state move --dest organization/data/dev orders --dest-passphrase-file data.txt"
+)]
+pub struct Args {
+    /// URNs, names or globs in the source
+    selectors: Vec<Selector>,
 
-impl Verb for Args {
-    fn run(self: Box<Self>, _: &Context) -> Result<Exit> {
-        Err(Failure::usage("this command is not built yet"))
+    /// The stack to take them from [default: the selected one]
+    #[arg(long, value_name = "STACK")]
+    source: Option<StackRef>,
+
+    /// The stack to put them in [default: the selected one]
+    #[arg(long, value_name = "STACK")]
+    dest: Option<StackRef>,
+
+    /// The destination's backend, if it is not the source's
+    #[arg(long, value_name = "URL")]
+    dest_backend: Option<BackendUrl>,
+
+    /// Create the destination if it does not exist
+    #[arg(long)]
+    create_dest: bool,
+
+    /// Also move their ancestors, and so all that is under those
+    #[arg(long)]
+    include_parents: bool,
+
+    /// Put them under this resource of the destination instead of its root
+    #[arg(long, value_name = "SELECTOR")]
+    parent: Option<Selector>,
+
+    /// Use the destination's provider NEW for the source's OLD; if there is none, copy OLD under that name
+    #[arg(long, value_name = "OLD=NEW")]
+    provider: Vec<ProviderPair>,
+
+    /// Read the source's passphrase from this file
+    #[arg(long, value_name = "FILE")]
+    source_passphrase_file: Option<PathBuf>,
+
+    /// Read the destination's passphrase from this file
+    #[arg(long, value_name = "FILE")]
+    dest_passphrase_file: Option<PathBuf>,
+
+    #[command(flatten)]
+    filter: FilterArgs,
+    #[command(flatten)]
+    write: WriteFlags,
+}
+
+#[derive(Clone)]
+struct ProviderPair {
+    old: Selector,
+    new: Selector,
+}
+
+impl FromStr for ProviderPair {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let pair = text.split_once('=').filter(|(old, new)| !old.is_empty() && !new.is_empty());
+        let (old, new) = pair.ok_or("write the two providers' names or URNs as OLD=NEW")?;
+        Ok(Self { old: Selector::new(old), new: Selector::new(new) })
+    }
+}
+
+/// One of the two stacks.
+struct Side {
+    context: Context,
+    target: Target,
+}
+
+impl Side {
+    fn new(context: &Context, stack: &Option<StackRef>, backend: &Option<BackendUrl>) -> Result<Self> {
+        let context = context.at(Place { stack: stack.clone(), backend: backend.clone(), state_file: None });
+        Ok(Self { target: Target::Stack(context.stack()?), context })
+    }
+
+    fn chooser<'a>(&'a self, document: &'a Document) -> Chooser<'a> {
+        Chooser { context: &self.context, target: &self.target, document }
+    }
+}
+
+impl Edit for Args {
+    fn flags(&self) -> &WriteFlags {
+        &self.write
+    }
+
+    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        let [source, destination] = self.sides(context)?;
+        // A stack that was picked from a list must not be asked for again.
+        for (named, side) in [(&mut self.source, &source), (&mut self.dest, &destination)] {
+            *named = Some(side.target.to_string().parse()?);
+        }
+        Ok(vec![source.target, destination.target])
+    }
+
+    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
+        let [from, to] = &self.sides(session.context)?;
+        let stack = to.context.stack()?;
+        let is_new = !session.transaction.exists(&to.target)?;
+        if is_new && self.create_dest {
+            init::create(session, &stack)?;
+        }
+        let source = session.transaction.document(&from.target)?;
+        let destination = session.transaction.document(&to.target).map_err(|error| match Failure::from(error) {
+            failure if failure.exit == Exit::NoSuchStack => failure.hint("to create it, pass --create-dest"),
+            failure => failure,
+        })?;
+
+        let chosen = self.choose(&from.chooser(source), session.report)?;
+        let mut options = MoveOptions::new(stack.id().clone());
+        options.include_parents = self.include_parents;
+        options.parent = self
+            .parent
+            .as_ref()
+            .map(|parent| one(&to.chooser(destination), parent, &FilterArgs::default()))
+            .transpose()?;
+        options.providers =
+            self.provider.iter().map(|pair| pair.resolve(source, destination)).collect::<Result<_>>()?;
+        let mut providers = keys::Providers::find([from, to], [source, destination])?;
+        options.shares_key = providers.are_one();
+        let plan = Move::plan(source, destination, &chosen, &options)?;
+
+        if self.create_dest && (plan.secrets().total() > 0 || self.dest_passphrase_file.is_some()) {
+            providers.establish(session, &stack, self.dest_passphrase_file.as_deref())?;
+        }
+        let keys = providers.open(self, session, [from, to], &plan)?;
+        for side in [from, to] {
+            session.follow_renames(&side.target, self.write.open_secrets || plan.needs_keys())?;
+        }
+        let (source, destination) = session.transaction.documents_mut(&from.target, &to.target)?;
+        let moved = plan.apply(source, destination, keys.borrowed())?;
+        providers.name_in(destination);
+        [from, to].iter().try_for_each(|side| session.mark_settled(&side.target))?;
+
+        warn_of(&moved, session.report);
+        session.report.hint("move the code of these resources as well, then check that `pulumi preview` shows no changes in either stack");
+        let (names, route) =
+            (moved.resources.iter().map(|(urn, _)| urn.name()), format!("from {} to {}", from.target, to.target));
+        session.done(
+            format!("move {} {route}", summarised(names)),
+            format!("Successfully moved {} {route}", count(moved.resources.len(), "resource")),
+        );
+        Ok(())
+    }
+}
+
+impl Args {
+    fn sides(&self, context: &Context) -> Result<[Side; 2]> {
+        if context.place.state_file.is_some() {
+            return Err(Failure::usage("a move needs two stacks, not --state-file"));
+        }
+        let sides = [Side::new(context, &self.source, &None)?, Side::new(context, &self.dest, &self.dest_backend)?];
+        if sides[0].target == sides[1].target {
+            let failure = Failure::usage(format!("{} is both the source and the destination", sides[0].target));
+            return Err(failure.hint("within one stack, use `suture state reparent`"));
+        }
+        Ok(sides)
+    }
+
+    fn choose(&self, chooser: &Chooser<'_>, report: &mut Report) -> Result<Vec<EntryId>> {
+        let document = chooser.document;
+        // As in Pulumi, a full URN that matches nothing is only a warning, as long as something else matches.
+        let is_absent = |selector: &&Selector| {
+            selector.as_str().parse::<Urn>().is_ok_and(|urn| document.copies(&urn).is_empty())
+                && select(document, Some(selector), &Filter::default()).is_err()
+        };
+        let (absent, present): (Vec<&Selector>, Vec<&Selector>) = self.selectors.iter().partition(is_absent);
+        let selectors: Vec<Selector> =
+            if present.is_empty() { &absent } else { &present }.iter().copied().cloned().collect();
+        let mut selected = chooser.many(&selectors, &self.filter, Copies::All)?;
+        if !absent.is_empty() {
+            report.warn(format!("{} has no such resource:{}", chooser.target, bullets(absent.iter())));
+        }
+        report.is_indirect |= selected.is_indirect;
+        // A pattern catches providers by the way, and those in use are copied in any case.
+        if selected.is_indirect && !selected.entries.iter().all(|id| document[*id].is_provider()) {
+            selected.entries.retain(|id| !document[*id].is_provider());
+        }
+        Ok(selected.entries)
+    }
+}
+
+fn one(chooser: &Chooser<'_>, selector: &Selector, filter: &FilterArgs) -> Result<EntryId> {
+    let selected =
+        chooser.one(Some(selector), filter, Copies::Live).map_err(|failure| failure.within(chooser.target))?;
+    Ok(selected.entries[0])
+}
+
+impl ProviderPair {
+    fn resolve(&self, source: &Document, destination: &Document) -> Result<(Urn, ProviderChoice)> {
+        let old = provider(source, &self.old, "pulumi:providers:*")
+            .map_err(|error| Failure::from(error).within("--provider"))?;
+        let is_name = !self.new.as_str().contains("::") && !self.new.as_str().contains('*');
+        let choice = match provider(destination, &self.new, source[old].resource_type()) {
+            Ok(new) => ProviderChoice::Existing(new),
+            Err(error) if is_name && !matches!(error, SelectError::Ambiguous { .. }) => {
+                ProviderChoice::CopyAs(self.new.as_str().to_owned())
+            }
+            Err(error) => return Err(Failure::from(error).within("--provider")),
+        };
+        Ok((source[old].urn().clone(), choice))
+    }
+}
+
+/// The one provider of this type that `selector` means, live if it has a live copy.
+fn provider(document: &Document, selector: &Selector, resource_type: &str) -> Result<EntryId, SelectError> {
+    let mut filter = Filter::default();
+    filter.resource_type = resource_type.parse().ok();
+    let entries = select(document, Some(selector), &filter)?.entries;
+    let urn = document[entries[0]].urn();
+    if entries.iter().any(|id| document[*id].urn() != urn) {
+        return Err(SelectError::ambiguous(document, selector, &entries));
+    }
+    Ok(document.live_copy(urn).unwrap_or(entries[0]))
+}
+
+fn warn_of(moved: &Moved, report: &mut Report) {
+    let edge = |edge: &Crossing| format!("{} -> {} ({})", edge.from.name(), edge.to.name(), edge.site);
+    let names = |urns: &[Urn]| urns.iter().map(|urn| urn.name().to_owned()).collect::<Vec<_>>();
+    for (items, meaning) in [
+        (
+            moved.cut.iter().map(edge).collect(),
+            "these edges would cross stacks, and are removed; give the programs the values that they carried",
+        ),
+        (
+            moved.crossing.iter().map(edge).collect(),
+            "these references name a resource in the other stack, until the next update",
+        ),
+        (
+            names(&moved.kept_providers),
+            "these providers move with their parent, and a copy stays under the source's root for their other users",
+        ),
+        (names(&moved.from_snippets), "snippets do not move, so the source would create these again"),
+    ] {
+        if !items.is_empty() {
+            report.warn(format!("{meaning}:{}", all_bullets(&items)));
+        }
+    }
+    if moved.unopened > 0 {
+        report.warn(crate::secrets::unopened(moved.unopened, "the source"));
     }
 }

@@ -1,41 +1,27 @@
 //! The one way to a target's key. Nothing here opens a key until a secret's value is needed.
 
-use std::path::PathBuf;
+mod settings;
+
 use std::sync::Arc;
 
+pub use settings::{SettingsFile, outside_project, settings, settings_path};
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
-use suture_engine::names::StackId;
 use suture_engine::secrets::{self, Census, Crypter, KeyRequest, KeyServiceError, NewUrn, Records, SecretsProvider};
 use suture_engine::text::count;
-use suture_engine::workspace::StackSettings;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::write::Report;
 
-/// Where a stack's settings file is or would be, if this is the stack's project.
-pub fn settings_path(context: &Context, stack: &StackId) -> Result<Option<PathBuf>> {
-    let is_its_project = stack.project.is_none() || context.project()? == stack.project.as_ref();
-    Ok(context.workspace()?.settings_path(&stack.name).filter(|_| is_its_project))
-}
-
-/// A stack's settings, if this is its project and it has any.
-pub fn settings(context: &Context, stack: &StackId) -> Result<Option<StackSettings>> {
-    let Some(path) = settings_path(context, stack)? else { return Ok(None) };
-    match std::fs::read(&path) {
-        Ok(bytes) => {
-            StackSettings::parse(&bytes).map(Some).map_err(|error| Failure::from(error).within(path.display()))
-        }
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Failure::io(format_args!("read {}", path.display()), error)),
-    }
-}
-
-/// The provider in the target's state or, if the stack was never deployed, in its settings file.
+/// The provider in the target's state or, if the stack was never deployed, in its settings file or with Pulumi Cloud.
 pub fn provider(context: &Context, target: &Target, document: &Document) -> Result<Option<SecretsProvider>> {
-    match (secrets::provider_of(document).map_err(|error| Failure::from(error).within(target))?, target.stack_id()) {
-        (None, Some(stack)) => Ok(settings(context, stack)?.and_then(|settings| settings.secrets_provider())),
+    match (secrets::provider_of(document).map_err(|error| Failure::from(error).within(target))?, target.stack()) {
+        (None, Some(stack)) => {
+            let settings = settings(context, stack.id())?;
+            let host = stack.backend().host().filter(|_| settings.as_ref().is_none_or(|it| it.key_service().is_none()));
+            Ok(settings.and_then(|it| it.secrets_provider()).or(host.map(|host| host.key_of(stack.id()))))
+        }
         (named, _) => Ok(named),
     }
 }
@@ -107,14 +93,19 @@ pub fn follow(
         if key.is_some_and(|key| secrets::follow(document, Some(&*key), new_urn).is_ok()) {
             return Ok(());
         }
-        report.warn(format!(
-            "did not look inside {} of {target}, where a resource reference may keep an old URN; \
-             to look, pass --open-secrets or set the stack's passphrase",
-            count(long, "secret"),
-        ));
+        report.warn(unopened(long, target));
     }
     if plaintext > 0 {
         secrets::follow(document, None, new_urn).map_err(failed(target))?;
     }
     Ok(())
+}
+
+/// The warning that references inside some secrets were not followed.
+pub fn unopened(secrets: usize, owner: impl std::fmt::Display) -> String {
+    format!(
+        "did not look inside {} of {owner}, where a resource reference may keep an old URN; \
+         to look, pass --open-secrets or set the stack's passphrase",
+        count(secrets, "secret"),
+    )
 }

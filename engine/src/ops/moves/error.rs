@@ -1,0 +1,62 @@
+//! Why resources cannot move.
+
+use crate::Diagnostic;
+use crate::checkpoint::FormatError;
+use crate::secrets::KeyServiceError;
+use crate::text::shell_quote;
+use crate::urn::Urn;
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MoveError {
+    #[error("there is nothing under the root resource to move")]
+    Nothing,
+    #[error("{0} is a provider, and cannot be moved by itself")]
+    Provider(Urn),
+    #[error("{view} is a view of {owner}, and cannot move without it")]
+    View { view: Urn, owner: Urn },
+    #[error("{0:?} is not a well-formed URN, so it has none in another stack")]
+    Malformed(Urn),
+    #[error("resource {to} already exists in destination stack")]
+    Exists { from: Urn, to: Urn },
+    #[error("{first} and {second} would both become {to}")]
+    Merged { first: Urn, second: Urn, to: Urn },
+    #[error("provider {to} already exists in destination stack, and these inputs differ: {}", inputs.join(", "))]
+    ProviderClash { from: Urn, to: Urn, inputs: Vec<String> },
+    #[error("{to} cannot stand for {from}: they must be providers of one package")]
+    WrongProvider { from: Urn, to: Urn },
+    #[error("none of the resources that move uses the provider {0}")]
+    UnusedProvider(Urn),
+    #[error("the move needs the keys of both stacks")]
+    NeedsKeys,
+    #[error(transparent)]
+    Key(#[from] KeyServiceError),
+    #[error(transparent)]
+    Format(#[from] FormatError),
+}
+
+impl Diagnostic for MoveError {
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Provider(_) => vec!["name the resources that use it, and it is copied with them".to_owned()],
+            Self::View { owner, .. } => vec![format!("move {} instead", owner.quoted())],
+            Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
+            Self::Exists { from, .. } | Self::Merged { second: from, .. } => {
+                vec![format!("rename it in the source first: suture state rename {} NAME", from.quoted())]
+            }
+            Self::ProviderClash { from, to, .. } => {
+                let flag = |new: &str| format!("--provider {}", shell_quote(&format!("{}={new}", from.name())));
+                vec![
+                    format!(
+                        "if the destination's provider reaches the same account and region, pass {}",
+                        flag(to.name())
+                    ),
+                    format!("to copy the source's provider under another name, pass {}", flag("NEW-NAME")),
+                ]
+            }
+            Self::Key(error) => error.hints(),
+            Self::Format(error) => error.hints(),
+            Self::Nothing | Self::WrongProvider { .. } | Self::UnusedProvider(_) | Self::NeedsKeys => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Moves resources from one stack's state to another's.
+//!
+//! [`Move::plan`] decides everything that needs no key, and [`Move::apply`] does it.
+
+mod apply;
+mod error;
+mod extensions;
+mod providers;
+#[cfg(test)]
+mod tests;
+mod travellers;
+
+pub use apply::{Crossing, MoveKeys, Moved};
+pub use error::MoveError;
+use foldhash::{HashMap, HashSet};
+pub use providers::ProviderChoice;
+use providers::Providers;
+use travellers::Travellers;
+
+use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
+use crate::names::StackId;
+use crate::secrets::Census;
+use crate::urn::{Urn, UrnParts};
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MoveOptions {
+    /// The destination, whose name and project the URNs get.
+    pub stack: StackId,
+    /// Also move the ancestors, and so their other descendants.
+    pub include_parents: bool,
+    /// The destination's entry under which the topmost resources land, instead of its root.
+    pub parent: Option<EntryId>,
+    /// What stands for a provider of the source, by its URN.
+    pub providers: Vec<(Urn, ProviderChoice)>,
+    /// Whether both stacks have one key, so that ciphertext can move as it is.
+    pub shares_key: bool,
+}
+
+impl MoveOptions {
+    pub fn new(stack: StackId) -> Self {
+        Self { stack, include_parents: false, parent: None, providers: Vec::new(), shares_key: false }
+    }
+}
+
+/// A move that collides with nothing. It holds for as long as neither document gains, loses or renames an entry.
+pub struct Move {
+    travellers: Travellers,
+    providers: Providers,
+    /// The source's entries that the destination gains, in order: those that leave, and copies of providers.
+    arriving: Vec<EntryId>,
+    /// Each arriving or reused URN as it reads in the destination.
+    urns: UrnMap,
+    root: Urn,
+    /// The parent of whatever leaves its own parent behind.
+    landing: Urn,
+    secrets: Census,
+    shares_key: bool,
+}
+
+impl Move {
+    /// Plans to move `chosen` with all their copies, descendants, views and pending operations.
+    /// Choosing the root moves what is under it.
+    pub fn plan(
+        source: &Document,
+        destination: &Document,
+        chosen: &[EntryId],
+        options: &MoveOptions,
+    ) -> Result<Self, MoveError> {
+        source.check_current().and(destination.check_current())?;
+        let travellers = Travellers::find(source, chosen, options.include_parents)?;
+        let root = destination
+            .root()
+            .map_or_else(|| new_root(source, destination, &options.stack), |root| destination[root].urn().clone());
+        let landing = options.parent.map_or(&root, |parent| destination[parent].urn()).clone();
+
+        let used = providers::used_by(source, travellers.records(source));
+        let mut arriving: Vec<EntryId> = travellers.entries.iter().chain(&used).copied().collect();
+        arriving.sort_unstable_by_key(|id| source.position(*id));
+        arriving.dedup();
+
+        let mut naming = Naming {
+            source,
+            travellers: &travellers,
+            options,
+            root: &root,
+            landing: &landing,
+            urns: UrnMap::default(),
+        };
+        arriving
+            .iter()
+            .map(|id| &source[*id])
+            .chain(travellers.pending_records(source))
+            .try_for_each(|record| naming.add(record))?;
+        let mut urns = naming.urns;
+        let providers = Providers::decide(source, destination, &arriving, &travellers, options, &mut urns)?;
+        arriving.retain(|id| !providers.is_reused(*id));
+
+        let mut plan = Self {
+            travellers,
+            providers,
+            arriving,
+            urns,
+            root,
+            landing,
+            secrets: Census::default(),
+            shares_key: options.shares_key,
+        };
+        plan.check_collisions(source, destination)?;
+        plan.secrets = Census::of(&plan.arriving_records(source).cloned().collect::<Vec<_>>());
+        Ok(plan)
+    }
+
+    /// The secrets that the destination gains.
+    pub fn secrets(&self) -> Census {
+        self.secrets
+    }
+
+    /// Whether [`Move::apply`] must have both keys: to encrypt secrets anew, or to compare providers.
+    pub fn needs_keys(&self) -> bool {
+        (self.secrets.encrypted > 0 && !self.shares_key) || self.providers.need_keys()
+    }
+
+    /// The entries, then the records of pending operations.
+    fn arriving_records<'a>(&'a self, source: &'a Document) -> impl Iterator<Item = &'a Resource> {
+        self.arriving.iter().map(|id| &source[*id]).chain(self.travellers.pending_records(source))
+    }
+
+    fn check_collisions(&self, source: &Document, destination: &Document) -> Result<(), MoveError> {
+        let taken: HashSet<&Urn> = destination.records().map(Resource::urn).collect();
+        let mut sources: HashMap<&Urn, &Urn> = HashMap::default();
+        for record in self.arriving_records(source) {
+            let (from, to) = (record.urn(), &self.urns[record.urn()]);
+            // An old copy of a provider may join the destination's live one.
+            let may_join = record.is_provider() && !record.is_live();
+            if (taken.contains(to) && !may_join) || *to == self.root {
+                return Err(MoveError::Exists { from: from.clone(), to: to.clone() });
+            }
+            let first = *sources.entry(to).or_insert(from);
+            if first != from {
+                return Err(MoveError::Merged { first: first.clone(), second: from.clone(), to: to.clone() });
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The legacy layout knows no project, so there it is taken from the resources.
+fn new_root(source: &Document, destination: &Document, stack: &StackId) -> Urn {
+    let of_resources = || destination.resources().chain(source.resources()).find_map(|resource| resource.urn().parts());
+    let project = stack.project.as_ref().map(|name| name.as_str()).or_else(|| Some(of_resources()?.project));
+    Urn::root(stack.name.as_str(), project.unwrap_or_default())
+}
+
+/// Derives each URN in the destination from its parent's there.
+struct Naming<'a> {
+    source: &'a Document,
+    travellers: &'a Travellers,
+    options: &'a MoveOptions,
+    root: &'a Urn,
+    landing: &'a Urn,
+    urns: UrnMap,
+}
+
+impl<'a> Naming<'a> {
+    fn add(&mut self, record: &'a Resource) -> Result<(), MoveError> {
+        // A damaged state may list a child first, or have a cycle of parents.
+        let (mut line, mut seen) = (Vec::new(), HashSet::default());
+        let mut next = Some(self.representative(record.urn()).unwrap_or(record));
+        while let Some(record) =
+            next.filter(|record| !self.urns.contains_key(record.urn()) && seen.insert(record.urn()))
+        {
+            line.push(record);
+            next = record
+                .parent()
+                .filter(|parent| self.travellers.has(parent))
+                .and_then(|parent| self.representative(parent));
+        }
+        for record in line.into_iter().rev() {
+            let urn = self.derived(record).ok_or_else(|| MoveError::Malformed(record.urn().clone()))?;
+            self.urns.insert(record.urn().clone(), urn);
+        }
+        Ok(())
+    }
+
+    /// The copy whose parent decides the URN of them all.
+    fn representative(&self, urn: &Urn) -> Option<&'a Resource> {
+        let (source, copies) = (self.source, self.source.copies(urn));
+        let entry = copies.iter().find(|id| source[**id].is_live()).or(copies.first()).map(|id| &source[*id]);
+        entry.or_else(|| self.travellers.pending_records(source).find(|record| record.urn() == urn))
+    }
+
+    fn derived(&self, record: &Resource) -> Option<Urn> {
+        let (old, home) = (record.urn().parts()?, self.root.parts());
+        let moved_parent =
+            record.parent().filter(|parent| self.travellers.has(parent)).and_then(|parent| self.urns.get(parent));
+        let parent = moved_parent.unwrap_or(if record.is_provider() { self.root } else { self.landing });
+        let name = match self.options.providers.iter().find(|(urn, _)| urn == record.urn()) {
+            Some((_, ProviderChoice::CopyAs(name))) => name,
+            _ => old.name,
+        };
+        let project = self.options.stack.project.as_ref().map(|name| name.as_str()).or(home.map(|home| home.project))?;
+        Some(
+            UrnParts { stack: self.options.stack.name.as_str(), project, name, ..old }
+                .derived(Some(parent), old.own_type()),
+        )
+    }
+}
