@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
-use suture_engine::checkpoint::{Secret, Signed};
+use suture_engine::secrets::Census;
 
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::files::{self, Readers};
+use crate::secrets;
 
 /// Write a stack's state in the form that `stack import` reads, ours or Pulumi's
 ///
@@ -21,6 +22,10 @@ pub struct Args {
     /// Export an earlier state: a name from `state log`, or the number of an update in Pulumi Cloud
     #[arg(id = "earlier", value_name = "VERSION", long = "version")]
     version: Option<String>,
+
+    /// Decrypt the secrets; a file is then readable only by you
+    #[arg(long)]
+    show_secrets: bool,
 }
 
 impl Verb for Args {
@@ -33,9 +38,13 @@ impl Verb for Args {
                 (loaded.document()?.clone(), target.stack().and_then(|_| loaded.digest()))
             }
         };
-        let mut values = document.records().flat_map(|record| record.signed_values());
-        let has_plaintext = values.any(|(_, value)| matches!(value, Signed::Secret(Secret::Plaintext(_))));
-        if has_plaintext {
+        let document = if self.show_secrets {
+            secrets::revealed(context, &target, &document, document.clone())?
+        } else {
+            document
+        };
+        let has_plaintext = Census::of(&document).plaintext > 0;
+        if has_plaintext && !self.show_secrets {
             context.ui.warn("the state holds secrets unencrypted, and so does this export");
         }
         let readers = if has_plaintext { Readers::OwnerOnly } else { Readers::Usual };
