@@ -93,9 +93,9 @@ fn parents_come_on_request_and_bring_their_other_children() {
 
 #[test]
 fn the_root_stays_and_an_empty_destination_gets_one() {
-    let (mut source, mut destination) = (state("stack a(parent=stack)"), net(""));
+    let (mut source, mut destination) = (state("stack P(id=1,parent=stack) a(parent=stack)"), net(""));
     attempt(&mut source, &mut destination, "stack", &options()).unwrap();
-    assert_eq!([names(&source, source.ids()), names(&destination, destination.ids())], ["stack", "shop-net a"]);
+    assert_eq!([names(&source, source.ids()), names(&destination, destination.ids())], ["stack P", "shop-net a"]);
     assert!(matches!(refusal(["stack", ""], "stack", &options()), MoveError::Nothing));
 }
 

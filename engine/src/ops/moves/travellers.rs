@@ -34,9 +34,11 @@ impl Travellers {
                 urns.insert(urn.clone());
                 entries.extend(source.copies(urn));
             }
-            waiting.extend(
-                source.referrers(urn).into_iter().filter(|other| owners(&source[*other]).any(|owner| owner == urn)),
-            );
+            // The root stays, and so do its providers: those in use are copied.
+            let goes_along = |other: &Resource| {
+                owners(other).any(|owner| owner == urn) && !(source[id].is_root() && other.is_provider())
+            };
+            waiting.extend(source.referrers(urn).into_iter().filter(|other| goes_along(&source[*other])));
         }
         if entries.is_empty() {
             return Err(MoveError::Nothing);
