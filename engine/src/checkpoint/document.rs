@@ -272,6 +272,11 @@ impl Document {
         }
     }
 
+    /// Makes a file that was not plain UTF-8 count as edited, so that it is written again.
+    pub fn reencode(&mut self) {
+        self.encoding = Encoding::Utf8;
+    }
+
     /// Sets or removes `version` or `features`.
     pub fn set_envelope_field(&mut self, name: &str, value: Option<Node<'_>>) {
         self.edit_frame(|document, splice| splice.set_field(document.frame(), name, value, ENVELOPE_FIELDS));

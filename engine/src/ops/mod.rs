@@ -5,6 +5,7 @@ mod delete;
 mod flags;
 mod import;
 mod moves;
+pub mod pending;
 mod precede;
 mod relocate;
 mod rename;

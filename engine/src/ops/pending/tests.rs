@@ -1,0 +1,116 @@
+use super::*;
+use crate::testing::state;
+use crate::verify::{Scope, errors};
+
+#[track_caller]
+fn assert_is(document: &Document, expected: &str) {
+    let values = |document: &Document| document.records().map(Resource::to_value).collect::<Vec<_>>();
+    assert_eq!(values(document), values(&state(expected)));
+    assert_eq!(document.pending().len(), state(expected).pending().len());
+    assert!(errors(document, &Scope::default()).is_empty());
+}
+
+fn adopted(entries: &str, id: &str, surplus: Option<Surplus>) -> Result<Document, PendingError> {
+    let mut document = state(entries);
+    let result = adopt(&mut document, 0, id, surplus);
+    assert!(result.is_ok() || document.is_identical(&state(entries)), "a refusal changed the state");
+    result.map(|_| document)
+}
+
+fn completed(entries: &str) -> Document {
+    let mut document = state(entries);
+    let all: Vec<usize> = (0..document.pending().len()).collect();
+    complete(&mut document, &all).unwrap();
+    document
+}
+
+#[test]
+fn an_adopted_resource_comes_after_its_needs_and_before_its_dependents() {
+    for kind in ["creating", "importing"] {
+        let document = adopted(&format!("b n(dep=b,inputs:{{\"k\":1}},pending={kind})"), "7", None).unwrap();
+        assert_is(&document, "b n(id=7,dep=b,inputs:{\"k\":1})");
+    }
+    assert_is(&adopted("c(dep=n) b n(dep=b,pending=creating)", "7", None).unwrap(), "b n(id=7,dep=b) c(dep=n)");
+}
+
+#[test]
+fn a_live_urn_needs_a_choice() {
+    let entries = "a(id=1) b(dep=a) a(pending=creating)";
+    assert!(matches!(adopted(entries, "2", None), Err(PendingError::AlreadyLive { .. })));
+    assert_is(&adopted(entries, "2", Some(Surplus::Existing)).unwrap(), "a(id=2) a(id=1,delete) b(dep=a)");
+    assert_is(&adopted(entries, "2", Some(Surplus::Adopted)).unwrap(), "a(id=1) b(dep=a) a(id=2,delete)");
+}
+
+#[test]
+fn no_copy_with_the_adopted_id_is_left_to_be_deleted() {
+    for surplus in [None, Some(Surplus::Existing), Some(Surplus::Adopted)] {
+        assert_is(&adopted("a(id=1) a(pending=creating)", "1", surplus).unwrap(), "a(id=1)");
+        let refused = adopted("a(id=1,delete) a(pending=creating)", "1", surplus);
+        assert!(matches!(refused, Err(PendingError::IdOfOldCopy { .. })));
+    }
+}
+
+#[test]
+fn an_entry_that_awaits_replacement_is_replaced_even_under_the_same_id() {
+    for id in ["1", "2"] {
+        let document = adopted("a(id=1,pendingReplacement) b(dep=a) a(pending=creating)", id, None).unwrap();
+        assert_is(&document, &format!("a(id={id}) b(dep=a)"));
+    }
+}
+
+#[test]
+fn an_operation_may_have_outlived_what_it_needs() {
+    assert_is(&adopted("stack n(parent=C,dep=x,pending=creating)", "7", None).unwrap(), "stack n(id=7,parent=stack)");
+    assert!(matches!(adopted("n n(parent=C,pending=creating)", "7", None), Err(PendingError::MissingParent { .. })));
+    assert!(matches!(
+        adopted("n(provider=P#1,pending=creating)", "7", None),
+        Err(PendingError::MissingProvider { .. })
+    ));
+}
+
+#[test]
+fn only_a_custom_create_is_adopted_and_it_is_never_completed() {
+    assert!(matches!(adopted("a a(pending=updating)", "1", None), Err(PendingError::NotACreate { .. })));
+    assert!(matches!(adopted("C(pending=creating)", "1", None), Err(PendingError::Component(_))));
+    assert!(matches!(adopted("a(pending=creating)", "", None), Err(PendingError::EmptyId)));
+    let mut document = state("a a(pending=deleting) n(pending=creating)");
+    assert!(matches!(complete(&mut document, &[0, 1]), Err(PendingError::NeedsId(_))));
+    assert_is(&document, "a a(pending=deleting) n(pending=creating)");
+}
+
+#[test]
+fn a_completed_delete_removes_only_the_copy_with_its_id() {
+    assert_is(&completed("a(id=1) a(id=2,delete) b(dep=a) a(id=2,delete,pending=deleting)"), "a(id=1) b(dep=a)");
+    assert_is(&completed("a(id=1) a(id=1,delete) a(id=1,delete,pending=deleting)"), "a(id=1)");
+    assert_is(&completed("a(id=1) a(id=9,pending=deleting)"), "a(id=1)");
+    assert_is(&completed("a(id=2,delete) b(dep=a) a(id=1) a(id=2,delete,pending=deleting)"), "a(id=1) b(dep=a)");
+}
+
+#[test]
+fn a_deleted_resource_stays_for_dependents_that_remain() {
+    assert_is(&completed("a b(dep=a) a(pending=deleting)"), "a(pendingReplacement) b(dep=a)");
+    assert_is(&completed("a b(dep=a) c a(pending=deleting) b(pending=deleting)"), "c");
+    let providers = "P(id=2) P(id=1,delete) a(provider=P#1)";
+    assert_is(&completed(&format!("{providers} P(id=1,delete,pending=deleting)")), providers);
+}
+
+#[test]
+fn a_completed_update_takes_the_inputs_alone() {
+    let document = completed(r#"a(inputs:{"k":1},outputs:{"k":1}) a(id:null,inputs:{"k":2},pending=updating)"#);
+    assert_is(&document, r#"a(inputs:{"k":2},outputs:{"k":1})"#);
+}
+
+#[test]
+fn a_discard_changes_no_entry_and_warns() {
+    let mut document = state("a a(pending=deleting) n(pending=creating)");
+    let settled = discard(&mut document, &[1]);
+    assert!(settled[0].warnings[0].contains("may exist") && !settled[0].is_refreshable(&document));
+    assert_is(&document, "a a(pending=deleting)");
+}
+
+#[test]
+fn operations_on_one_urn_get_commands_of_their_own() {
+    let document = state("n(pending=creating) m(pending=creating) n(pending=creating)");
+    let command = |index| explain(&document, index, &Scope::default()).unwrap().ways.pop().unwrap().command;
+    assert!(command(0).ends_with("::n --nth 1") && command(1).ends_with("::m") && command(2).ends_with("::n --nth 2"));
+}
