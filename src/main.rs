@@ -10,6 +10,7 @@ mod failure;
 mod files;
 #[cfg(test)]
 mod generated;
+mod lsp;
 #[cfg(test)]
 mod manual;
 mod pulumi;

@@ -43,10 +43,8 @@ impl Pulumi {
     pub fn capture(&self, command: &mut Command) -> Result<Output> {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = command.spawn().map_err(|error| self.cannot_run(error))?;
-        let (id, (running, ended)) = (child.id(), std::sync::mpsc::channel());
-        let _stopper = signals::on_signal(self.ui, move || platform::stop(id, &ended));
-        let output = child.wait_with_output();
-        drop(running);
+        let output =
+            signals::stopping_child(self.ui, child.id(), signals::Stop::Interrupt, || child.wait_with_output());
         output.map_err(|error| self.cannot_run(error))
     }
 
@@ -58,28 +56,11 @@ impl Pulumi {
 #[cfg(unix)]
 mod platform {
     use std::os::unix::fs::PermissionsExt;
-    use std::sync::mpsc::{Receiver, RecvTimeoutError};
-    use std::time::Duration;
-
-    use nix::sys::signal::{Signal, kill};
-    use nix::unistd::Pid;
 
     use super::Path;
 
-    const PATIENCE: Duration = Duration::from_secs(3);
-
     pub fn is_executable(path: &Path) -> bool {
         path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    }
-
-    /// Pulumi cancels at the first interrupt and ends its plugins at the second. A kill would leave them running.
-    pub fn stop(id: u32, ended: &Receiver<()>) {
-        let Ok(id) = id.try_into() else { return };
-        let runs_after = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
-        let mut is_running = runs_after(Duration::ZERO);
-        for signal in [Signal::SIGINT, Signal::SIGINT, Signal::SIGKILL] {
-            is_running = is_running && kill(Pid::from_raw(id), signal).is_ok() && runs_after(PATIENCE);
-        }
     }
 }
 
@@ -88,6 +69,4 @@ mod platform {
     pub fn is_executable(path: &super::Path) -> bool {
         path.is_file()
     }
-
-    pub fn stop(_: u32, _: &std::sync::mpsc::Receiver<()>) {}
 }

@@ -1,6 +1,7 @@
-//! INT, TERM and HUP. Before the commit point they unlock and end the process; after it they wait.
+//! INT, QUIT, TERM and HUP. Before the commit point they unlock and end the process; after it they wait.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use suture_engine::apply::Interrupt;
@@ -46,6 +47,41 @@ impl Drop for Cleanup {
     }
 }
 
+/// How a child is asked to end, before it is killed.
+#[derive(Clone, Copy)]
+pub enum Stop {
+    /// Twice: Pulumi cancels at the first and ends its plugins at the second. A kill would leave them running.
+    Interrupt,
+    Terminate,
+}
+
+/// Calls `wait`, which waits for the child with this process id. If a signal ends us meanwhile, it ends the child first.
+pub fn stopping_child<T>(ui: Ui, id: u32, how: Stop, wait: impl FnOnce() -> T) -> T {
+    let (running, ended) = std::sync::mpsc::channel();
+    let _stopper = on_signal(ui, move || platform::stop(id, how, &ended));
+    let outcome = wait();
+    drop(running);
+    outcome
+}
+
+static CHILD_HAS_KEYBOARD: AtomicBool = AtomicBool::new(false);
+
+/// Dropping it takes the keyboard back.
+#[must_use]
+pub struct LentKeyboard(());
+
+/// A terminal sends Ctrl-C and Ctrl-\ to us too, while the user means them for the program that they are working in.
+pub fn leave_keyboard_to_child() -> LentKeyboard {
+    CHILD_HAS_KEYBOARD.store(true, Ordering::SeqCst);
+    LentKeyboard(())
+}
+
+impl Drop for LentKeyboard {
+    fn drop(&mut self) {
+        CHILD_HAS_KEYBOARD.store(false, Ordering::SeqCst);
+    }
+}
+
 /// Call before ending. If a signal stopped the work, its handler ends the process, and this never returns.
 pub fn yield_to_handler() {
     platform::yield_to_handler();
@@ -55,27 +91,36 @@ pub fn yield_to_handler() {
 mod platform {
     use std::io::{self, IsTerminal};
     use std::sync::atomic::{AtomicBool, Ordering};
+    use std::sync::mpsc::{Receiver, RecvTimeoutError};
     use std::time::Duration;
 
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    use nix::sys::signal::{Signal, kill};
+    use nix::unistd::Pid;
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     use signal_hook::iterator::Signals;
     use suture_engine::apply::Stopped;
 
-    use super::INTERRUPT;
+    use super::{CHILD_HAS_KEYBOARD, INTERRUPT, Stop};
     use crate::ui::Ui;
 
     /// Time for a command whose transaction was committed to print its result and end by itself.
     const GRACE: Duration = Duration::from_secs(5);
 
+    /// Time for a child to end after each signal.
+    const PATIENCE: Duration = Duration::from_secs(3);
+
     static IS_IN_GRACE: AtomicBool = AtomicBool::new(false);
 
     pub fn install(ui: Ui) -> io::Result<()> {
-        let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+        let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
         let wait = move || signals.forever().for_each(|signal| handle(signal, ui));
         std::thread::Builder::new().spawn(wait).map(drop)
     }
 
     fn handle(signal: i32, ui: Ui) {
+        if matches!(signal, SIGINT | SIGQUIT) && CHILD_HAS_KEYBOARD.load(Ordering::SeqCst) {
+            return;
+        }
         let stopped = INTERRUPT.stop();
         if stopped == Stopped::AfterCommit {
             IS_IN_GRACE.store(true, Ordering::SeqCst);
@@ -92,7 +137,21 @@ mod platform {
             Stopped::NothingWritten => "\nInterrupted. Nothing was written.",
             Stopped::AfterCommit => "\nInterrupted after a change was written; `suture state log` shows it.",
         });
-        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        // QUIT would leave a core dump, with any secrets' values in it.
+        let _ = signal_hook::low_level::emulate_default_handler(if signal == SIGQUIT { SIGINT } else { signal });
+    }
+
+    pub fn stop(id: u32, how: Stop, ended: &Receiver<()>) {
+        let Ok(id) = id.try_into() else { return };
+        let signals: &[Signal] = match how {
+            Stop::Interrupt => &[Signal::SIGINT, Signal::SIGINT, Signal::SIGKILL],
+            Stop::Terminate => &[Signal::SIGTERM, Signal::SIGKILL],
+        };
+        let runs_after = |time| ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+        let mut is_running = runs_after(Duration::ZERO);
+        for signal in signals {
+            is_running = is_running && kill(Pid::from_raw(id), *signal).is_ok() && runs_after(PATIENCE);
+        }
     }
 
     pub fn yield_to_handler() {
@@ -108,6 +167,8 @@ mod platform {
     pub fn install(_: crate::ui::Ui) -> std::io::Result<()> {
         Ok(())
     }
+
+    pub fn stop(_: u32, _: super::Stop, _: &std::sync::mpsc::Receiver<()>) {}
 
     pub fn yield_to_handler() {}
 }

@@ -23,6 +23,7 @@ pub mod ops;
 mod parallel;
 pub mod plan;
 pub mod repair;
+pub mod schema;
 pub mod secrets;
 pub mod select;
 pub mod suggest;

@@ -25,7 +25,10 @@ pub trait Verb {
 #[derive(Subcommand)]
 pub enum Command {
     /// Read, verify, edit and repair a stack's state
-    #[command(subcommand, after_long_help = "Examples:\n  suture state verify\n  suture state repair\n  suture state log")]
+    #[command(
+        subcommand,
+        after_long_help = "Examples:\n  suture state verify\n  suture state repair\n  suture state log"
+    )]
     State(state::Command),
     Stack(stack::Args),
     Cancel(cancel::Args),

@@ -1,10 +1,19 @@
-//! Changes by hand.
+//! Changes by hand: the round trip through the user's editor, and what that shares with `state patch`.
 
 mod consequences;
+mod desk;
+mod draft;
+mod folder;
+mod notes;
+mod program;
+mod rounds;
+mod start;
 
 use std::sync::Arc;
 
 pub use consequences::warn_of_consequences;
+pub use folder::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
+pub use start::{Request, run};
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
 use suture_engine::secrets::{Census, Crypter, KeyServiceError};

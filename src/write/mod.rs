@@ -98,8 +98,19 @@ pub fn conclude(
     context: &Context,
     flags: &WriteFlags,
     transaction: &mut Transaction,
-    mut report: Report,
+    report: Report,
     may_go_unasked: bool,
+) -> Result<Exit> {
+    conclude_with(context, flags, transaction, report, || consent(context, flags, may_go_unasked))
+}
+
+/// As [`conclude`], with a question of the caller's own. If `ask` fails, the transaction is still open.
+pub fn conclude_with(
+    context: &Context,
+    flags: &WriteFlags,
+    transaction: &mut Transaction,
+    mut report: Report,
+    ask: impl Fn() -> Result<()>,
 ) -> Result<Exit> {
     let followed = Session::new(context, transaction, &mut report).follow_all_renames(flags.open_secrets);
     followed.map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
@@ -115,7 +126,7 @@ pub fn conclude(
             return Err(objection);
         }
         // A filter changes nothing but its own output.
-        if flags.dry_run || is_filter || verified.is_empty() { Ok(()) } else { consent(context, flags, may_go_unasked) }
+        if flags.dry_run || is_filter || verified.is_empty() { Ok(()) } else { ask() }
     };
     approve().map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
 

@@ -63,9 +63,14 @@ impl Buffer {
         &self.stored
     }
 
+    /// The state's entries that the buffer shows.
+    pub fn entries(&self) -> impl Iterator<Item = EntryId> {
+        self.entries.iter().flatten().copied()
+    }
+
     /// Whether the state has resources that the buffer lacks.
     pub fn is_partial(&self) -> bool {
-        self.entries.iter().flatten().count() < self.stored.len()
+        self.entries().count() < self.stored.len()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::checkpoint::{DEPLOYMENT_FIELDS, Field, MANIFEST_FIELDS};
 use crate::json::{Kind, Node, Span, field_matches};
 use crate::text::nearest_word;
 
-pub(crate) const TIMEOUT_FIELDS: &[&str] = &["create", "update", "delete", "read"];
+const TIMEOUT_FIELDS: &[&str] = &["create", "update", "delete", "read"];
 const HOOKS: &[&str] =
     &["BeforeCreate", "AfterCreate", "BeforeUpdate", "AfterUpdate", "BeforeDelete", "AfterDelete", "OnError"];
 

@@ -23,7 +23,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub(super) fn new(span: Option<Span>, message: impl ToString) -> Self {
+    pub fn new(span: Option<Span>, message: impl ToString) -> Self {
         Self { span, message: message.to_string(), is_conflict: false }
     }
 }
