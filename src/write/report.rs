@@ -5,6 +5,7 @@ use serde::Serialize;
 use suture_engine::apply::{RecordId, Verified};
 
 use super::preview;
+use crate::commands::state::repair::RepairOutcome;
 use crate::diff::{Detail, StateChange};
 use crate::failure::{Exit, Result};
 use crate::rehearse::Rehearsal;
@@ -23,6 +24,7 @@ pub struct Report {
     pub is_indirect: bool,
     pub exit: Exit,
     pub settled: super::renames::Settled,
+    pub repair: Option<RepairOutcome>,
 }
 
 /// The `--json` output of every writing command.
@@ -41,6 +43,9 @@ pub struct WriteOutcome {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     pub rehearsals: Vec<Rehearsal>,
+    /// Only from `state repair`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repair: Option<RepairOutcome>,
 }
 
 impl Report {
@@ -72,6 +77,7 @@ impl Report {
             warnings: self.warnings.iter().cloned().chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
             rehearsals: Vec::new(),
+            repair: self.repair.clone(),
         }
     }
 }

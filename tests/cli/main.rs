@@ -20,4 +20,5 @@ mod refactor;
     feature = "vault"
 ))]
 mod remote;
+mod repair;
 mod surgery;

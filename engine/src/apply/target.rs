@@ -10,7 +10,7 @@ use crate::Digest;
 use crate::backend::{LocalStorage, Metadata, Stack, Storage};
 use crate::checkpoint::{Document, Limits, LoadError};
 use crate::names::StackId;
-use crate::verify::{Code, Finding, Scope, verify};
+use crate::verify::{Finding, Scope, verify};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -137,14 +137,11 @@ impl Loaded {
         if let (Some(stack), Some(file)) = (self.target.stack(), self.metadata())
             && let Some(sidecar) = stack.broken_sidecar(&file.key)?
         {
-            let message = format!("Pulumi cannot load the stack, because {} is empty or not JSON", sidecar.name());
-            findings.push(Finding::about_file(Code::BadSidecar, message, scope));
+            findings.push(Finding::bad_sidecar(sidecar.name(), scope));
         }
         match self.document() {
             Ok(document) => findings.extend(verify(document, scope)),
-            Err(error) if error.is_damage() => {
-                findings.push(Finding::about_file(Code::Unreadable, error.to_string(), scope))
-            }
+            Err(error) if error.is_damage() => findings.push(Finding::unreadable(error.to_string(), scope)),
             Err(error) => return Err(error),
         }
         Ok(findings)

@@ -39,8 +39,15 @@ pub struct Choice {
     pub decision: Option<Decision>,
 }
 
+impl Unresolved {
+    pub fn new(finding: Finding, choices: Vec<Choice>) -> Self {
+        Self { finding, choices }
+    }
+}
+
 impl Choice {
-    fn new(label: impl Into<String>, command: String) -> Self {
+    /// A choice that only its command makes.
+    pub fn new(label: impl Into<String>, command: String) -> Self {
         Self { label: label.into(), details: Vec::new(), command, decision: None }
     }
 }

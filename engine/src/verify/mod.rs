@@ -80,8 +80,19 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// A checkpoint that is missing or does not load.
+    pub fn unreadable(message: String, scope: &Scope) -> Self {
+        Self::about_file(Code::Unreadable, message, scope)
+    }
+
+    /// A sidecar with this file name that keeps Pulumi from loading the stack.
+    pub fn bad_sidecar(name: &str, scope: &Scope) -> Self {
+        let message = format!("Pulumi cannot load the stack, because {name} is empty or not JSON");
+        Self::about_file(Code::BadSidecar, message, scope)
+    }
+
     /// An error in the stored file rather than in a document.
-    pub(crate) fn about_file(code: Code, message: String, scope: &Scope) -> Self {
+    fn about_file(code: Code, message: String, scope: &Scope) -> Self {
         Self {
             code,
             severity: Severity::Error,

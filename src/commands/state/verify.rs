@@ -97,10 +97,15 @@ impl Args {
     }
 }
 
-pub fn render(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
+/// The severity, the code and the message.
+pub fn headline(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
     let (tone, severity) = if finding.is_error() { (Tone::Bad, "error") } else { (Tone::Warning, "warning") };
     write!(out, "{} ", palette.paint(tone, &format!("{severity}[{}]:", finding.code)))?;
-    finding.message.split('\n').try_for_each(|line| writeln!(out, "{}", safe(line)))?;
+    finding.message.split('\n').try_for_each(|line| writeln!(out, "{}", safe(line)))
+}
+
+pub fn render(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
+    headline(out, palette, finding)?;
     if !finding.pointer.is_empty() {
         writeln!(out, "   at {}", palette.paint(Tone::Faint, &finding.pointer))?;
     }

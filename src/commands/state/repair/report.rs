@@ -1,0 +1,103 @@
+//! What a repair did, and what it leaves.
+
+use std::io::{self, Write};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use suture_engine::apply::Target;
+use suture_engine::repair::{Change, Choice, Repaired, Unresolved};
+use suture_engine::text::count;
+
+pub use crate::commands::state::verify::headline;
+use crate::context::Context;
+use crate::failure::{Exit, Result};
+use crate::ui::{Palette, Tone, safe};
+use crate::write::{Report, WriteFlags};
+
+/// The part of the `--json` output that only `state repair` has.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct RepairOutcome {
+    /// Whether Pulumi accepts the result.
+    valid: bool,
+    changes: Vec<Change>,
+    /// Every finding that remains, with the commands that mend it.
+    left: Vec<Unresolved>,
+}
+
+impl From<Repaired> for RepairOutcome {
+    fn from(repaired: Repaired) -> Self {
+        Self { valid: !repaired.has_errors(), changes: repaired.changes, left: repaired.left }
+    }
+}
+
+pub fn summary(changes: &[Change]) -> Option<String> {
+    (!changes.is_empty()).then(|| format!("Made {}", count(changes.len(), "repair")))
+}
+
+impl RepairOutcome {
+    /// Lists the changes ahead of the preview and the question.
+    pub fn announce(&self, context: &Context, target: &Target, flags: &WriteFlags, report: &mut Report) -> Result<()> {
+        report.exit = if self.valid { Exit::Done } else { Exit::CheckFailed };
+        report.results.extend(summary(&self.changes));
+        report.repair = context.ui.json.then(|| self.clone());
+        show(context, target, flags.dry_run || flags.yes, |out, palette| {
+            for Change { code, action, reason, .. } in &self.changes {
+                writeln!(out, "{} {}", palette.paint(Tone::Good, &format!("repair[{code}]:")), safe(action))?;
+                writeln!(out, "  because {}", safe(reason))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Lists what is left. Warnings that are not repair's business are only counted.
+    pub fn conclude(&self, context: &Context, target: &Target, is_dry_run: bool) -> Result<()> {
+        let scope = context.scope(target);
+        let ours = scope.command("state repair");
+        let (shown, others): (Vec<_>, Vec<_>) =
+            self.left.iter().partition(|left| left.finding.is_error() || left.finding.fix == ours);
+        show(context, target, true, |out, palette| {
+            for left in &shown {
+                writeln!(out)?;
+                headline(out, palette, &left.finding)?;
+                for choice in &left.choices {
+                    describe(out, palette, choice)?;
+                    writeln!(out, "      {}", palette.paint(Tone::Accent, &choice.command))?;
+                }
+            }
+            let errors = shown.iter().filter(|left| left.finding.is_error()).count();
+            let (gap, verb) = (if shown.is_empty() { "" } else { "\n" }, if is_dry_run { "would be" } else { "is" });
+            let state =
+                if self.valid { "valid".to_owned() } else { format!("not valid: {} left", count(errors, "error")) };
+            writeln!(out, "{gap}{} {verb} {state}.", safe(&target.to_string()))
+        })?;
+        if !others.is_empty() {
+            context.ui.hint(format_args!(
+                "`{}` shows {}",
+                scope.command("state verify"),
+                count(others.len(), "warning")
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// With `--json` the outcome says it all, and a filter's standard output is the state.
+fn show(
+    context: &Context,
+    target: &Target,
+    is_result: bool,
+    render: impl FnOnce(&mut dyn Write, Palette) -> io::Result<()>,
+) -> Result<()> {
+    let is_filter = matches!(target, Target::Stream(_));
+    match is_result && !is_filter {
+        true if context.ui.json => {}
+        true => context.ui.print(render)?,
+        false => context.ui.eprint(render),
+    }
+    Ok(())
+}
+
+pub fn describe(out: &mut dyn Write, palette: Palette, choice: &Choice) -> io::Result<()> {
+    writeln!(out, "  - {}", safe(&choice.label))?;
+    choice.details.iter().try_for_each(|detail| writeln!(out, "        {}", palette.paint(Tone::Faint, detail)))
+}
