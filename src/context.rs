@@ -18,6 +18,7 @@ use suture_engine::workspace::{Workspace, working_directory};
 use crate::cli::{Global, Place};
 use crate::failure::{Failure, Result};
 use crate::files;
+use crate::reservation::Reservation;
 use crate::ui::{Transfers, Ui};
 
 /// Everything is found when it is first needed, so that a command fails only on what it uses.
@@ -35,6 +36,7 @@ struct Shared {
     workspace: OnceCell<Workspace>,
     backends: RefCell<Vec<(BackendUrl, Backend)>>,
     keyring: OnceCell<Keyring>,
+    reservations: RefCell<Vec<Reservation>>,
 }
 
 fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -59,6 +61,7 @@ impl Context {
             workspace: OnceCell::new(),
             backends: RefCell::default(),
             keyring: OnceCell::new(),
+            reservations: RefCell::default(),
         };
         Ok(Self { ui, place, target: OnceCell::new(), shared: Rc::new(shared) })
     }
@@ -95,6 +98,11 @@ impl Context {
     pub fn keyring(&self) -> &Keyring {
         let prompt = || self.ui.passphrase_prompt().map(|prompt| Box::new(prompt) as _);
         self.shared.keyring.get_or_init(|| Keyring::new(self.environment().clone(), prompt()))
+    }
+
+    /// Holds a [`Reservation`] until the command ends.
+    pub fn reserve(&self, stack: &Stack) -> Result<()> {
+        Reservation::new(stack, self.ui).map(|reservation| self.shared.reservations.borrow_mut().push(reservation))
     }
 
     pub fn backend_url(&self) -> Result<BackendUrl> {

@@ -15,6 +15,7 @@ mod lsp;
 mod manual;
 mod pulumi;
 mod rehearse;
+mod reservation;
 mod secrets;
 mod selection;
 mod signals;

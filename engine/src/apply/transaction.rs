@@ -104,6 +104,10 @@ impl Transaction {
         self.slots.iter().map(|slot| slot.loaded.target())
     }
 
+    pub fn is_dry_run(&self) -> bool {
+        self.options.dry_run
+    }
+
     pub fn limits(&self) -> &Limits {
         &self.options.limits
     }

@@ -87,6 +87,12 @@ impl Keyring {
         Ok((provider, key))
     }
 
+    /// Lets a throwaway key stand in for one that does not exist yet. Only for a dry run: nothing it seals can be opened.
+    pub fn simulate(&self, provider: &SecretsProvider) -> Result<(), super::KeyServiceError> {
+        *lock(&self.slot(provider)) = Some(Arc::new(super::DataKey::new(super::data_key::random()?.into())));
+        Ok(())
+    }
+
     fn choose(&self, stack: &str, passphrase: NewPassphrase) -> Result<Passphrase, SecretsError> {
         let found = match passphrase {
             NewPassphrase::Given(passphrase) => return Ok(passphrase),

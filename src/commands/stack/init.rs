@@ -119,10 +119,12 @@ pub fn create(session: &mut Session<'_>, stack: &Stack) -> Result<()> {
     session.transaction.replace(&Target::Stack(stack.clone()), document)?;
 
     let backend = stack.backend();
-    if backend.layout() == Layout::Project
-        && backend.host().is_none()
-        && stack.storage().head(&Backend::marker_key())?.is_none()
-    {
+    if let Some(host) = backend.host() {
+        match session.transaction.is_dry_run() {
+            true => session.context.keyring().simulate(&host.key_of(stack.id()))?,
+            false => session.context.reserve(stack)?,
+        }
+    } else if backend.layout() == Layout::Project && stack.storage().head(&Backend::marker_key())?.is_none() {
         let marker = OtherFile::Stored(backend.clone(), Backend::marker_key());
         session.transaction.write_file(&marker, Some(Backend::PROJECT_LAYOUT_MARKER.into()))?;
     }

@@ -76,7 +76,7 @@ fn a_move_from_a_passphrase_on_disk_to_kms_in_s3_keeps_the_plaintext() {
     let source = State::new().custom("web").input("password", secret(json!("clé <&>")));
     sandbox.write_checkpoint("dev", source.checkpoint());
     sandbox.pulumi(["stack", "init", "net", "--secrets-provider", &kms_url()]).ok();
-    let from_disk = ["--source-backend", &sandbox.backend_url(), "--source", "dev"];
+    let from_disk = ["--backend", &sandbox.backend_url(), "--source", "dev", "--dest-backend", &target.url];
     sandbox.suture(["state", "move", "--dest", "net", "--yes", "web"]).args(from_disk).passphrase().ok();
     assert_eq!(password_by_pulumi(sandbox, "net", "web"), "clé <&>");
     assert!(!sandbox.names("dev").contains(&"web".to_owned()));

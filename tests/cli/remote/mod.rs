@@ -3,6 +3,7 @@
 mod access;
 mod interop;
 mod keys;
+mod migrate;
 mod proxy;
 mod pulumi_cloud;
 mod servers;
