@@ -10,6 +10,7 @@ mod editing;
 mod interop_fixtures;
 mod interop_keys;
 mod manual;
+mod moves;
 mod refactor;
 #[cfg(all(
     feature = "s3",
