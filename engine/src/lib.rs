@@ -30,6 +30,7 @@ pub mod suggest;
 #[cfg(test)]
 mod testing;
 pub mod text;
+pub mod upgrade;
 pub mod urn;
 pub mod verify;
 pub mod workspace;

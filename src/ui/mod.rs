@@ -1,5 +1,6 @@
 //! The terminal. Results go to stdout; progress, warnings and errors to stderr.
 
+mod progress;
 mod prompt;
 mod text;
 mod transfers;
@@ -7,6 +8,7 @@ mod transfers;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
+pub use progress::Progress;
 use serde::Serialize;
 pub use text::{Palette, Tone, ago, safe, table};
 pub use transfers::Transfers;

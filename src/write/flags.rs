@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::rehearse::RehearsalFlags;
 use crate::signals;
-use crate::ui::Ui;
+use crate::ui::{Progress, Ui};
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Writing")]
@@ -56,7 +56,8 @@ impl LockFlags {
             .map_err(|error| Failure::from(error).within("SUTURE_LOCK"))?;
         options.limits = context.limits();
         options.interrupt = signals::interrupt(ui);
-        options.observer = Arc::new(move |notice| tell(ui, notice));
+        let progress = Progress::new(ui);
+        options.observer = Arc::new(move |notice| tell(ui, &progress, notice));
         Ok(options)
     }
 }
@@ -69,7 +70,7 @@ fn reason() -> String {
     format!("suture {} {verb}", group.to_string_lossy()).trim().to_owned()
 }
 
-fn tell(ui: Ui, notice: Notice<'_>) {
+fn tell(ui: Ui, progress: &Progress, notice: Notice<'_>) {
     match notice {
         Notice::Waiting { stack, locks } => {
             ui.status(format_args!("Waiting for the lock on {stack}:{}", bullets(locks.iter())))
@@ -89,6 +90,7 @@ fn tell(ui: Ui, notice: Notice<'_>) {
         Notice::ReleasedDeadLock { stack, lock } => {
             ui.status(format_args!("Released a dead process's lock on {stack}, {lock}"))
         }
+        Notice::MovedFiles { done, total } => progress.show("Moving history and backups", done, total),
         Notice::SharedLockMissing(id) => {
             ui.warn(format_args!("SUTURE_LOCK names {id}, but no such lock is held here, so others may have written"));
         }

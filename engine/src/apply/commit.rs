@@ -3,6 +3,7 @@
 use bytes::Bytes;
 
 use super::locks::Locks;
+use super::moves::Moves;
 use super::publish::{Opened, with_file};
 use super::transaction::{Draft, Guard, Slot};
 use super::{
@@ -47,7 +48,8 @@ impl<'a> Verified<'a> {
         let mut changed = Vec::new();
         for (index, slot) in transaction.slots.iter().enumerate().filter(|(_, slot)| slot.is_changed()) {
             let target = slot.loaded.target();
-            let findings = slot.after().map(|after| new_errors(slot.loaded.readable(), after, &target.scope()));
+            let before = transaction.slots[slot.origin.unwrap_or(index)].loaded.readable();
+            let findings = slot.after().map(|after| new_errors(before, after, &target.scope()));
             match findings.unwrap_or_default() {
                 findings if findings.is_empty() || transaction.tolerates_errors => changed.push((index, findings)),
                 findings => return Err(ApplyError::NewErrors { target: target.to_string(), findings }),
@@ -74,7 +76,9 @@ impl<'a> Verified<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.changed.is_empty() && self.other_changes().next().is_none()
+        self.changed.is_empty()
+            && self.transaction.moves.values().all(Moves::is_empty)
+            && self.other_changes().next().is_none()
     }
 
     /// Writes everything, and unlocks.
@@ -154,7 +158,10 @@ impl<'a> Commit<'a> {
         let mut planned = Vec::new();
         let mut plan = |backend: usize, file: FileRef, slot: Option<(usize, &Slot)>, write: Write| {
             let rank = (write.after.is_none(), !slot.is_some_and(|(_, slot)| slot.gains()), slot.is_some());
-            let keeps_bak = slot.is_some_and(|(_, slot)| slot.loaded.readable().is_some());
+            // A state that lives on under another name leaves no `.bak`, which would invite bringing it back twice.
+            let has_moved =
+                |index| write.after.is_none() && transaction.slots.iter().any(|slot| slot.origin == Some(index));
+            let keeps_bak = slot.is_some_and(|(index, slot)| slot.loaded.readable().is_some() && !has_moved(index));
             let stack = slot.map(|(index, _)| index);
             planned.push((rank, FileChange { backend, file, stack, before: None, after: None, keeps_bak }, write));
         };
@@ -189,7 +196,12 @@ impl<'a> Commit<'a> {
             backend: index_of(stack.backend()),
             id: stack.id().clone(),
             renames: renames(slot),
+            moved_from: slot.origin.filter(|_| slot.is_changed()),
         };
+        let moves = backends
+            .iter()
+            .enumerate()
+            .filter_map(|(index, backend)| Some(transaction.moves.get(backend.location())?.recorded(index)));
         let Holder { username: user, hostname: host, timestamp, .. } = Holder::here("");
         let record = Record {
             format: JOURNAL_FORMAT,
@@ -202,6 +214,7 @@ impl<'a> Commit<'a> {
             home: 0,
             stacks: transaction.slots.iter().zip(&stacks).map(recorded).collect(),
             files,
+            moves: moves.flatten().collect(),
             undoes: transaction.undoes.clone(),
             plan: transaction.plan,
         };
@@ -234,7 +247,7 @@ impl<'a> Commit<'a> {
             Ok(first) => {
                 progress.has_written = true;
                 first.into_iter().chain(steps).collect::<Result<(), _>>().map_err(|error| unfinished(error.into()))?;
-                self.opened.finish().map_err(unfinished)?;
+                self.opened.finish(&self.transaction.options).map_err(unfinished)?;
                 locks.must_stay(&mut progress, false);
                 // The change is complete, and the next one prunes whatever this one cannot.
                 self.opened.backends.iter().for_each(|backend| drop(Journal::of(backend).prune()));
@@ -265,6 +278,7 @@ impl<'a> Commit<'a> {
         opened.record.files.iter_mut().zip(digests).for_each(|(file, digests)| (file.before, file.after) = digests);
 
         self.check_unchanged()?;
+        self.carry_access()?;
         let Opened { record, backends } = &self.opened;
         for (index, (file, write)) in record.files.iter().zip(&self.writes).enumerate() {
             let (storage, kept) = (backends[file.backend].storage(), Journal::old_key(&record.id, index));
@@ -277,6 +291,17 @@ impl<'a> Commit<'a> {
             }
         }
         locks.check()
+    }
+
+    /// A state that moves to another name is as private there as it was.
+    fn carry_access(&self) -> Result<(), StorageError> {
+        let (Opened { record, backends }, slots) = (&self.opened, &self.transaction.slots);
+        for (index, file) in record.files.iter().enumerate().filter(|(_, file)| file.after.is_some()) {
+            if let Some(origin) = file.stack.and_then(|slot| slots[slots[slot].origin?].loaded.metadata()) {
+                backends[file.backend].storage().copy_access(&origin.key, &Journal::new_key(&record.id, index))?;
+            }
+        }
+        Ok(())
     }
 
     /// Also fixes what each publication is conditional on.

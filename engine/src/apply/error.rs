@@ -103,6 +103,8 @@ impl Diagnostic for ApplyError {
             Self::Unreadable { error, .. } => error.hints(),
             Self::Locked { stack, locks } => {
                 let if_gone = |lock: &Lock| match lock.mark().and_then(|mark| mark.transaction.as_ref()) {
+                    // An upgrade may have changed the layout, and then the name leads elsewhere.
+                    Some(_) if stack.project.is_none() => format!("suture state recover --take-over {}", lock.id),
                     Some(_) => format!("suture state recover -s {stack} --take-over {}", lock.id),
                     None => format!("suture stack unlock -s {stack} {}", crate::text::shell_quote(lock.id.as_str())),
                 };

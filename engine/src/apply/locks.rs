@@ -59,7 +59,8 @@ impl Locks {
         let mut stacks = stacks.to_vec();
         stacks.sort_by_cached_key(|stack| (stack.id().clone(), stack.backend().location().clone()));
         stacks.dedup();
-        let mut locks = Self { held: Vec::new(), options: options.clone(), must_stay: false };
+        let take_over = with_siblings(&options.take_over, &stacks)?;
+        let mut locks = Self { held: Vec::new(), options: Options { take_over, ..options.clone() }, must_stay: false };
         let mut patience = Patience::new(options.lock_timeout);
         let mut shared_seen = Vec::new();
         for stack in stacks {
@@ -197,9 +198,21 @@ impl Locks {
     }
 }
 
+/// The locks that the user vouches for, and those on other stacks that the same transactions took.
+fn with_siblings(vouched: &[LockId], stacks: &[Stack]) -> Result<Vec<LockId>, StorageError> {
+    let mut locks = Vec::new();
+    for stack in stacks.iter().filter(|_| !vouched.is_empty()) {
+        locks.extend(stack.locks()?);
+    }
+    let dead: Vec<&str> =
+        locks.iter().filter(|lock| vouched.contains(&lock.id)).filter_map(Lock::transaction).collect();
+    let siblings = locks.iter().filter(|lock| lock.transaction().is_some_and(|id| dead.contains(&id)));
+    Ok(vouched.iter().chain(siblings.map(|lock| &lock.id)).cloned().collect())
+}
+
 /// Removes a dead holder's lock, and what it had staged for a record that it never wrote.
 pub(super) fn remove_dead(stack: &Stack, lock: &Lock) -> Result<(), StorageError> {
-    if let Some(id) = lock.mark().and_then(|mark| mark.transaction.as_ref()?.parse().ok()) {
+    if let Some(id) = lock.transaction().and_then(|id| id.parse().ok()) {
         Journal::of(stack.backend()).remove_orphans(&id)?;
     }
     stack.storage().delete(&lock.key)

@@ -92,7 +92,7 @@ fn check_release(stack: &Stack, locks: &[Lock], unproven: &[&Lock]) -> Result<()
         return Err(LockError::Alive { stack: stack.id().clone(), locks: alive });
     }
     let staying = stack.locks_except(&locks.iter().map(|lock| lock.key.clone()).collect::<Vec<_>>())?;
-    if locks.is_empty() || staying.iter().any(|lock| lock.mark().is_some_and(|mark| mark.transaction.is_some())) {
+    if locks.is_empty() || staying.iter().any(|lock| lock.transaction().is_some()) {
         return Ok(());
     }
     for record in Journal::of(stack.backend()).records(Status::Active)? {

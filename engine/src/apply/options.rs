@@ -24,6 +24,11 @@ pub enum Notice<'a> {
         stack: &'a Stack,
         lock: &'a Lock,
     },
+    /// Progress in moving files, such as a stack's history.
+    MovedFiles {
+        done: usize,
+        total: usize,
+    },
     /// None of the stacks has this one of [`Options::shared_locks`], so nothing kept others out until now.
     SharedLockMissing(&'a LockId),
     /// The work is done, but a lock of ours is still there and keeps Pulumi out.

@@ -1,6 +1,6 @@
 //! What a transaction and its recovery share: publishing a record's files, and closing the record.
 
-use super::{ApplyError, FileChange, FileRef, Journal, Record, Status};
+use super::{ApplyError, FileChange, FileRef, Journal, Options, Record, Status};
 use crate::backend::{Backend, Content, Key, LocalStorage, Precondition, Storage, StorageError};
 
 /// Calls `action` with the storage and key of a file whose copies `backend` keeps.
@@ -51,7 +51,8 @@ impl Opened {
     }
 
     /// After the last file is published. A `.bak` changes only now, so that a dropped transaction leaves no trace.
-    pub fn finish(&self) -> Result<(), ApplyError> {
+    pub fn finish(&self, options: &Options) -> Result<(), ApplyError> {
+        self.move_files(options)?;
         for (index, file) in self.record.files.iter().enumerate() {
             let storage = self.backends[file.backend].storage();
             match &file.file {

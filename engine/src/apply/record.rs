@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::ApplyError;
+use super::{ApplyError, FileMove};
 use crate::backend::{Backend, Key, Location, Stack};
 use crate::names::StackId;
 use crate::urn::Urn;
@@ -88,6 +88,9 @@ pub struct Record {
     pub stacks: Vec<RecordedStack>,
     /// In the order in which they are published.
     pub files: Vec<FileChange>,
+    /// Made after `files` are published. The journal keeps no copy or hash of these files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<FileMove>,
     /// The transaction that this one takes back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<RecordId>,
@@ -105,6 +108,9 @@ pub struct RecordedStack {
     pub id: StackId,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub renames: Vec<Rename>,
+    /// The index in the record's `stacks` of the name that this stack's state had before.
+    #[serde(default, rename = "movedFrom", skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -158,8 +164,9 @@ impl Record {
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let backends = self.backends.len().max(1);
         let indexes = self.stacks.iter().map(|stack| stack.backend).chain(self.files.iter().map(|file| file.backend));
-        if indexes.chain([self.home]).any(|index| index >= backends)
+        if indexes.chain(self.moves.iter().map(|file| file.backend)).chain([self.home]).any(|index| index >= backends)
             || self.files.iter().any(|file| file.stack.is_some_and(|index| index >= self.stacks.len()))
+            || self.stacks.iter().any(|stack| stack.moved_from.is_some_and(|index| index >= self.stacks.len()))
         {
             return Err("it refers to a backend or stack that it does not list");
         }

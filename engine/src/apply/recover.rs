@@ -112,7 +112,8 @@ impl Unfinished {
         let live = live.collect::<Result<Vec<_>, _>>()?;
         let states: Vec<State> =
             opened.record.files.iter().zip(&live).map(|(file, live)| state(file, live.as_ref())).collect();
-        if states.iter().all(|state| matches!(state, State::Old(_))) {
+        let only_moves = is_committed && states.is_empty();
+        if !only_moves && states.iter().all(|state| matches!(state, State::Old(_))) {
             return Ok(opened.discard().map(|()| Outcome::Dropped)?);
         }
 
@@ -142,7 +143,7 @@ impl Unfinished {
         let finish = || {
             remaining.iter().try_for_each(|(index, content, when)| opened.publish(*index, content.as_deref(), when))?;
             opened.backends.iter().try_for_each(|backend| Journal::of(backend).remove_files(id, ".new"))?;
-            opened.finish()
+            opened.finish(options)
         };
         finish().map_err(|error| ApplyError::Unfinished { id: id.clone(), source: error.into() })?;
         locks.must_stay(&mut progress, false);

@@ -1,14 +1,16 @@
 //! A transaction up to the point where it is verified: all of it happens in memory.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use bytes::Bytes;
 use jiff::Timestamp;
 
 use super::locks::Locks;
+use super::moves::Moves;
 use super::{ApplyError, FileRef, Loaded, Options, RecordId, Target, Verified, loose, recover};
 use crate::Digest;
-use crate::backend::{Backend, Hold, Key, Object, Stack};
+use crate::backend::{Backend, Hold, Key, Location, Metadata, Object, Stack};
 use crate::checkpoint::{Document, Limits, LoadError};
 
 /// A file that is not a live checkpoint.
@@ -53,6 +55,8 @@ pub(super) enum Draft {
 pub(super) struct Slot {
     pub loaded: Loaded,
     pub draft: Draft,
+    /// The slot whose state was moved here, and whose errors are therefore not new.
+    pub origin: Option<usize>,
 }
 
 pub(super) struct OtherSlot {
@@ -67,6 +71,7 @@ pub struct Transaction {
     pub(super) options: Options,
     pub(super) slots: Vec<Slot>,
     pub(super) others: Vec<OtherSlot>,
+    pub(super) moves: BTreeMap<Location, Moves>,
     pub(super) operations: Vec<String>,
     pub(super) undoes: Option<RecordId>,
     pub(super) plan: Option<Digest>,
@@ -83,6 +88,12 @@ pub(super) enum Guard {
 impl Transaction {
     /// Locks the targets, finishes what a dead process left on them, and loads them. They need not exist.
     pub fn begin(targets: &[Target], options: Options) -> Result<Self, ApplyError> {
+        Self::begin_with(targets, &[], options)
+    }
+
+    /// As [`Transaction::begin`], when some stacks had to be read to learn what to lock. Each of `earlier` is used in
+    /// place of a second read if, under the lock, its file is still the same revision.
+    pub(crate) fn begin_with(targets: &[Target], earlier: &[Loaded], options: Options) -> Result<Self, ApplyError> {
         let mut distinct: Vec<&Target> = Vec::new();
         targets.iter().for_each(|target| distinct.extend((!distinct.contains(&target)).then_some(target)));
         let stacks: Vec<Stack> = distinct.iter().filter_map(|target| target.stack().cloned()).collect();
@@ -94,10 +105,30 @@ impl Transaction {
             [Target::Stream(_)] => Some(Guard::Loose { _hold: None }),
             _ => Some(Guard::Stacks(Box::new(recover::lock_and_recover(&stacks, &id, &options)?))),
         };
-        let load = |target: &Target| Ok(Slot { loaded: target.load(&options.limits)?, draft: Draft::Untouched });
+        let load = |target: &Target| {
+            let revision = |file: &Metadata| (file.key.clone(), file.revision.clone());
+            let loaded = match earlier.iter().find(|read| read.target() == target).zip(target.stack()) {
+                Some((read, stack)) if stack.checkpoint()?.as_ref().map(revision) == read.metadata().map(revision) => {
+                    read.clone()
+                }
+                _ => target.load(&options.limits)?,
+            };
+            Ok(Slot { loaded, draft: Draft::Untouched, origin: None })
+        };
         let slots = distinct.into_iter().map(load).collect::<Result<_, ApplyError>>()?;
-        let (others, operations) = (Vec::new(), Vec::new());
-        Ok(Self { id, options, slots, others, operations, undoes: None, plan: None, tolerates_errors: false, guard })
+        let (others, moves, operations) = (Vec::new(), BTreeMap::new(), Vec::new());
+        Ok(Self {
+            id,
+            options,
+            slots,
+            others,
+            moves,
+            operations,
+            undoes: None,
+            plan: None,
+            tolerates_errors: false,
+            guard,
+        })
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
@@ -112,7 +143,7 @@ impl Transaction {
         &self.options.limits
     }
 
-    fn index(&self, target: &Target) -> Result<usize, ApplyError> {
+    pub(super) fn index(&self, target: &Target) -> Result<usize, ApplyError> {
         self.targets().position(|known| known == target).ok_or_else(|| ApplyError::NotLocked(target.to_string()))
     }
 

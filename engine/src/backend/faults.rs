@@ -118,6 +118,10 @@ impl Storage for Faulty {
         self.call("promote", key, || self.inner.promote(staged, key, content, when))
     }
 
+    fn copy_access(&self, from: &Key, to: &Key) -> Result<(), StorageError> {
+        self.call("chmod", to, || self.inner.copy_access(from, to))
+    }
+
     fn proves_death(&self) -> bool {
         self.inner.proves_death()
     }

@@ -138,6 +138,11 @@ impl Lock {
         self.holder.as_ref()?.suture.as_ref()
     }
 
+    /// The id of the suture transaction that took it.
+    pub fn transaction(&self) -> Option<&str> {
+        self.mark()?.transaction.as_deref()
+    }
+
     /// Whether a person holds it, rather than a running command.
     pub fn is_manual(&self) -> bool {
         self.mark().is_some_and(|mark| mark.transaction.is_none())

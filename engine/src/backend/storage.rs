@@ -137,6 +137,11 @@ pub trait Storage: fmt::Debug + Send + Sync {
         self.delete(staged)
     }
 
+    /// Gives `to` the mode and owner of `from`, where objects have their own.
+    fn copy_access(&self, _from: &Key, _to: &Key) -> Result<(), StorageError> {
+        Ok(())
+    }
+
     /// Whether [`Storage::seize`] can tell that a holder is dead.
     fn proves_death(&self) -> bool {
         false

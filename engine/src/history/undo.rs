@@ -69,6 +69,15 @@ impl Undo {
                 transaction.write_file(&other, file.before.map(kept).transpose()?)?;
             }
         }
+        let moved =
+            self.record.stacks.iter().zip(&self.stacks).filter_map(|(recorded, to)| Some((to, recorded.moved_from?)));
+        for (stack, origin) in moved {
+            transaction.mark_moved(stack, &self.stacks[origin])?;
+        }
+        for (index, backend) in self.backends.iter().enumerate() {
+            let moves = self.record.moves.iter().filter(|file| file.backend == index);
+            transaction.move_files(backend, moves.map(|file| (file.to.clone(), file.from.clone())).collect())?;
+        }
         transaction.set_undoes(self.record.id.clone());
         transaction.describe(format!("undo of {}", summary(&self.record)));
         transaction.tolerate_new_errors();

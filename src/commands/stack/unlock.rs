@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::apply::{self, Target};
 use suture_engine::backend::{Lock, LockId, Stack};
+use suture_engine::names::StackId;
 use suture_engine::text::bullets;
 
 use super::locks::ListedLock;
@@ -60,6 +61,9 @@ impl Verb for Args {
 
 impl Args {
     fn find(&self, context: &Context) -> Result<(Stack, Lock)> {
+        if let Some(found) = self.find_in_legacy_layout(context)? {
+            return Ok(found);
+        }
         let stack = context.stack()?;
         let mut locks = stack.locks()?;
         if let Some(index) = locks.iter().position(|lock| lock.id == self.id) {
@@ -67,15 +71,19 @@ impl Args {
         }
         let mut failure = Failure::new(format!("{stack} has no lock {}", self.id));
         for other in stack.backend().locked_stacks()? {
-            match other.locks()?.into_iter().find(|lock| lock.id == self.id) {
-                // Once the backend has the project layout, no --stack can name a stack that was left in the legacy one.
-                Some(lock) if other.id().project.is_none() && other.id().name == stack.id().name => {
-                    return Ok((other, lock));
-                }
-                Some(_) => failure = failure.hint(format!("that lock is on another stack: pass -s {other}")),
-                None => {}
+            if other.locks()?.iter().any(|lock| lock.id == self.id) {
+                failure = failure.hint(format!("that lock is on another stack: pass -s {other}"));
             }
         }
         Err(if locks.is_empty() { failure } else { failure.hint(format!("its locks are:{}", bullets(locks.iter()))) })
+    }
+
+    /// An upgrade leaves a locked stack in the legacy layout, where its name no longer leads.
+    fn find_in_legacy_layout(&self, context: &Context) -> Result<Option<(Stack, Lock)>> {
+        let Some(named) = context.place.stack.as_ref().filter(|named| named.organization.is_none()) else {
+            return Ok(None);
+        };
+        let stack = context.backend()?.stack(StackId::legacy(named.name.clone()));
+        Ok(stack.locks()?.into_iter().find(|lock| lock.id == self.id).map(|lock| (stack, lock)))
     }
 }

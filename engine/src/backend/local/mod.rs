@@ -167,6 +167,12 @@ impl Storage for LocalStorage {
         self.delete(staged)
     }
 
+    fn copy_access(&self, from: &Key, to: &Key) -> Result<(), StorageError> {
+        let path = self.path(to);
+        let file = File::options().read(true).write(cfg!(windows)).open(&path);
+        file.and_then(|file| files::take_after(&file, &self.path(from))).map_err(failed("write", &path))
+    }
+
     fn proves_death(&self) -> bool {
         platform::HAS_ADVISORY_LOCKS
     }
