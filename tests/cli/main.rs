@@ -9,6 +9,7 @@ mod support;
 mod editing;
 mod interop_fixtures;
 mod interop_keys;
+mod layout;
 mod manual;
 mod moves;
 mod refactor;
