@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use bytestring::ByteString;
-use zeroize::Zeroizing;
 
 use crate::Diagnostic;
 
@@ -92,8 +91,25 @@ fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<(ByteString, Enc
 
 /// Shares `text`, and overwrites it when its last user is gone, since it may hold a secret's value.
 pub(crate) fn wiped_on_drop(text: String) -> ByteString {
-    let bytes = Bytes::from_owner(Zeroizing::new(text.into_bytes()));
+    let bytes = Bytes::from_owner(Wiped(text.into_bytes()));
     ByteString::try_from(bytes).expect("the bytes of a String are UTF-8")
+}
+
+/// `Zeroizing` overwrites byte by byte, and twice, which shows when thousands of records were edited.
+struct Wiped(Vec<u8>);
+
+impl AsRef<[u8]> for Wiped {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Drop for Wiped {
+    fn drop(&mut self) {
+        self.0.resize(self.0.capacity(), 0);
+        self.0.fill(0);
+        zeroize::optimization_barrier(self.0.as_slice());
+    }
 }
 
 /// Quotes a word for a POSIX shell, so that a suggested command can be pasted as it is.

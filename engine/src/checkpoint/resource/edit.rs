@@ -46,6 +46,7 @@ impl Resource {
         match &self.0.urn_span {
             _ if urn == self.urn() => self.clone(),
             span if span.is_empty() => self.with_string(Field::Urn, Some(urn.as_str())),
+            span if self.can_shift(self.urn(), urn) => self.with_urns_at(vec![(span.clone(), urn.clone())]),
             span => self.spliced(|_, splice| splice.replace_with_string(span.clone(), urn.as_str())),
         }
     }
@@ -63,25 +64,35 @@ impl Resource {
     /// The one walker: asks `decide` about every [reference](Self::references), in order.
     #[must_use]
     pub fn with_references(&self, mut decide: impl FnMut(&Reference) -> Rewrite) -> Self {
+        let (mut changed, mut removed) = (Vec::new(), HashSet::default());
+        for reference in self.references() {
+            match decide(reference) {
+                Rewrite::To(urn) if urn != reference.urn => changed.push((reference, urn)),
+                Rewrite::Remove if reference.site != Site::Property => drop(removed.insert(reference.span.start)),
+                Rewrite::Keep | Rewrite::To(_) | Rewrite::Remove => {}
+            }
+        }
+        if removed.is_empty() && changed.iter().all(|(reference, urn)| self.can_shift(&reference.urn, urn)) {
+            return self
+                .with_urns_at(changed.into_iter().map(|(reference, urn)| (reference.span.clone(), urn)).collect());
+        }
         self.spliced(|root, splice| {
-            let mut removed = HashSet::default();
-            for reference in self.references() {
-                match decide(reference) {
-                    Rewrite::To(urn) if urn != reference.urn => {
-                        let text = match self.provider().filter(|_| reference.site == Site::Provider) {
-                            Some(provider) => ProviderRef::new(urn, provider.id()).to_string(),
-                            None => urn.to_string(),
-                        };
-                        splice.replace_with_string(reference.span.clone(), &text);
-                    }
-                    Rewrite::Remove if reference.site != Site::Property => drop(removed.insert(reference.span.start)),
-                    Rewrite::Keep | Rewrite::To(_) | Rewrite::Remove => {}
-                }
+            for (reference, urn) in changed {
+                let text = match self.provider().filter(|_| reference.site == Site::Provider) {
+                    Some(provider) => ProviderRef::new(urn, provider.id()).to_string(),
+                    None => urn.to_string(),
+                };
+                splice.replace_with_string(reference.span.clone(), &text);
             }
             if !removed.is_empty() {
                 remove_strings(root, splice, |string| removed.contains(&string.span().start));
             }
         })
+    }
+
+    /// An empty string means none, and a repeated key may hide another, so those change more than the text.
+    fn can_shift(&self, old: &Urn, new: &Urn) -> bool {
+        !old.is_empty() && !new.is_empty() && !self.is_irregular()
     }
 
     /// The record laid out to sit in a list whose elements' lines start with `margin`.

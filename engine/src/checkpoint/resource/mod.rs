@@ -2,6 +2,7 @@
 
 mod edit;
 mod scan;
+mod shift;
 
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ use crate::urn::{ProviderRef, ROOT_TYPE, Urn, provider_package};
 #[derive(Clone)]
 pub struct Resource(Arc<Record>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Record {
     text: ByteString,
     urn: Urn,
