@@ -9,8 +9,8 @@ const RECORDS_SEARCHED: usize = 10;
 
 impl Transaction {
     /// Notes in the journal that the edits so far are the plan with this hash.
-    pub fn mark_as_plan(&mut self, plan: Digest) {
-        self.set_plan(with_unchanged(plan, self.slots.iter().filter(|slot| !slot.is_changed())));
+    pub fn set_plan(&mut self, plan: Digest) {
+        self.plan = Some(with_unchanged(plan, self.slots.iter().filter(|slot| !slot.is_changed())));
     }
 
     /// The transaction that applied this plan to the same stacks, if each of them is still as that one left it.

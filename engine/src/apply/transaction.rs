@@ -259,10 +259,6 @@ impl Transaction {
         self.undoes = Some(record);
     }
 
-    pub fn set_plan(&mut self, plan: Digest) {
-        self.plan = Some(plan);
-    }
-
     /// Makes [`Transaction::verify`] report new errors instead of refusing them.
     pub fn tolerate_new_errors(&mut self) {
         self.tolerates_errors = true;

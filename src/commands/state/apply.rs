@@ -96,7 +96,7 @@ impl Edit for Args {
             let mut session = Session::new(&contexts[step.context], session.transaction, session.report);
             step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
         }
-        digest.iter().for_each(|digest| session.transaction.mark_as_plan(*digest));
+        digest.iter().for_each(|digest| session.transaction.set_plan(*digest));
         session.report.results = vec![format!("Plan applied: {}", count(steps.len(), "command"))];
         Ok(())
     }

@@ -148,3 +148,14 @@ fn a_plan_filters_a_state_from_stdin() {
     output.says("demo:index:Other::x");
     state(&sandbox, "apply - --state-file -").stdin("rename a x").code(2).says("cannot both");
 }
+
+#[test]
+fn moves_repairs_and_pending_operations_are_steps_too() {
+    let interrupted = State::new().custom("b").depends_on(["a"]).custom("a").custom("c").pending("creating");
+    let sandbox = Sandbox::with(&interrupted).and(&State::of("test"));
+    let plan = "repair\npending -s dev adopt c --id 7\nmove --dest test c\nrename c d -s test\npending list";
+    apply(&sandbox, plan).code(2).says("line 5").says("cannot be part of a plan");
+    apply(&sandbox, plan.trim_end_matches("pending list")).ok();
+    assert_eq!(sandbox.names("dev"), ["shop-dev", "a", "b"]);
+    assert_eq!(sandbox.resource("test", "d")["id"], "7");
+}
