@@ -7,6 +7,7 @@
 mod support;
 
 mod editing;
+mod history;
 mod interop_fixtures;
 mod interop_keys;
 mod layout;
