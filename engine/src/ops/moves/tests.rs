@@ -216,3 +216,62 @@ fn ciphertext_needs_both_keys_unless_they_are_one() {
     assert!(destination.to_text().contains("v1:a:b"));
     assert_eq!(destination.declared_features(), ["byteString"]);
 }
+
+/// A valid list of entries in which anything, providers included, can be a parent, a dependency or an old copy.
+fn random_entries(random: &mut fastrand::Rng) -> String {
+    let (mut entries, mut earlier, mut providers) = (vec!["stack".to_owned()], vec!["stack".to_owned()], Vec::new());
+    for number in 0..random.usize(1..12) {
+        let name = format!("{}{number}", ["a", "a", "C", "P"][random.usize(..4)]);
+        let mut options = vec![format!("parent={}", random.choice(&earlier).unwrap())];
+        for site in ["dep", "prop", "deletedWith", "replaceWith", "ref"] {
+            options
+                .extend(random.choice(&earlier).filter(|_| random.u8(..4) == 0).map(|other| format!("{site}={other}")));
+        }
+        options.extend(
+            random.choice(&providers).filter(|_| name.starts_with('a')).map(|it| format!("provider={it}#{it}-id")),
+        );
+        let options = options.join(",");
+        entries.push(format!("{name}({options})"));
+        match random.u8(..6) {
+            0 if !name.starts_with('C') => entries.push(format!("{name}({options},delete,id={name}-old)")),
+            1 => entries.push(format!("new{number}({options},pending=creating)")),
+            _ => {}
+        }
+        providers.extend(name.starts_with('P').then(|| name.clone()));
+        earlier.push(name);
+    }
+    entries.join(" ")
+}
+
+#[test]
+fn any_run_of_moves_leaves_both_sides_valid_and_each_resource_in_one() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let census = |sides: &[Document; 2]| {
+        let records =
+            sides.iter().flat_map(Document::records).filter(|record| !record.is_provider() && !record.is_root());
+        let mut found: Vec<_> =
+            records.map(|record| (record.name().to_owned(), record.id().map(str::to_owned))).collect();
+        found.sort();
+        found
+    };
+    for _ in 0..200 {
+        let entries = random_entries(&mut random);
+        let mut sides = [state(&entries), net("")];
+        let before = census(&sides);
+        for stack in ["net", "dev", "net", "dev"] {
+            let [source, destination] = &mut sides;
+            let movable: Vec<_> = source.resources().filter(|it| !it.is_provider() && !it.is_root()).collect();
+            if let Some(name) = random.choice(movable).map(|resource| resource.name().to_owned()) {
+                let stack = StackId::new("shop".parse().unwrap(), stack.parse().unwrap());
+                let options = MoveOptions { include_parents: random.bool(), ..MoveOptions::new(stack) };
+                match attempt(source, destination, &name, &options) {
+                    // Earlier moves can leave two copies of a provider, whose URNs then meet.
+                    Err(MoveError::Merged { to, .. }) if to.name().starts_with('P') => {}
+                    outcome => drop(outcome.unwrap_or_else(|error| panic!("{entries}: {name}: {error}"))),
+                }
+            }
+            assert_eq!(census(&sides), before, "{entries}");
+            sides.reverse();
+        }
+    }
+}
