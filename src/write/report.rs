@@ -28,7 +28,7 @@ pub struct Report {
 }
 
 /// The `--json` output of every writing command.
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WriteOutcome {
     /// False for a dry run, and when there was nothing to change.
@@ -60,6 +60,12 @@ impl Report {
     /// Adds a warning, unless it was the last one too.
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.extend(Some(warning.into()).filter(|new| self.warnings.last() != Some(new)));
+    }
+
+    /// For a change that a service made, with no transaction of ours.
+    pub fn print_unjournaled(self, ui: Ui, dry_run: bool) -> Result<()> {
+        let Self { results, warnings, .. } = self;
+        WriteOutcome { written: !dry_run, dry_run, results, warnings, ..WriteOutcome::default() }.print(ui)
     }
 
     pub(super) fn outcome(&self, verified: &Verified<'_>, dry_run: bool, with_changes: bool) -> WriteOutcome {

@@ -2,12 +2,10 @@ use suture_engine::apply::{OtherFile, Target};
 use suture_engine::backend::{BackendUrl, Stack};
 use suture_engine::checkpoint::Document;
 use suture_engine::names::StackRef;
-use suture_engine::ops;
 use suture_engine::secrets::{Census, KeyRequest, NewKey, NewPassphrase, SecretsProvider, rekey, set_provider};
 use suture_engine::text::count;
-use suture_engine::urn::Urn;
 
-use super::init;
+use super::{init, rename};
 use crate::cli::Place;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -136,13 +134,12 @@ impl Args {
     ) -> Result<()> {
         let Some((from, to)) = &self.stacks else { return Ok(()) };
         let (context, source) = (session.context, Target::Stack(from.clone()));
-        let home = |urn: &Urn| urn.parts().map(|parts| (parts.stack.to_owned(), parts.project.to_owned()));
-        let homes: std::collections::BTreeSet<_> = ops::rehome(state, to.id())?.keys().filter_map(home).collect();
-        let new_urn = |urn: &Urn| homes.contains(&home(urn)?).then(|| ops::rehomed(urn, to.id()));
+        let before = state.clone();
+        let new_urn = rename::rehome(state, to)?;
         if old != Some(&new.provider) && Census::of(state).encrypted > 0 {
             let (old_key, new_key) = (secrets::key(context, &source, state)?, context.keyring().open(new)?);
             rekey(state, &*old_key, &*new_key, &new_urn).map_err(secrets::failed(&source))?;
-        } else if !homes.is_empty() {
+        } else if !state.is_identical(&before) {
             secrets::follow(context, &source, state, &new_urn, self.write.open_secrets, session.report)?;
         }
         set_provider(state, Some(&new.provider));

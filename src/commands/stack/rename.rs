@@ -1,8 +1,12 @@
+mod hosted;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+pub use hosted::AnyBackend;
 use suture_engine::apply::{OtherFile, Target};
 use suture_engine::backend::{BackendError, Stack};
+use suture_engine::checkpoint::Document;
 use suture_engine::names::StackRef;
 use suture_engine::ops;
 use suture_engine::text::count;
@@ -41,6 +45,9 @@ impl Edit for Args {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        if context.stack()?.backend().host().is_some() {
+            return Err(Failure::new("Pulumi Cloud renames a stack itself, so that cannot be one step of a plan"));
+        }
         Ok(self.stacks(context)?.map(Target::Stack).into())
     }
 
@@ -87,13 +94,9 @@ impl Args {
     /// The stack under its old and its new name.
     fn stacks(&self, context: &Context) -> Result<[Stack; 2]> {
         let from = context.stack()?;
-        if from.id().organization.is_some() {
-            return Err(Failure::new(format!(
-                "{from} is in Pulumi Cloud, where only the service can move a stack's history"
-            ))
-            .hint("use `pulumi stack rename`"));
-        }
-        match from.backend().resolve(&self.name, from.id().project.as_ref()) {
+        let mut name = self.name.clone();
+        name.organization = name.organization.or_else(|| from.id().organization.clone());
+        match from.backend().resolve(&name, from.id().project.as_ref()) {
             Err(BackendError::LegacyLayout(_)) => Err(Failure::new(format!(
                 "{from} cannot move to another project: this backend has the legacy layout, which keeps all stacks in one \
                  folder and knows no projects"
@@ -106,11 +109,15 @@ impl Args {
     /// Done under the old name, whose settings file may hold the only key.
     fn rewrite_urns(&self, session: &mut Session<'_>, source: &Target, to: &Stack) -> Result<()> {
         let document = session.transaction.document_mut(source)?;
-        let renames = ops::rehome(document, to.id())?;
-        let homes: BTreeSet<_> = renames.keys().filter_map(home).collect();
-        let new_urn = |urn: &Urn| homes.contains(&home(urn)?).then(|| ops::rehomed(urn, to.id()));
+        let new_urn = rehome(document, to)?;
         secrets::follow(session.context, source, document, &new_urn, self.write.open_secrets, session.report)
     }
+}
+
+/// Gives the state the URNs of `to`, and returns what those inside its secrets are to become.
+pub(super) fn rehome<'a>(document: &mut Document, to: &'a Stack) -> Result<impl Fn(&Urn) -> Option<Urn> + use<'a>> {
+    let homes: BTreeSet<_> = ops::rehome(document, to.id())?.keys().filter_map(home).collect();
+    Ok(move |urn: &Urn| homes.contains(&home(urn)?).then(|| ops::rehomed(urn, to.id())))
 }
 
 fn home(urn: &Urn) -> Option<(String, String)> {

@@ -50,7 +50,8 @@ fn under_another_name_urns_and_settings_follow() {
         .passphrase()
         .ok()
         .says("hunter2")
-        .never_says("pulumi:dev:");
+        .says(r#"\"urn\":\"urn:pulumi:prod::"#)
+        .never_says(r#"\"urn\":\"urn:pulumi:dev::"#);
     assert_eq!(sandbox.read("Pulumi.prod.yaml"), sandbox.read("Pulumi.dev.yaml"));
 }
 

@@ -98,7 +98,7 @@ fn a_running_update_is_a_lock_that_cancel_removes() {
     hosted.suture(["cancel", "--yes"]).ok();
     hosted.suture(["state", "delete", "web"]).ok();
     assert_eq!(hosted.names(DEV), ["db"]);
-    hosted.suture(["stack", "lock"]).code(1).says("no lock that would keep updates out");
+    hosted.suture(["stack", "lock"]).code(1).says("suture state apply");
 }
 
 #[test]
@@ -174,6 +174,16 @@ fn a_killed_move_is_finished_from_the_journal_in_the_home_folder() {
 }
 
 #[test]
+fn a_plan_is_one_import() {
+    let hosted = Hosted::deployed();
+    hosted.target.sandbox.write("plan.txt", "state rename web site\nstate delete db\n");
+    hosted.suture(["state", "apply", "plan.txt", "--yes"]).ok();
+    assert_eq!((hosted.names(DEV), hosted.version(DEV)), (vec!["site".into()], 2));
+    hosted.suture(["state", "log"]).ok().says("rename web").never_says("1970");
+    hosted.suture(["state", "upgrade", "--yes"]).ok();
+}
+
+#[test]
 fn stacks_are_listed_across_pages_and_named_by_their_organization() {
     let hosted = ["acme/shop/a", "acme/shop/b", "acme/shop/dev", "acme/other/c"]
         .into_iter()
@@ -205,6 +215,9 @@ fn a_new_stack_has_the_services_key_and_a_rename_keeps_its_history() {
     hosted.suture(["stack", "init", "acme/new"]).env("PULUMI_DIY_BACKEND_GZIP", "1").ok();
     assert_eq!(hosted.export("acme/shop/new")["deployment"]["secrets_providers"]["state"]["stack"], "new");
     hosted.suture(["stack", "init", "acme/new"]).code(1);
+    hosted.suture(["stack", "init", "copy", "--copy-config-from", "dev", "--no-select"]).passphrase().ok();
+    assert!(hosted.target.sandbox.read("Pulumi.copy.yaml").contains("secure"));
+    hosted.suture(["stack", "rename", "copy", "--yes"]).code(1).says("already exists");
 
     hosted.suture(["stack", "rename", "prod", "--yes", "--dry-run"]).ok();
     assert_eq!(hosted.version(DEV), 1);

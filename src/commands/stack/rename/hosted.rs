@@ -1,0 +1,61 @@
+//! In Pulumi Cloud the service does the renaming, since only it can move a stack's history, key and permissions.
+
+use suture_engine::apply::Target;
+use suture_engine::backend::{Host, Stack};
+
+use super::{Args, move_settings, settings_paths};
+use crate::commands::Verb;
+use crate::context::Context;
+use crate::failure::{Exit, Failure, Result};
+use crate::write::{self, Edit, NOTHING_WRITTEN, Report, Session};
+
+/// `stack rename` on a backend of either kind.
+pub struct AnyBackend(pub Args);
+
+impl Verb for AnyBackend {
+    fn run(mut self: Box<Self>, context: &Context) -> Result<Exit> {
+        match context.target()?.stack().and_then(|stack| stack.backend().host()) {
+            Some(host) => rename(&self.0, context, host),
+            None => write::run(context, &mut self.0),
+        }
+    }
+
+    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
+        Some(Box::new(self.0))
+    }
+}
+
+fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
+    let [from, to] = args.stacks(context)?;
+    let [old, new] = [&from, &to].map(|stack| context.stack_name(stack.id()));
+    // Nothing is committed: the transaction only keeps other commands out and finds what would be in the way.
+    let mut transaction = write::begin(context, &args.write, &[&from, &to].map(|stack| Target::Stack(stack.clone())))?;
+    let mut report = Report::default();
+    let mut approve = || {
+        check(&mut Session::new(context, &mut transaction, &mut report), &from, &to)?;
+        context.ui.status(format_args!("Pulumi Cloud will rename {from} to {to}. `state undo` cannot take that back."));
+        report.warnings.iter().for_each(|warning| context.ui.warn(warning));
+        if args.write.dry_run { Ok(()) } else { write::consent(context, &args.write, true) }
+    };
+    approve().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
+
+    if !args.write.dry_run {
+        let settings = settings_paths(context, &from, &to)?.filter(|(old, new)| old != new && old.exists());
+        host.rename(from.id(), to.id())?;
+        if let Some((old, new)) = settings {
+            let failure = |error| Failure::io(format_args!("rename {} to {}", old.display(), new.display()), error);
+            std::fs::rename(&old, &new).map_err(|error| failure(error).aftermath("The stack was renamed."))?;
+        }
+        args.after_commit(context)?;
+    }
+    report.results.push(format!("Renamed {old} to {new}"));
+    report.print_unjournaled(context.ui, args.write.dry_run).map(|()| Exit::Done)
+}
+
+fn check(session: &mut Session<'_>, from: &Stack, to: &Stack) -> Result<()> {
+    session.document()?;
+    if session.transaction.exists(&Target::Stack(to.clone()))? {
+        return Err(Failure::new(format!("a stack named {to} already exists")));
+    }
+    move_settings(session, from, to)
+}
