@@ -86,6 +86,10 @@ pub fn upgrade(context: &Context, flags: &WriteFlags, choices: &Choices) -> Resu
 
 impl Upgrade<'_> {
     fn run(&mut self, backend: &Backend) -> Result<()> {
+        if backend.host().is_some() {
+            self.context.ui.status("Pulumi Cloud has no layout. For one stack's format, pass --stack.");
+            return Ok(());
+        }
         if !self.flags.dry_run {
             upgrade::resume(backend, &self.options).map_err(write::engine_failure)?;
         }
