@@ -41,7 +41,7 @@ impl Verb for Args {
         let mut options = self.lock.options(context)?;
         options.reason = self.reason;
         let held = HeldLock { stack: stack.to_string(), id: apply::hold(&stack, &options)? };
-        let unlock = context.scope(&target).command(&format!("stack unlock {}", held.id));
+        let unlock = context.scope(&target).command(format!("stack unlock {}", held.id));
         let printed = if context.ui.json { context.ui.print_json(&held) } else { context.ui.print_line(&held.id) };
         printed.map_err(|failure| failure.aftermath("The stack is locked.").hint(format!("run `{unlock}`")))?;
         context.ui.status(format_args!("Locked {stack} until you run `{unlock}`"));
