@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{Collision, relocate};
 use crate::checkpoint::{Document, EntryId, Field, UrnMap};
-use crate::urn::{ROOT_TYPE, Urn, UrnParts};
+use crate::urn::{ROOT_TYPE, Urn, UrnParts, provider_package};
 use crate::{Diagnostic, graph};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,6 +14,8 @@ pub enum RetypeError {
     BadType(String),
     #[error("{0} is the stack's root, whose type must stay {ROOT_TYPE}")]
     Root(Urn),
+    #[error("{urn} cannot become a {new}: a provider stays a provider, and nothing else becomes one")]
+    Provider { urn: Urn, new: String },
     #[error("{0:?} is not a well-formed URN, so it has no type to change")]
     Malformed(Urn),
     #[error(transparent)]
@@ -24,7 +26,7 @@ impl Diagnostic for RetypeError {
     fn hints(&self) -> Vec<String> {
         match self {
             Self::BadType(_) => vec!["give only the resource's own type, such as aws:s3/bucket:Bucket".to_owned()],
-            Self::Root(_) => Vec::new(),
+            Self::Root(_) | Self::Provider { .. } => Vec::new(),
             Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
             Self::Collision(collision) => collision.hints(),
         }
@@ -40,6 +42,13 @@ pub fn retype(document: &mut Document, types: &[(EntryId, String)]) -> Result<Ur
             Err(RetypeError::BadType(new.clone()))
         }
         _ if document[*id].is_root() && new != ROOT_TYPE => Err(RetypeError::Root(document[*id].urn().clone())),
+        // Where the URN and `type` disagree, either may be the one to correct.
+        Some(parts)
+            if !(provider_package(new).is_some() == document[*id].is_provider()
+                || provider_package(new).is_some() == parts.provider_package().is_some()) =>
+        {
+            Err(RetypeError::Provider { urn: document[*id].urn().clone(), new: new.clone() })
+        }
         Some(parts) => Ok((*id, retyped(document, *id, parts, &new_types))),
         None => Err(RetypeError::Malformed(document[*id].urn().clone())),
     };
@@ -82,6 +91,15 @@ mod tests {
     fn all_to(document: &mut Document, names: &str, new: &str) -> Result<UrnMap, RetypeError> {
         let types: Vec<_> = names.split(' ').map(|name| (entry(document, name), new.to_owned())).collect();
         retype(document, &types)
+    }
+
+    #[test]
+    fn providers_and_other_resources_stay_what_they_are() {
+        let mut document = state("P a");
+        for (name, new) in [("P", "demo:index:Thing"), ("a", "pulumi:providers:demo")] {
+            assert!(matches!(all_to(&mut document, name, new), Err(RetypeError::Provider { .. })));
+        }
+        assert!(all_to(&mut document, "P", "pulumi:providers:other").is_ok());
     }
 
     #[test]

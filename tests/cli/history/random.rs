@@ -81,7 +81,8 @@ fn run(seed: u64) -> Vec<&'static str> {
 }
 
 fn is_provider(resource: &Value) -> bool {
-    resource["urn"].as_str().unwrap().contains("pulumi:providers:")
+    let types = resource["urn"].as_str().unwrap().split("::").nth(2).unwrap();
+    types.rsplit('$').next().unwrap().starts_with("pulumi:providers:")
 }
 
 /// The ids of the real objects in both stacks, sorted. A provider is none, and a move copies it.
