@@ -3,104 +3,23 @@
 use bytes::Bytes;
 
 use super::locks::Locks;
-use super::moves::Moves;
 use super::publish::{Opened, with_file};
-use super::transaction::{Draft, Guard, Slot};
+use super::transaction::{Draft, Slot};
 use super::{
     ApplyError, FileChange, FileRef, JOURNAL_FORMAT, Journal, Record, RecordId, RecordedStack, Rename, Target,
-    Transaction, loose,
+    Transaction,
 };
 use crate::Digest;
 use crate::backend::{Backend, Holder, Metadata, Precondition, Stack, StorageError};
 use crate::checkpoint::{Compression, Document};
-use crate::verify::{Finding, new_errors};
 
-/// A transaction that makes no state worse.
-pub struct Verified<'a> {
-    transaction: &'a mut Transaction,
-    /// For each slot that changes, its index and the new errors that were tolerated.
-    changed: Vec<(usize, Vec<Finding>)>,
-}
-
-/// What a transaction does to one target.
-#[non_exhaustive]
-pub struct Change<'a> {
-    pub target: &'a Target,
-    /// Absent if the file is missing or does not load.
-    pub before: Option<&'a Document>,
-    /// Likewise.
-    pub after: Option<&'a Document>,
-    /// Empty unless the transaction tolerates new errors.
-    pub new_errors: &'a [Finding],
-}
-
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Committed {
-    /// The journal's record, if a stack was written.
-    pub id: Option<RecordId>,
-    /// The result for a [`Target::Stream`], changed or not.
-    pub output: Option<Vec<Bytes>>,
-}
-
-impl<'a> Verified<'a> {
-    pub(super) fn new(transaction: &'a mut Transaction) -> Result<Self, ApplyError> {
-        let mut changed = Vec::new();
-        for (index, slot) in transaction.slots.iter().enumerate().filter(|(_, slot)| slot.is_changed()) {
-            let target = slot.loaded.target();
-            let before = transaction.slots[slot.origin.unwrap_or(index)].loaded.readable();
-            let findings = slot.after().map(|after| new_errors(before, after, &target.scope()));
-            match findings.unwrap_or_default() {
-                findings if findings.is_empty() || transaction.tolerates_errors => changed.push((index, findings)),
-                findings => return Err(ApplyError::NewErrors { target: target.to_string(), findings }),
-            }
-        }
-        Ok(Self { transaction, changed })
-    }
-
-    pub fn transaction(&self) -> &Transaction {
-        self.transaction
-    }
-
-    pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
-        self.changed.iter().map(|(index, new_errors)| {
-            let slot = &self.transaction.slots[*index];
-            Change { target: slot.loaded.target(), before: slot.loaded.readable(), after: slot.after(), new_errors }
-        })
-    }
-
-    /// The other files that change, each with its new content, or `None` if it is deleted.
-    pub fn other_changes(&self) -> impl Iterator<Item = (FileRef, Option<&Bytes>)> {
-        let changed = self.transaction.others.iter().filter(|other| other.is_changed());
-        changed.map(|other| (other.file.reference(), other.after.as_ref()))
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.changed.is_empty()
-            && self.transaction.moves.values().all(Moves::is_empty)
-            && self.other_changes().next().is_none()
-    }
-
-    /// Writes everything, and unlocks.
-    pub fn commit(self) -> Result<Committed, ApplyError> {
-        let guard = self.transaction.guard.take().ok_or(ApplyError::DryRun)?;
-        let transaction = &*self.transaction;
-        match (guard, transaction.slots.first().map(|slot| (slot, slot.loaded.target()))) {
-            (_, Some((slot, Target::Stream(_)))) => Ok(Committed { id: None, output: slot.content()? }),
-            _ if self.is_empty() => Ok(Committed::default()),
-            (Guard::Stacks(mut locks), _) => {
-                Commit::prepare(transaction)?.run(&mut locks).map(|id| Committed { id: Some(id), output: None })
-            }
-            (_held, Some((slot, Target::File(path)))) => {
-                loose::write(path, slot, &transaction.options).map(|()| Committed::default())
-            }
-            _ => Err(ApplyError::Mixed),
-        }
-    }
+/// Writes the transaction's stacks and other files through the journal.
+pub(super) fn commit(transaction: &Transaction, locks: &mut Locks) -> Result<RecordId, ApplyError> {
+    Commit::prepare(transaction)?.run(locks)
 }
 
 impl Slot {
-    fn after(&self) -> Option<&Document> {
+    pub(super) fn after(&self) -> Option<&Document> {
         if matches!(self.draft, Draft::Removed) { None } else { self.document().ok() }
     }
 
@@ -228,13 +147,15 @@ impl<'a> Commit<'a> {
         let interrupt = &self.transaction.options.interrupt;
         let mut progress = interrupt.defer()?;
         let id = self.opened.record.id.clone();
+        // A crash from here on is treated as a kill: whoever takes over the dead locks clears what was staged.
+        locks.must_stay(&mut progress, true);
         if let Err(error) = self.stage(locks).and_then(|()| interrupt.check()) {
             // What cannot be removed now has no record, and is pruned later.
             let _ = self.opened.discard_files();
+            locks.must_stay(&mut progress, false);
             return Err(error);
         }
 
-        locks.must_stay(&mut progress, true);
         let unfinished = |error: ApplyError| ApplyError::Unfinished { id: id.clone(), source: error.into() };
         let mut steps = self
             .writes

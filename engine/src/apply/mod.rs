@@ -37,8 +37,8 @@ mod relocate;
 mod repeat;
 mod target;
 mod transaction;
+mod verified;
 
-pub use commit::{Change, Committed, Verified};
 pub use conflict::Conflict;
 pub use error::ApplyError;
 pub use interrupt::{Interrupt, Stopped};
@@ -50,3 +50,4 @@ pub use record::{FileChange, FileRef, JOURNAL_FORMAT, Record, RecordId, Recorded
 pub use recover::{Outcome, recover};
 pub use target::{Loaded, Target};
 pub use transaction::{OtherFile, Transaction};
+pub use verified::{Change, Committed, Verified};

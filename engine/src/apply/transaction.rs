@@ -37,6 +37,7 @@ impl OtherFile {
 }
 
 /// What is to become of a target.
+#[expect(clippy::large_enum_variant, reason = "a transaction has only a few")]
 pub(super) enum Draft {
     Untouched,
     /// `base` is what its version and features are compared with.

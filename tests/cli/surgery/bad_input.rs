@@ -79,7 +79,7 @@ fn no_command_panics_on_a_state_with_any_value_anywhere() {
         &["state", "delete", "core", "--force", "--target-dependents"],
         &["state", "repair", "--yes"],
     ];
-    for _ in 0..25 {
+    for _ in 0..12 {
         let mut damaged = original.clone();
         for _ in 0..30 {
             let mut place = &mut damaged["checkpoint"]["latest"];

@@ -145,7 +145,7 @@ fn a_rename_reaches_every_reference_and_adds_no_alias() {
             .pending("creating")
     };
     let sandbox = Sandbox::with(&state("A"));
-    sandbox.suture(["state", "rename", "A", "new :: $name"]).ok().says("in the program");
+    sandbox.suture(["state", "rename", "A", "new :: $name"]).ok().says("the program must say the same");
     assert_eq!(sandbox.checkpoint_text("dev"), state("new :: $name").checkpoint());
 }
 
