@@ -17,6 +17,8 @@ pub enum Fault {
     LoseAnswer,
     /// The connection is closed halfway through the first piece of the answer.
     CutAnswer,
+    /// The answer comes in pieces, with a pause after each.
+    Slow,
     /// The call is neither passed on nor answered.
     Hang,
 }
@@ -117,6 +119,9 @@ fn relay(client: &TcpStream, server: &TcpStream, shared: &Mutex<Shared>) {
                 };
                 if client.write_all(&piece[..passed]).is_err() || passed < length {
                     break;
+                }
+                if *current.lock().unwrap() == Some(Fault::Slow) {
+                    thread::sleep(std::time::Duration::from_millis(200));
                 }
             }
             close();

@@ -84,14 +84,13 @@ pub fn a_killed_move_is_finished_or_dropped(target: Target) {
     }
 }
 
-/// Each of the move's calls is broken once, and the kind of fault changes from call to call and from run to run.
+/// Every other write is broken, and the kind of fault changes from write to write and from run to run.
 pub fn a_move_loses_nothing_on_a_bad_network(target: Target) {
     let target = target.with_two_stacks();
     let faults = faults_of(&target);
     for shift in 0..faults.len() {
         let (faults, mut writes) = (faults.clone(), 0_usize);
         target.proxy().inject(move |call| {
-            // After a broken write come at most two clean ones, so every write of the commit is hit in some run.
             writes += usize::from(call.is_write());
             (call.is_write() && (writes + shift).is_multiple_of(2)).then(|| faults[(writes / 2 + shift) % faults.len()])
         });
@@ -110,7 +109,8 @@ pub fn an_outage_in_mid_commit_leaves_the_stacks_locked_for_recovery(target: Tar
     target.proxy().inject(move |call| match is_down {
         true => Some(Fault::Drop),
         false => {
-            is_down = call.is_write() && call.names("stacks/shop/net.json");
+            let is_copy = call.0.contains("SELECT");
+            is_down = call.is_write() && !is_copy && call.names("stacks/shop/net.json");
             is_down.then_some(Fault::LoseAnswer)
         }
     });
@@ -134,4 +134,41 @@ pub fn an_edit_downloads_the_checkpoint_once_and_can_be_undone(target: Target) {
     assert_eq!(target.open().get(&key(&format!("{DEV}.bak"))).unwrap().unwrap().bytes, before);
     target.sandbox.suture(["state", "undo", "--yes"]).ok();
     assert_eq!(target.open().get(&key(DEV)).unwrap().unwrap().bytes, before);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_plan_across_backends_is_one_transaction_and_records_no_password() {
+    let target = Target::postgres().with_two_stacks();
+    let sandbox = &target.sandbox;
+    sandbox.write_checkpoint("dev", State::new().custom("cache").custom("queue").checkpoint());
+    let on_disk = |arguments: &[&str]| sandbox.suture(arguments).env("PULUMI_BACKEND_URL", sandbox.backend_url());
+    let moving = format!("state move --source dev --dest net --dest-backend '{}' cache", target.url);
+    sandbox.write("bad.plan", format!("{moving}\nstate delete absent\n"));
+    on_disk(&["state", "apply", "bad.plan", "--yes"]).code(1).never_says(POSTGRES_PASSWORD);
+    sandbox.write("bad.plan", moving.replace("cache", "absent"));
+    on_disk(&["state", "apply", "bad.plan", "--yes"]).code(1).never_says(POSTGRES_PASSWORD);
+    assert!(!target.has("net", "cache"));
+
+    sandbox.write("good.plan", format!("{moving}\nstate rename queue jobs\n"));
+    on_disk(&["state", "apply", "good.plan", "--yes"]).ok().never_says(POSTGRES_PASSWORD);
+    assert!(target.has("net", "cache") && sandbox.names("dev").contains(&"jobs".to_owned()));
+    let storage = target.open();
+    let theirs = names(&*storage, "suture", Depth::Descendants).into_iter().map(|path| text(&*storage, &path).unwrap());
+    let ours = crate::support::files_under(&sandbox.backend()).into_iter().map(|path| sandbox.read(path));
+    assert!(theirs.chain(ours).all(|content| !content.contains(POSTGRES_PASSWORD)));
+
+    let undo = on_disk(&["state", "undo", "--yes"]).env("PGPASSWORD", POSTGRES_PASSWORD);
+    undo.env("SUTURE_ALLOWED_HOSTS", "127.0.0.1").ok();
+    assert!(!target.has("net", "cache") && sandbox.names("dev").contains(&"queue".to_owned()));
+}
+
+#[test]
+fn a_slow_download_shows_a_progress_bar_on_a_terminal() {
+    let target = Target::gcs().with_two_stacks();
+    let large = State::new().custom("web").input("text", "x".repeat(600_000)).checkpoint();
+    put(&*target.open(), DEV, &large, &Precondition::Always).unwrap();
+    target.proxy().inject(|call| (call.is_download() && call.names(DEV)).then_some(Fault::Slow));
+    target.sandbox.suture(["state", "list"]).terminal().expect("Downloading dev.json [").finish().ok().says("web");
+    target.sandbox.suture(["state", "list"]).ok().never_says("Downloading");
 }
