@@ -17,8 +17,8 @@ pub enum LockError {
     Apply(#[from] ApplyError),
     #[error(transparent)]
     Storage(#[from] StorageError),
-    #[error("{0} is in Pulumi Cloud, where a lock lapses soon after its process ends")]
-    Leased(StackId),
+    #[error("{0} is in Pulumi Cloud, which has no lock that would keep updates out")]
+    Hosted(StackId),
     #[error("{stack} is locked by a process that is still running:{}", bullets(.locks.iter()))]
     Alive { stack: StackId, locks: Vec<Lock> },
     /// `unproven` are the locks that recovery takes over only when told to.
@@ -32,7 +32,7 @@ impl Diagnostic for LockError {
             Self::Apply(error) => error.kind(),
             Self::Storage(error) => error.kind(),
             Self::Alive { .. } => ErrorKind::TryAgain,
-            Self::Leased(_) | Self::Unfinished { .. } => ErrorKind::Failed,
+            Self::Hosted(_) | Self::Unfinished { .. } => ErrorKind::Failed,
         }
     }
 
@@ -40,7 +40,7 @@ impl Diagnostic for LockError {
         match self {
             Self::Apply(error) => error.hints(),
             Self::Storage(error) => error.hints(),
-            Self::Leased(_) => vec!["`suture state apply` makes several edits under one lock".to_owned()],
+            Self::Hosted(_) => vec!["`suture state apply` makes several edits under one lock".to_owned()],
             Self::Alive { .. } => {
                 vec!["wait for it or stop it; --force removes its lock, but the process goes on writing".to_owned()]
             }
@@ -60,7 +60,7 @@ impl Diagnostic for LockError {
 /// [`Options::shared_locks`] get past. Like a transaction, it first finishes what a dead process left.
 pub fn hold(stack: &Stack, options: &Options) -> Result<LockId, LockError> {
     if stack.id().organization.is_some() {
-        return Err(LockError::Leased(stack.id().clone()));
+        return Err(LockError::Hosted(stack.id().clone()));
     }
     // Two people's locks on one stack would each keep the other's commands out.
     let options = Options { shared_locks: Vec::new(), ..options.clone() };
