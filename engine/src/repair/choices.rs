@@ -172,7 +172,7 @@ fn providers(document: &Document, scope: &Scope, finding: &Finding, candidates: 
     }
 }
 
-/// An orphan is left only when a URN that it or a descendant would get is taken.
+/// Cycles aside, an orphan is left only when a URN that it or a descendant would get is taken.
 fn orphans(document: &Document, scope: &Scope, finding: &Finding) -> Vec<Choice> {
     let ways = |id: EntryId| {
         let (name, selector) = (document[id].name(), document[id].selector());

@@ -114,6 +114,8 @@ pub(super) fn rehome_orphans(document: &mut Document, _: &Scope, findings: &[&Fi
         families[index].push(id);
         lost_parents.insert(id, document[id].parent().cloned().unwrap_or_default());
     }
+    let in_cycles: HashSet<EntryId> = graph::cycles(document).into_iter().flatten().collect();
+    let before = (!in_cycles.is_empty()).then(|| document.clone());
     let (root, mut changes) = (foster_parent(document), Vec::new());
     // Halving a batch that fails finds each collision without trying the whole list again for it.
     let mut batches = vec![families.as_slice()];
@@ -130,6 +132,13 @@ pub(super) fn rehome_orphans(document: &mut Document, _: &Scope, findings: &[&Fi
             }
             Err(_) => {}
         }
+    }
+    // Where only some copies of a URN move, a cycle can pass to another copy. The orphans then wait until it is cut.
+    if let Some(before) = before
+        && graph::cycles(document).iter().flatten().any(|member| !in_cycles.contains(member))
+    {
+        *document = before;
+        changes.clear();
     }
     changes
 }

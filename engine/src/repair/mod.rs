@@ -98,11 +98,6 @@ const REPEATED: &[(&[Code], Step)] = &[
 const LAST: &[(&[Code], Step)] =
     &[(&[Code::OutOfOrder, Code::LiveCopyNotFirst], edges::sort), (&[Code::WrongFeatures], frame::features)];
 
-/// Whether [`repair`] has a way to mend some findings of this kind unasked.
-pub fn mends(code: Code) -> bool {
-    code != Code::MissingProvider && REPEATED.iter().chain(LAST).any(|(codes, _)| codes.contains(&code))
-}
-
 /// Repairs until nothing more can be done, so that a second call changes nothing.
 ///
 /// A document with an unknown feature may hold references that cannot be seen, and is left as it is.

@@ -62,6 +62,28 @@ fn a_provider_comes_back_from_history_even_if_its_urn_is_taken() {
 }
 
 #[test]
+#[ignore = "needs Pulumi"]
+fn after_several_faults_at_once_an_update_touches_nothing_in_the_cloud() {
+    let sandbox = Sandbox::fixture("healthy");
+    sandbox.fill_cloud();
+    let (names, objects) = (sandbox.names("dev"), sandbox.cloud_objects());
+    let at = |name: &str| names.iter().position(|other| other == name).unwrap();
+    sandbox.edit_deployment("dev", |deployment| {
+        let resources = deployment["resources"].as_array_mut().unwrap();
+        resources[at("eu")]["id"] = json!("new-id");
+        resources[at("jobs")]["dependencies"] = json!([State::new().urn("gone")]);
+        resources.push(resources[at("www")].clone());
+        resources.remove(at("default_1_2_0"));
+        resources.reverse();
+    });
+    assert!(!sandbox.pulumi(["stack"]).run().status.success());
+    mend(&sandbox, &[]);
+    sandbox.up("").ok();
+    assert_eq!((sandbox.cloud_objects(), sandbox.ids_of("eu")), (objects, vec!["new-id".to_owned()]));
+    sandbox.expect_valid();
+}
+
+#[test]
 fn an_orphan_keeps_its_id_and_every_reference_follows_its_urn() {
     let rest = |state: State| {
         let state = state.custom("K").parent("B").custom("U").depends_on(["K"]).output("plain", reference("@B"));

@@ -76,7 +76,8 @@ fn objects(document: &Document) -> BTreeSet<(String, bool)> {
 #[test]
 fn repair_keeps_every_id_says_what_is_left_and_reaches_a_fixed_point() {
     let (mut whole, mut decided) = (0, 0);
-    for seed in 0..300 {
+    // The last seed makes a cycle through a duplicate provider below an orphan.
+    for seed in (0..300).chain([1_976]) {
         let mut random = Rng::with_seed(seed);
         let mut damaged = valid_stack(&mut random);
         assert!(crate::verify::errors(&damaged, &scope()).is_empty(), "seed {seed}");

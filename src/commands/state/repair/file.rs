@@ -141,7 +141,10 @@ pub fn recall_providers(work: &mut Work<'_, '_>) -> Result<()> {
     if !repair::lacks_providers(work.session.document()?) {
         return Ok(());
     }
-    for version in past(&versions::timeline(context, &stack)?) {
+    // The rest of the repair does not need the history.
+    let timeline = versions::timeline(context, &stack)
+        .inspect_err(|failure| context.ui.warn(format_args!("cannot look for lost providers: {}", failure.message)));
+    for version in timeline.iter().flat_map(past) {
         let Ok(earlier) = version.document(&context.limits()) else { continue };
         let changes =
             repair::recall_providers(work.session.document_mut()?, &earlier, &format!("version {}", version.name));
