@@ -1,6 +1,6 @@
 //! The repairs that only a user can ask for.
 
-use super::{Change, edges};
+use super::{Change, edges, providers};
 use crate::checkpoint::{Document, EntryId, Field, Resource};
 use crate::glimpse::inputs;
 use crate::ops::{Collision, Cycle, ReplaceProviderError, replace_provider};
@@ -82,12 +82,9 @@ fn keep(document: &mut Document, entry: EntryId, others: Others) -> Vec<Change> 
             "forget"
         };
         let reason = format!("{} of {} was chosen to stay", described(&kept), kept.name());
-        changes.push(Change::new(
-            Code::DuplicateUrn,
-            Some(kept.urn()),
-            format!("{verb} {}", described(&rival)),
-            reason,
-        ));
+        let action = format!("{verb} {}", described(&rival));
+        let caution = (is_another_object && rival.is_provider()).then(|| providers::replacement_caution(&rival));
+        changes.push(Change { caution, ..Change::new(Code::DuplicateUrn, Some(kept.urn()), action, reason) });
     }
     document.remove(&forgotten);
     changes

@@ -10,6 +10,9 @@ use crate::text::count;
 use crate::urn::{ROOT_TYPE, Urn};
 use crate::verify::{Code, Finding, Scope};
 
+const NEW_URNS: &str = "orphans got new URNs, so if the program still has their parent, the next update replaces them; \
+    check with `pulumi preview`, and put them back with `suture state reparent`";
+
 /// Whether Pulumi reads the edge in this file, and it can go without changing what the resource is.
 fn is_removable(document: &Document, reference: &Reference) -> bool {
     let is_current = document.version() == 0 && document.envelope() != Envelope::Bare;
@@ -115,7 +118,7 @@ pub(super) fn rehome_orphans(document: &mut Document, _: &Scope, findings: &[&Fi
         lost_parents.insert(id, document[id].parent().cloned().unwrap_or_default());
     }
     let in_cycles: HashSet<EntryId> = graph::cycles(document).into_iter().flatten().collect();
-    let before = (!in_cycles.is_empty()).then(|| document.clone());
+    let before = document.clone();
     let (root, mut changes) = (foster_parent(document), Vec::new());
     // Halving a batch that fails finds each collision without trying the whole list again for it.
     let mut batches = vec![families.as_slice()];
@@ -124,7 +127,8 @@ pub(super) fn rehome_orphans(document: &mut Document, _: &Scope, findings: &[&Fi
         match rehome(document, &entries, root.as_ref()) {
             Ok(actions) => changes.extend(entries.iter().zip(actions).map(|(id, action)| {
                 let reason = format!("its parent, {}, is not in the state", lost_parents[id]);
-                Change::new(Code::MissingParent, Some(document[*id].urn()), action, reason)
+                let caution = (*document[*id].urn() != *before[*id].urn()).then(|| NEW_URNS.to_owned());
+                Change { caution, ..Change::new(Code::MissingParent, Some(document[*id].urn()), action, reason) }
             })),
             Err(_) if batch.len() > 1 => {
                 let (first, second) = batch.split_at(batch.len() / 2);
@@ -133,10 +137,8 @@ pub(super) fn rehome_orphans(document: &mut Document, _: &Scope, findings: &[&Fi
             Err(_) => {}
         }
     }
-    // Where only some copies of a URN move, a cycle can pass to another copy. The orphans then wait until it is cut.
-    if let Some(before) = before
-        && graph::cycles(document).iter().flatten().any(|member| !in_cycles.contains(member))
-    {
+    // Where only some copies of a URN move, a cycle can arise among the rest. The orphans then wait for a choice.
+    if graph::cycles(document).iter().flatten().any(|member| !in_cycles.contains(member)) {
         *document = before;
         changes.clear();
     }

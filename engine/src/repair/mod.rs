@@ -42,11 +42,13 @@ pub struct Change {
     /// What was done, in the imperative.
     pub action: String,
     pub reason: String,
+    /// What the next update may do to real objects because of it.
+    pub caution: Option<String>,
 }
 
 impl Change {
     fn new(code: Code, urn: Option<&Urn>, action: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { code, urn: urn.cloned(), action: action.into(), reason: reason.into() }
+        Self { code, urn: urn.cloned(), action: action.into(), reason: reason.into(), caution: None }
     }
 
     /// The change that answers `finding`.

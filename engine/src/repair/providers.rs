@@ -1,9 +1,12 @@
 //! Providers that resources name, but the state lacks.
 
 use foldhash::{HashMap, HashSet};
+use serde_json::Value;
 
 use super::{Change, Decision, decide, sufferers};
 use crate::checkpoint::{Document, EntryId, Field, Resource, Secret, Signed};
+use crate::json::Node;
+use crate::text::shell_quote;
 use crate::urn::ProviderRef;
 use crate::verify::{Code, Finding, Scope};
 
@@ -29,31 +32,65 @@ pub fn lacks_providers(document: &Document) -> bool {
 }
 
 /// Brings back each missing provider that `earlier` has with the same URN and id. `source` names that version.
+/// Call [`repair`](super::repair) afterwards: what the provider depended on may be gone too.
 ///
-/// If the URN is live under another id, the provider returns as an old copy, as it is while Pulumi replaces a
-/// provider. Call [`repair`](super::repair) afterwards: what the provider depended on may be gone too.
+/// If the URN is live under another id, the two are compared. With the same inputs, the live one takes over. With
+/// other inputs, the lost one returns as an old copy, as while Pulumi replaces a provider. If only ciphertext differs,
+/// nobody can tell without the key, and the choice is left to the user.
 pub fn recall_providers(document: &mut Document, earlier: &Document, source: &str) -> Vec<Change> {
     let key = |document: &Document| document.deployment_field("secrets_providers").map(|node| node.to_value());
     let has_same_key = key(document) == key(earlier);
-    let is_sealed = |resource: &Resource| {
-        resource.signed_values().any(|(_, value)| matches!(value, Signed::Secret(Secret::Ciphertext(_))))
-    };
     let mut changes = Vec::new();
-    for (user, reference) in missing(document) {
-        let Some(provider) = find(earlier, &reference).filter(|found| has_same_key || !is_sealed(found)) else {
+    for (user, gone) in missing(document) {
+        let Some(lost) = find(earlier, &gone).filter(|lost| has_same_key || ciphertexts(lost).next().is_none()) else {
             continue;
         };
-        let is_replaced = document.live_copy(reference.urn()).is_some();
-        document.insert(document.position(user).unwrap_or_default(), &provider.with_flag(Field::Delete, is_replaced));
-        let role = if is_replaced { ", as an old copy beside the live one" } else { "" };
-        changes.push(Change::new(
-            Code::MissingProvider,
-            Some(reference.urn()),
-            format!("bring back the provider {} from {source}{role}", provider.name()),
-            format!("{} needs {reference}", document[user].name()),
-        ));
+        let successor = document.live_copy(gone.urn());
+        match successor.map(|live| (live, &document[live])) {
+            Some((provider, live)) if inputs(live) == inputs(lost) => {
+                let repointed = decide(document, &Decision::Repoint { gone, provider }).into_iter().flatten();
+                changes.extend(repointed.map(|change| Change {
+                    reason: format!("{}, and had exactly these inputs in {source}", change.reason),
+                    ..change
+                }));
+                continue;
+            }
+            Some((_, live)) if inputs(&without_ciphertext(live)) == inputs(&without_ciphertext(lost)) => continue,
+            _ => {}
+        }
+        let copy = lost.with_flag(Field::Delete, successor.is_some());
+        document.insert(document.position(user).unwrap_or_default(), &copy);
+        let role = if successor.is_some() { ", as an old copy beside the live one" } else { "" };
+        let action = format!("bring back the provider {} from {source}{role}", lost.name());
+        let reason = format!("{} needs {gone}", document[user].name());
+        let caution = successor.map(|_| replacement_caution(lost));
+        changes.push(Change { caution, ..Change::new(Code::MissingProvider, Some(gone.urn()), action, reason) });
     }
     changes
+}
+
+fn inputs(provider: &Resource) -> Option<Value> {
+    provider.field(Field::Inputs).filter(|inputs| !inputs.is_empty()).map(|inputs| inputs.to_value())
+}
+
+fn ciphertexts(resource: &Resource) -> impl Iterator<Item = Node<'_>> {
+    let sealed = resource.signed_values().filter(|(_, value)| matches!(value, Signed::Secret(Secret::Ciphertext(_))));
+    sealed.map(|(node, _)| node)
+}
+
+fn without_ciphertext(resource: &Resource) -> Resource {
+    resource.spliced(|_, splice| ciphertexts(resource).for_each(|secret| splice.replace_with_string(secret.span(), "")))
+}
+
+/// Pulumi replaces a resource whose provider's id changes. Only for default providers does it compare inputs first.
+pub(super) fn replacement_caution(old: &Resource) -> String {
+    format!(
+        "the next update may replace every resource that uses the old copy of the provider {}; if the live copy reaches \
+         the same objects, run `suture state replace-provider {} {}`",
+        old.name(),
+        shell_quote(&old.provider_ref().to_string()),
+        old.urn().quoted()
+    )
 }
 
 /// The live providers of each package.

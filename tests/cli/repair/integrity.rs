@@ -42,23 +42,43 @@ fn with_no_candidate_or_several_nothing_is_written() {
     }
 }
 
+/// `healthy`, with the entry of the provider `eu` edited, or removed if the edit makes it null. Also its former id.
+fn with_provider_edited(edit: impl FnOnce(&mut serde_json::Value)) -> (Sandbox, String) {
+    let sandbox = Sandbox::fixture("healthy");
+    let (id, at) = (sandbox.ids_of("eu").remove(0), sandbox.names("dev").iter().position(|name| name == "eu").unwrap());
+    sandbox.edit_deployment("dev", |deployment| {
+        edit(&mut deployment["resources"][at]);
+        deployment["resources"].as_array_mut().unwrap().retain(|resource| !resource.is_null());
+    });
+    (sandbox, id)
+}
+
 #[test]
-fn a_provider_comes_back_from_history_even_if_its_urn_is_taken() {
-    for successor in [None, Some("new-id")] {
-        let sandbox = Sandbox::fixture("healthy");
-        let provider = sandbox.resource("dev", "eu");
-        let at = sandbox.names("dev").iter().position(|name| name == "eu").unwrap();
-        sandbox.edit_deployment("dev", |deployment| match successor {
-            Some(id) => deployment["resources"][at]["id"] = json!(id),
-            None => drop(deployment["resources"].as_array_mut().unwrap().remove(at)),
-        });
-        mend(&sandbox, &[]).says("bring back the provider eu from version");
-        let id = provider["id"].as_str().unwrap();
-        match successor {
-            Some(new) => assert_eq!(sandbox.ids_of("eu"), [new.to_owned(), format!("{id}†")]),
-            None => assert_eq!(sandbox.resource("dev", "eu"), provider),
-        }
-    }
+fn a_provider_comes_back_from_history() {
+    let (sandbox, id) = with_provider_edited(|provider| *provider = json!(null));
+    mend(&sandbox, &[]).says("bring back the provider eu from version");
+    assert_eq!(sandbox.ids_of("eu"), [id]);
+}
+
+#[test]
+fn a_provider_for_another_region_gets_the_lost_one_beside_it_with_a_warning() {
+    let (sandbox, id) = with_provider_edited(|provider| {
+        (provider["id"], provider["inputs"]["region"]) = (json!("new"), json!("us-east-1"));
+    });
+    let outcome = mend(&sandbox, &[]).says("may replace every resource");
+    assert_eq!(sandbox.ids_of("eu"), ["new".to_owned(), format!("{id}†")]);
+    sandbox.follow(outcome.stderr.split_once("run `").unwrap().1.split_once('`').unwrap().0);
+    assert!(sandbox.resource("dev", "main")["provider"].as_str().unwrap().ends_with("::new"));
+}
+
+#[test]
+fn a_provider_that_differs_only_in_a_secret_is_the_users_choice() {
+    let (sandbox, _) = with_provider_edited(|provider| {
+        (provider["id"], provider["inputs"]["token"]) = (json!("new"), secret(json!("another")));
+    });
+    let before = sandbox.snapshot();
+    sandbox.repair(&["--yes"]).code(10).says("use the provider eu");
+    assert_eq!(sandbox.snapshot(), before);
 }
 
 #[test]

@@ -128,7 +128,9 @@ fn a_provider_returns_only_with_its_own_id_and_under_the_same_key() {
         document
     };
     assert_is(&recalled("a(provider=P#1)", &state("x P(id=1,dep=x)")), "P(id=1) a(provider=P#1)");
-    assert_is(&recalled("a(provider=P#1) P(id=2)", &state("P(id=1)")), "P(id=2) P(id=1,delete) a(provider=P#1)");
+    assert_is(&recalled("a(provider=P#1) P(id=2)", &state("P(id=1)")), "P(id=2) a(provider=P#2)");
+    let elsewhere = recalled("a(provider=P#1) P(id=2)", &state(r#"P(id=1,inputs:{"region":"eu"})"#));
+    assert_is(&elsewhere, r#"P(id=2) P(id=1,delete,inputs:{"region":"eu"}) a(provider=P#1)"#);
     assert!(lacks_providers(&recalled("a(provider=P#1)", &state("P(id=2)"))));
 
     let secret = crate::checkpoint::Secret::Ciphertext("v1:a:b".into()).to_json();

@@ -220,7 +220,10 @@ impl<'a, 's> Work<'a, 's> {
     }
 
     fn note(&mut self, changes: impl IntoIterator<Item = Change>) {
-        self.repaired.changes.extend(changes);
+        for change in changes {
+            change.caution.iter().for_each(|caution| self.session.report.warn(caution));
+            self.repaired.changes.push(change);
+        }
     }
 
     fn repair(&mut self) -> Result<()> {
