@@ -16,6 +16,8 @@ mod manual;
 mod pulumi;
 mod rehearse;
 mod reservation;
+#[cfg(test)]
+mod schemas;
 mod secrets;
 mod selection;
 mod signals;

@@ -69,7 +69,9 @@ fn deployment() -> Value {
         "required": ["resource"],
         "properties": { "resource": record, "type": { "type": ["string", "null"], "examples": kinds } },
     });
-    let provider = object(json!({ "type": { "enum": ["passphrase", "cloud", "service", "", null] }, "state": {} }));
+    let provider = object(
+        json!({ "type": { "type": ["string", "null"], "examples": ["passphrase", "cloud", "service"] }, "state": {} }),
+    );
     json!({ "type": "object", "properties": {
         "manifest": manifest,
         "secrets_providers": described(provider, "Where the key of the secrets comes from."),

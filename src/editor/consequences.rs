@@ -1,14 +1,15 @@
 //! What a change by hand may have done unawares.
 
-use suture_engine::checkpoint::{Document, Field};
+use suture_engine::checkpoint::{Document, Field, Resource};
 use suture_engine::secrets::provider_of;
 use suture_engine::verify::{Anchor, Code, Finding, Scope, verify};
 
 use crate::write::Report;
 
-/// Adds a warning for each that `verify` would newly give, and for what no rule can see afterwards.
+/// If the structure changed, adds the warnings that `verify` would newly give, and those that no rule could.
 pub fn warn_of_consequences(before: &Document, after: &Document, report: &mut Report) {
-    if after.is_identical(before) {
+    // This keeps a plan of many `set`s from verifying the state once for each.
+    if has_same_structure(before, after) {
         return;
     }
     let warnings = |document: &Document| -> Vec<Finding> {
@@ -38,4 +39,16 @@ pub fn warn_of_consequences(before: &Document, after: &Document, report: &mut Re
     if !after.renames_since(before).is_empty() {
         report.hint("change the program to match the new URNs, or the next update replaces those resources");
     }
+}
+
+/// Whether at most values and options differ, and nothing that ties resources together.
+fn has_same_structure(before: &Document, after: &Document) -> bool {
+    fn structure(record: &Resource) -> impl PartialEq {
+        let mentions: Vec<_> = record.references().iter().map(|reference| (reference.site, &reference.urn)).collect();
+        (record.urn(), record.resource_type(), record.id(), record.is_live(), mentions)
+    }
+    let is_same = |(old, new): (&Resource, &Resource)| old.is_identical(new) || structure(old) == structure(new);
+    before.ids() == after.ids()
+        && before.frame().raw() == after.frame().raw()
+        && before.resources().zip(after.resources()).all(is_same)
 }

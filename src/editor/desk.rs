@@ -75,11 +75,16 @@ impl Keeper {
 struct Shared {
     keeper: Keeper,
     folder: Option<Folder>,
+    /// Ctrl-C at a question ends both the question and the process, and whichever thread is last must tell of the draft.
+    hint: Option<String>,
 }
 
 impl Shared {
     fn keep(&mut self) -> Option<String> {
-        self.keeper.keep(self.folder.take()?)
+        if let Some(folder) = self.folder.take() {
+            self.hint = self.keeper.keep(folder);
+        }
+        self.hint.clone()
     }
 }
 
@@ -95,7 +100,7 @@ fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
 
 impl Desk {
     pub fn open(keeper: Keeper, create: impl FnOnce() -> Result<Folder>) -> Result<Self> {
-        let (ui, shared) = (keeper.ui, Arc::new(Mutex::new(Shared { keeper, folder: None })));
+        let (ui, shared) = (keeper.ui, Arc::new(Mutex::new(Shared { keeper, folder: None, hint: None })));
         let for_signal = shared.clone();
         let cleanup =
             signals::on_signal(ui, move || lock(&for_signal).keep().into_iter().for_each(|hint| ui.hint(hint)));
@@ -142,6 +147,8 @@ impl Desk {
 impl Drop for Desk {
     fn drop(&mut self) {
         let mut shared = lock(&self.shared);
-        shared.keep().into_iter().for_each(|hint| shared.keeper.ui.hint(hint));
+        if shared.folder.is_some() {
+            shared.keep().into_iter().for_each(|hint| shared.keeper.ui.hint(hint));
+        }
     }
 }

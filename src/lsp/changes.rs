@@ -1,16 +1,16 @@
 //! Renames and quick fixes. The engine changes the document, and the client gets the difference.
 
-use lsp_types::{CodeAction, CodeActionKind, Position, PrepareRenameResponse, Range, WorkspaceEdit};
+use lsp_types::{CodeAction, CodeActionKind, Position, PrepareRenameResponse, Range, TextEdit, WorkspaceEdit};
 use suture_engine::checkpoint::{Document, EntryId};
-use suture_engine::edit::Revision;
-use suture_engine::json::Span;
+use suture_engine::edit::{Revision, Typed};
+use suture_engine::json::{Node, Span, Style};
 use suture_engine::ops;
 use suture_engine::repair::{self, Change};
 use suture_engine::text::count;
 use suture_engine::urn::Urn;
 use suture_engine::verify::{Code, Finding};
 
-use super::difference::text_edits;
+use super::difference::{applied, changes};
 use super::file::{Analysis, File};
 use super::navigation::mention_at;
 use crate::failure::{Failure, Result};
@@ -42,11 +42,25 @@ pub fn rename(file: &File, position: Position, new: &str) -> Result<WorkspaceEdi
 }
 
 fn edit(file: &File, analysis: &Analysis, changed: &Document) -> WorkspaceEdit {
-    let [old, new] = [&analysis.own, changed].map(Document::to_text);
+    let [old, whole] = [&analysis.own, changed].map(Document::to_text);
     let [before, after] = analysis.margins;
-    let [old, new] = [&old, &new].map(|text| &text[before..text.len() - after]);
-    let edits = text_edits(&file.text, file.byte_order_mark(), old, new);
-    WorkspaceEdit::new([(file.uri.clone(), edits)].into())
+    let [old, new] = [&old, &whole].map(|text| &text[before..text.len() - after]);
+    let mut changes = changes(old, new);
+    // An edit that cuts a comment in two, or meets a trailing comma, would mean something else.
+    if analysis.revision.is_some()
+        && !reads_as(file, &applied(&String::from_utf8_lossy(&file.text.bytes), &changes), &whole)
+    {
+        changes = vec![(0..old.len(), new.to_owned())];
+    }
+    let mark = file.byte_order_mark();
+    let edit = |(span, new): (Span, String)| TextEdit::new(file.text.range(&(mark + span.start..mark + span.end)), new);
+    WorkspaceEdit::new([(file.uri.clone(), changes.into_iter().map(edit).collect())].into())
+}
+
+fn reads_as(file: &File, buffer: &str, export: &str) -> bool {
+    let tokens = |text: &str| Node::parse(text).ok().map(|root| Style::minified().format(root, ""));
+    let typed = Typed::parse(buffer, &file.limits).ok().flatten();
+    typed.is_some_and(|typed| tokens(&typed.document().to_text()) == tokens(export))
 }
 
 pub fn quick_fixes(file: &File, range: Range) -> Option<Vec<CodeAction>> {

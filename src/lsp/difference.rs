@@ -2,27 +2,24 @@
 
 use std::time::{Duration, Instant};
 
-use lsp_types::TextEdit;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 use suture_engine::json::Span;
-
-use super::text::Text;
 
 /// After this the edits are still right, but larger.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// `old` is `text` from `start` on, perhaps with spaces for its comments.
-pub fn text_edits(text: &Text, start: usize, old: &str, new: &str) -> Vec<TextEdit> {
-    let edit = |(span, new): (Span, String)| TextEdit::new(text.range(&(start + span.start..start + span.end)), new);
-    changes(old, new).into_iter().map(edit).collect()
-}
-
-fn changes(old: &str, new: &str) -> Vec<(Span, String)> {
+/// Spaces at the end of a line do not count, since in a buffer they stand for a comment.
+pub fn changes(old: &str, new: &str) -> Vec<(Span, String)> {
     // A minified state is one line, and a comma is the next best place to cut it.
     let cut = if old.trim_ascii().contains('\n') { '\n' } else { ',' };
     let [olds, news] = [old, new].map(|text| text.split_inclusive(cut).collect::<Vec<_>>());
+    let [old_keys, new_keys] = [&olds, &news].map(|lines| {
+        lines.iter().map(|line| (line.trim_end_matches([' ', '\r', cut]), line.ends_with(cut))).collect::<Vec<_>>()
+    });
     let (mut changes, mut offset) = (Vec::new(), 0);
-    for operation in capture_diff_slices_deadline(Algorithm::Myers, &olds, &news, Some(Instant::now() + PATIENCE)) {
+    for operation in
+        capture_diff_slices_deadline(Algorithm::Myers, &old_keys, &new_keys, Some(Instant::now() + PATIENCE))
+    {
         let (tag, removed, added) = operation.as_tag_tuple();
         let (removed, added) = (&olds[removed], &news[added]);
         let mut replace = |old: &str, new: &str| {
@@ -40,17 +37,23 @@ fn changes(old: &str, new: &str) -> Vec<(Span, String)> {
     changes
 }
 
-/// Leaves out what both start and end with, if they are one line each. Otherwise half a comment could be left behind.
+/// Leaves out what both start and end with.
 fn narrowed(offset: usize, old: &str, new: &str) -> (Span, String) {
     let common = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
         pairs.take_while(|(old, new)| old == new).map(|(same, _)| same.len_utf8()).sum()
     };
-    if old.lines().count() != 1 || new.lines().count() != 1 {
-        return (offset..offset + old.len(), new.to_owned());
-    }
     let start = common(&mut old.chars().zip(new.chars()));
     let end = common(&mut old[start..].chars().rev().zip(new[start..].chars().rev()));
     (offset + start..offset + old.len() - end, new[start..new.len() - end].to_owned())
+}
+
+pub fn applied(text: &str, changes: &[(Span, String)]) -> String {
+    let (mut result, mut copied) = (String::with_capacity(text.len()), 0);
+    for (span, new) in changes {
+        result.extend([text.get(copied..span.start).unwrap_or_default(), new]);
+        copied = span.end;
+    }
+    result + text.get(copied..).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -64,9 +67,7 @@ mod tests {
         for _ in 0..1_000 {
             let [old, new]: [String; 2] =
                 [(); 2].map(|()| (0..random.u8(..12)).map(|_| pieces[random.usize(..pieces.len())]).collect());
-            let mut edited = old.clone();
-            changes(&old, &new).into_iter().rev().for_each(|(span, new)| edited.replace_range(span, &new));
-            assert_eq!(edited, new, "{old:?}");
+            assert_eq!(applied(&old, &changes(&old, &new)), new, "{old:?}");
         }
     }
 }

@@ -40,8 +40,8 @@ pub struct File {
     pub text: Text,
     pub scope: Scope,
     pub surroundings: Option<Surroundings>,
+    pub limits: Limits,
     is_buffer: bool,
-    limits: Limits,
     analysis: OnceCell<Result<Rc<Analysis>, Option<Problem>>>,
     /// The last that could be had, for completing a URN in a text that does not parse yet.
     earlier: Option<Rc<Analysis>>,

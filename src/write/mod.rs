@@ -8,6 +8,8 @@ mod session;
 
 pub use flags::{LockFlags, WriteFlags};
 pub use report::Report;
+#[cfg(test)]
+pub use report::WriteOutcome;
 pub use session::{Session, summarised};
 use suture_engine::Digest;
 use suture_engine::apply::{Target, Transaction, Verified};

@@ -10,7 +10,7 @@ use super::{Buffer, Key, Problem, Typed, pairing, records, secrecy};
 use crate::checkpoint::{DEPLOYMENT_FIELDS, Document, EntryId, Resource};
 use crate::json::{Node, Span, field_matches, same_meaning};
 use crate::secrets::{self, KeyServiceError};
-use crate::verify::{Anchor, Finding, Scope, new_errors};
+use crate::verify::{Anchor, Code, Finding, Scope, new_errors};
 
 const URN: &Pointer = Pointer::from_static("/urn");
 
@@ -39,7 +39,7 @@ impl Buffer {
         let changed = revision.take_records(self, key)?;
         if let Err(collision) = records::follow(&mut revision.document, &self.stored, &changed) {
             let culprit = changed.iter().find(|id| *self.stored[**id].urn() == collision.from);
-            let span = culprit.and_then(|id| revision.in_entry(*id, URN));
+            let span = culprit.and_then(|id| revision.urn_of(*id));
             revision.problems.push(Problem::new(span, collision));
         }
         if self.is_partial() {
@@ -64,16 +64,18 @@ impl Revision {
 
     /// Where a finding about [`Revision::document`] shows in the buffer, if it does.
     pub fn locate(&self, finding: &Finding) -> Option<Span> {
+        let on_key = matches!(finding.code, Code::MisspeltKey | Code::DuplicateKey);
         let Anchor::Entry(id) = finding.anchor else {
             let frame = self.document.frame();
             let deployment = frame.pointer_to(self.document.deployment()?.span().start);
             let pointer = Pointer::parse(&finding.pointer).ok()?.strip_prefix(&deployment)?;
             self.typed.deployment().field(&pointer.first()?.decoded())?;
-            return self.typed.in_frame(nearest_token(self.typed.deployment(), pointer));
+            return self.typed.in_frame(nearest_token(self.typed.deployment(), pointer, on_key));
         };
-        self.in_entry(id, &self.document[id].node().pointer_to(finding.offset)).or_else(|| {
+        let pointer = self.document[id].node().pointer_to(finding.offset);
+        self.source(id).and_then(|source| self.token(source, &pointer, on_key)).or_else(|| {
             finding.affected.iter().find_map(|anchor| match anchor {
-                Anchor::Entry(id) => self.in_entry(*id, URN),
+                Anchor::Entry(id) => self.urn_of(*id),
                 _ => None,
             })
         })
@@ -84,12 +86,12 @@ impl Revision {
         self.sources.get(&id).copied()
     }
 
-    fn in_entry(&self, id: EntryId, pointer: &Pointer) -> Option<Span> {
-        self.in_typed(self.source(id)?, pointer)
+    fn urn_of(&self, id: EntryId) -> Option<Span> {
+        self.token(self.source(id)?, URN, false)
     }
 
-    fn in_typed(&self, source: EntryId, pointer: &Pointer) -> Option<Span> {
-        self.typed.in_entry(source, nearest_token(self.typed.document()[source].node(), pointer))
+    fn token(&self, source: EntryId, pointer: &Pointer, on_key: bool) -> Option<Span> {
+        self.typed.in_entry(source, nearest_token(self.typed.document()[source].node(), pointer, on_key))
     }
 
     fn conflict(&mut self, span: Option<Span>, what: impl std::fmt::Display) {
@@ -174,7 +176,7 @@ impl Revision {
                 (Some(original), None) if same_meaning(original.node(), new.node()) => continue,
                 _ => {
                     if original.is_some() {
-                        let span = self.in_typed(source, URN);
+                        let span = self.token(source, URN, false);
                         self.conflict(span, format_args!("{} has left the state, or got another URN,", new.name()));
                     }
                     self.document.push(&secrecy::sealed(new, None, key)?)
@@ -220,14 +222,14 @@ impl Revision {
         let (value, conflicts) = merge(&original.to_value(), &new.to_value(), &present.to_value());
         for place in conflicts {
             let what = format!("{place} of {} was changed in the state too", new.name());
-            self.conflict(self.in_typed(source, &place), what);
+            self.conflict(self.token(source, &place, false), what);
         }
         let merged = records::with_value(present, &value);
         // A state that was written again has new ciphertext, perhaps under another key.
         let current: HashSet<_> = secrets::ciphertexts(present).collect();
         let older: HashSet<_> = secrets::ciphertexts(original).collect();
         if secrets::ciphertexts(&merged).any(|text| older.contains(&text) && !current.contains(&text)) {
-            let span = self.in_typed(source, URN);
+            let span = self.token(source, URN, false);
             self.conflict(span, format_args!("a secret that {} holds here was encrypted again", new.name()));
         }
         merged

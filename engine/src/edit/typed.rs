@@ -88,7 +88,8 @@ impl Typed {
 }
 
 /// The token that `pointer` names below `root`, or failing that, that of its nearest ancestor.
-pub(super) fn nearest_token(root: Node<'_>, pointer: &Pointer) -> Span {
+/// For a member that is its value, unless `on_key` or that is a container.
+pub(super) fn nearest_token(root: Node<'_>, pointer: &Pointer, on_key: bool) -> Span {
     let (mut node, mut token) = (root, first_token(root));
     for step in pointer.tokens().map(|step| step.decoded().into_owned()) {
         let exact = node.children().enumerate().filter(|(index, (key, _))| match key {
@@ -100,7 +101,7 @@ pub(super) fn nearest_token(root: Node<'_>, pointer: &Pointer) -> Span {
             break;
         };
         let is_container = matches!(value.kind(), Kind::Array | Kind::Object);
-        let shown = key.filter(|_| is_container).unwrap_or(value);
+        let shown = key.filter(|_| on_key || is_container).unwrap_or(value);
         (node, token) = (value, first_token(shown));
     }
     token

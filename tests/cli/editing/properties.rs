@@ -1,10 +1,9 @@
 //! `state set`, `unset` and `patch`.
 
-use std::fs;
-
 use serde_json::json;
 
-use crate::support::{Sandbox, State, files_under, reveal, secret};
+use super::files_holding;
+use crate::support::{Sandbox, State, reveal, secret};
 
 /// pulumi/pulumi-cloudflare#1284
 #[test]
@@ -49,9 +48,7 @@ fn a_rotated_token_comes_from_stdin_stays_secret_and_is_never_shown() {
     set().args(["--string"]).passphrase().ok().never_says("new-token").never_says("old-token");
 
     assert_eq!(reveal(&sandbox.resource("dev", "P")["inputs"]["token"]), "new-token");
-    for file in files_under(&sandbox.path("")) {
-        assert!(!String::from_utf8_lossy(&fs::read(&file).unwrap()).contains("new-token"), "{}", file.display());
-    }
+    assert!(files_holding(&sandbox, "new-token").is_empty());
 }
 
 #[test]
