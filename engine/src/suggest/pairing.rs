@@ -261,7 +261,7 @@ fn are_kindred(old: &State, new: &State) -> bool {
         (token.split(':').next(), token.rsplit(':').next().unwrap_or(token).to_lowercase())
     });
     old_package == new_package
-        && !old.urn.parts().is_some_and(|parts| parts.provider_package().is_some())
+        && old.urn.parts().is_some_and(|parts| parts.provider_package().is_none())
         && (old_kind.contains(&new_kind) || new_kind.contains(&old_kind))
         && inputs::chosen(new).any(|(_, value)| inputs::is_plain(value))
 }
