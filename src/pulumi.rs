@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use suture_engine::backend::BackendUrl;
 
@@ -42,9 +42,7 @@ impl Pulumi {
     /// Runs a command that is safe to cut short, and keeps what it prints. A signal to us stops it too.
     pub fn capture(&self, command: &mut Command) -> Result<Output> {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command.spawn().map_err(|error| self.cannot_run(error))?;
-        let output =
-            signals::stopping_child(self.ui, child.id(), signals::Stop::Interrupt, || child.wait_with_output());
+        let output = signals::stopping_child(self.ui, command, signals::Stop::Interrupt, Child::wait_with_output);
         output.map_err(|error| self.cannot_run(error))
     }
 

@@ -1,6 +1,8 @@
 //! INT, QUIT, TERM and HUP. Before the commit point they unlock and end the process; after it they wait.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -41,6 +43,12 @@ pub fn on_signal(ui: Ui, clean_up: impl FnOnce() + Send + 'static) -> Cleanup {
     Cleanup(key)
 }
 
+/// Runs `work` wholly before a signal's cleanups, or never, so that it cannot bring back what they remove.
+pub fn before_cleanup<T>(work: impl FnOnce() -> T) -> T {
+    let _held = cleanups();
+    work()
+}
+
 impl Drop for Cleanup {
     fn drop(&mut self) {
         cleanups().remove(&self.0);
@@ -55,11 +63,20 @@ pub enum Stop {
     Terminate,
 }
 
-/// Calls `wait`, which waits for the child with this process id. If a signal ends us meanwhile, it ends the child first.
-pub fn stopping_child<T>(ui: Ui, id: u32, how: Stop, wait: impl FnOnce() -> T) -> T {
-    let (running, ended) = std::sync::mpsc::channel();
-    let _stopper = on_signal(ui, move || platform::stop(id, how, &ended));
-    let outcome = wait();
+/// Starts `command` and calls `wait` on it. If a signal ends us meanwhile, it ends the child first.
+pub fn stopping_child<T>(
+    ui: Ui,
+    command: &mut Command,
+    how: Stop,
+    wait: impl FnOnce(Child) -> io::Result<T>,
+) -> io::Result<T> {
+    // This comes first, because the child may be well under way before `spawn` returns.
+    let (running, process) = std::sync::mpsc::channel();
+    let _stopper = on_signal(ui, move || process.recv().into_iter().for_each(|id| platform::stop(id, how, &process)));
+    let outcome = command.spawn().and_then(|child| {
+        let _ = running.send(child.id());
+        wait(child)
+    });
     drop(running);
     outcome
 }
@@ -141,7 +158,7 @@ mod platform {
         let _ = signal_hook::low_level::emulate_default_handler(if signal == SIGQUIT { SIGINT } else { signal });
     }
 
-    pub fn stop(id: u32, how: Stop, ended: &Receiver<()>) {
+    pub fn stop(id: u32, how: Stop, ended: &Receiver<u32>) {
         let Ok(id) = id.try_into() else { return };
         let signals: &[Signal] = match how {
             Stop::Interrupt => &[Signal::SIGINT, Signal::SIGINT, Signal::SIGKILL],
@@ -168,7 +185,7 @@ mod platform {
         Ok(())
     }
 
-    pub fn stop(_: u32, _: super::Stop, _: &std::sync::mpsc::Receiver<()>) {}
+    pub fn stop(_: u32, _: super::Stop, _: &std::sync::mpsc::Receiver<u32>) {}
 
     pub fn yield_to_handler() {}
 }

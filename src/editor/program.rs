@@ -85,9 +85,8 @@ impl Editor {
         };
         let _keyboard = io::stdin().is_terminal().then(signals::leave_keyboard_to_child);
         let start = Instant::now();
-        let mut child = command.spawn().map_err(cannot_run)?;
-        let status =
-            signals::stopping_child(ui, child.id(), signals::Stop::Terminate, || child.wait()).map_err(cannot_run)?;
+        let status = signals::stopping_child(ui, &mut command, signals::Stop::Terminate, |mut child| child.wait());
+        let status = status.map_err(cannot_run)?;
         if !status.success() {
             return Err(Failure::new(format!("the editor {} failed ({status})", self.program)));
         }

@@ -24,10 +24,10 @@ pub struct Scratch {
 impl Scratch {
     /// An empty backend in the layout that `model` is named for.
     pub fn new(context: &Context, model: &StackId) -> Result<Self> {
-        signals::interrupt(context.ui);
-        let folder = private_folder().map_err(|error| Failure::io("make a scratch folder", error))?;
-        let path = folder.path().to_owned();
-        let cleanup = signals::on_signal(context.ui, move || drop(fs::remove_dir_all(path)));
+        let (made, path) = std::sync::mpsc::channel::<PathBuf>();
+        let cleanup = signals::on_signal(context.ui, move || drop(path.try_recv().map(fs::remove_dir_all)));
+        let folder = signals::before_cleanup(|| private_folder().inspect(|it| drop(made.send(it.path().into()))));
+        let folder = folder.map_err(|error| Failure::io("make a scratch folder", error))?;
         let marker = if model.project.is_some() { Backend::PROJECT_LAYOUT_MARKER } else { "version: 0\n" };
         write(&pulumi_folder(&folder).join(Backend::marker_key().as_str()), [marker])?;
         let escaped = ['%', '?', '#'].iter().fold(folder.path().display().to_string(), |path, special| {
@@ -92,5 +92,5 @@ fn write(path: &Path, pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Res
         pieces.into_iter().try_for_each(|piece| file.write_all(piece.as_ref()))?;
         file.flush()
     };
-    write().map_err(|error| Failure::io(format_args!("write {}", path.display()), error))
+    signals::before_cleanup(write).map_err(|error| Failure::io(format_args!("write {}", path.display()), error))
 }
