@@ -1,8 +1,8 @@
 //! A stack's resources as a tree.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
+use foldhash::HashMap;
 use suture_engine::checkpoint::{Document, Field, Resource};
 
 use crate::ui::{Palette, Tone, safe};

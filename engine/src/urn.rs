@@ -7,6 +7,7 @@ use std::str::FromStr;
 use bytestring::ByteString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wide::u8x16;
 
 use crate::Diagnostic;
 use crate::text::shell_quote;
@@ -49,7 +50,20 @@ impl Diagnostic for UrnError {}
 /// Splits at the first `::`. A general substring search costs more to set up than a URN takes to read.
 fn split_part(text: &str) -> Option<(&str, &str)> {
     let bytes = text.as_bytes();
-    let at = memchr::memchr_iter(b':', bytes).find(|at| bytes.get(at + 1) == Some(&b':'))?;
+    let colons = |at: usize| {
+        let block = u8x16::from_array(*bytes.get(at..)?.first_chunk()?);
+        Some(block.simd_eq(u8x16::splat(b':')).to_bitmask())
+    };
+    let mut at = 0;
+    while let Some(pairs) = colons(at).map(|colons| colons & (colons >> 1)) {
+        if pairs != 0 {
+            at += pairs.trailing_zeros() as usize;
+            break;
+        }
+        // The block's last byte may start a pair.
+        at += 15;
+    }
+    at += bytes[at..].windows(2).position(|pair| pair == b"::")?;
     Some((&text[..at], &text[at + 2..]))
 }
 
@@ -230,6 +244,16 @@ mod tests {
         assert_eq!(parts.to_urn(), urn);
         assert!("urn:pulumi:dev::shop::a:b:C".parse::<Urn>().is_err());
         assert!("dev::shop::a:b:C::x".parse::<Urn>().is_err());
+    }
+
+    #[test]
+    fn the_first_separator_is_found_at_any_place() {
+        for length in 0..50 {
+            let before = "a:é".chars().cycle().take(length).collect::<String>();
+            for text in [before.clone(), format!("{before}::"), format!("{before}:::{before}::")] {
+                assert_eq!(split_part(&text), text.split_once("::"));
+            }
+        }
     }
 
     #[test]

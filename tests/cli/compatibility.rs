@@ -9,7 +9,9 @@ fn a_journal_of_format_1_recovers_and_undoes_to_the_first_bytes() {
     let sandbox = Sandbox::fixture("journal-format-1");
     sandbox.suture(["state", "get", "assets"]).code(1).says("unfinished transaction").says("is now");
     sandbox.suture(["state", "recover"]).ok().says("Finished the interrupted transaction");
-    assert!(sandbox.resource("dev", "web")["protect"] == true && sandbox.resource("network", "main")["protect"].is_null());
+    assert!(
+        sandbox.resource("dev", "web")["protect"] == true && sandbox.resource("network", "main")["protect"].is_null()
+    );
     sandbox.suture(["state", "log"]).ok().says("rename assets to static");
 
     for stack in ["dev", "network", "dev", "dev"] {

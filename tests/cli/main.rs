@@ -6,6 +6,7 @@
 #[allow(dead_code, unused_imports)]
 mod support;
 
+mod compatibility;
 mod editing;
 mod history;
 mod interop_fixtures;
@@ -25,4 +26,3 @@ mod refactor;
 mod remote;
 mod repair;
 mod surgery;
-mod compatibility;

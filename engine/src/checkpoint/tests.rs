@@ -68,7 +68,7 @@ fn list_edits_read_as_if_written_whole() {
         assert_eq!(document.to_text(), text("c x b y(pending=creating)"));
 
         document.retain_pending(|_, _| false);
-        document.remove(&document.ids().to_vec());
+        document.remove(document.clone().ids());
         assert_eq!(document.to_text(), text(""));
     }
 }

@@ -248,7 +248,7 @@ impl<'a> Scanner<'a> {
         loop {
             let mut has_child = false;
             match self.peek() {
-                Some(b'"') => drop(self.string()?),
+                Some(b'"') => _ = self.string()?,
                 Some(bracket @ (b'{' | b'[')) => {
                     if open.len() >= self.max_depth {
                         self.reason = Reason::TooDeep(self.max_depth);

@@ -160,12 +160,13 @@ mod tests {
             let old: Vec<Value> = (0..random.u8(..4)).map(Value::from).collect();
             let removed: Vec<bool> = old.iter().map(|_| random.bool()).collect();
             let (mut expected, mut inserted) = (Vec::new(), Vec::new());
-            for before in 0..=old.len() {
+            let kept = old.iter().zip(&removed).map(|(value, is_removed)| (!is_removed).then(|| value.clone()));
+            for (before, kept) in kept.chain([None]).enumerate() {
                 for _ in 0..random.u8(..3) {
                     inserted.push(NewChild { before, key: None, value: new });
                     expected.push(new.to_value());
                 }
-                expected.extend(old.get(before).filter(|_| !removed[before]).cloned());
+                expected.extend(kept);
             }
 
             let text = written(&old);

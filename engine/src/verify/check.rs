@@ -129,7 +129,7 @@ impl<'a> Check<'a> {
             }
         };
         if let Some(resource) = resource {
-            pointer.append(&resource.node().pointer_to(offset));
+            pointer.append(resource.node().pointer_to(offset));
         }
         let urn = resource.map(|resource| resource.urn().clone()).filter(|urn| !urn.is_empty());
         let affected = affected(places);

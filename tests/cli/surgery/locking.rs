@@ -95,7 +95,8 @@ fn a_dead_lock_from_another_host_needs_the_users_word() {
 #[test]
 fn interference_before_the_commit_is_refused() {
     let theirs = State::new().custom("Z").checkpoint();
-    let interferences: [(&str, &dyn Fn(&Sandbox)); 3] = [
+    type Interference<'a> = &'a dyn Fn(&Sandbox);
+    let interferences: [(&str, Interference); 3] = [
         ("our lock", &|sandbox| sandbox.remove_locks("dev")),
         // In place, and of the same size.
         ("changed after it was read", &|sandbox| sandbox.write_checkpoint("dev", &theirs)),

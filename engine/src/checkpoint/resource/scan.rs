@@ -69,7 +69,7 @@ impl Reader<'_> {
                 match first {
                     Some(b'"') => self.string_field(field, &scanner.string()?),
                     _ if field.holds_properties() => self.properties(scanner, field)?,
-                    _ => drop(scanner.value()?),
+                    _ => _ = scanner.value()?,
                 }
             }
         }
