@@ -56,6 +56,8 @@ pub(super) enum Draft {
 pub(super) struct Slot {
     pub loaded: Loaded,
     pub draft: Draft,
+    /// The state whose errors are not new, if that is not the one that was read.
+    pub baseline: Option<Document>,
     /// The slot whose state was moved here, and whose errors are therefore not new.
     pub origin: Option<usize>,
 }
@@ -114,7 +116,7 @@ impl Transaction {
                 }
                 _ => target.load(&options.limits)?,
             };
-            Ok(Slot { loaded, draft: Draft::Untouched, origin: None })
+            Ok(Slot { loaded, draft: Draft::Untouched, baseline: None, origin: None })
         };
         let slots = distinct.into_iter().map(load).collect::<Result<_, ApplyError>>()?;
         let (others, moves, operations) = (Vec::new(), BTreeMap::new(), Vec::new());
@@ -202,6 +204,14 @@ impl Transaction {
     pub fn replace(&mut self, target: &Target, document: Document) -> Result<(), ApplyError> {
         document.check_editable()?;
         self.set(target, Draft::Edited { base: document.clone(), document })
+    }
+
+    /// As [`Transaction::replace`], with an older copy. The errors that it comes with are not new; later ones are.
+    pub fn bring_back(&mut self, target: &Target, document: Document) -> Result<(), ApplyError> {
+        let index = self.index(target)?;
+        self.replace(target, document.clone())?;
+        self.slots[index].baseline = Some(document);
+        Ok(())
     }
 
     /// Makes the target's file exactly `bytes`.

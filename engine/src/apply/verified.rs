@@ -41,7 +41,7 @@ impl<'a> Verified<'a> {
         let mut changed = Vec::new();
         for (index, slot) in transaction.slots.iter().enumerate().filter(|(_, slot)| slot.is_changed()) {
             let target = slot.loaded.target();
-            let before = transaction.slots[slot.origin.unwrap_or(index)].loaded.readable();
+            let before = slot.baseline.as_ref().or(transaction.slots[slot.origin.unwrap_or(index)].loaded.readable());
             let findings = slot.after().map(|after| new_errors(before, after, &target.scope()));
             match findings.unwrap_or_default() {
                 findings if findings.is_empty() || transaction.tolerates_errors => changed.push((index, findings)),

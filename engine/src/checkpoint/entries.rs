@@ -95,7 +95,7 @@ impl Entries {
     /// Where an entry is in the loaded text, unless it is new or was edited.
     pub fn source_span(&self, id: EntryId) -> Option<Span> {
         let span = self.origin.spans.get(id.slot())?;
-        std::ptr::eq(&self.origin.source[span.clone()], self.get(id).text()).then(|| span.clone())
+        std::ptr::eq(&self.origin.source.as_bytes()[span.clone()], self.get(id).text().as_bytes()).then(|| span.clone())
     }
 
     /// Appends what goes between the list's brackets. Runs of untouched entries stay one piece of the loaded text.

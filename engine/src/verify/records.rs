@@ -8,7 +8,7 @@ use crate::text::nearest_word;
 
 pub(super) fn check(check: &mut Check<'_>) {
     for (anchor, resource) in check.records() {
-        if resource.node().kind() != Kind::Object {
+        if resource.is_irregular() && resource.node().kind() != Kind::Object {
             let message = "a resource must be an object".to_owned();
             check.report(Code::InvalidField, Place { anchor, offset: 0 }, message, check.edit(anchor));
             continue;

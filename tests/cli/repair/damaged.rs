@@ -37,6 +37,16 @@ fn an_empty_checkpoint_gets_the_newest_valid_copy_and_the_backup_survives() {
 }
 
 #[test]
+fn restoring_a_copy_excuses_no_error_that_a_later_line_of_a_plan_adds() {
+    let sandbox = Sandbox::new();
+    sandbox.write_checkpoint("dev", "");
+    backup(&sandbox, &State::new().custom("A"));
+    let plan = "repair --yes\nset A /deletedWith '\"urn:pulumi:dev::shop::demo:index:Thing::gone\"'\n";
+    sandbox.suture(["state", "apply", "-", "--yes"]).stdin(plan).code(1).says("1 new error");
+    assert_eq!(sandbox.checkpoint_text("dev"), "");
+}
+
+#[test]
 fn the_only_copy_is_restored_and_then_repaired() {
     let sandbox = Sandbox::with(&State::new());
     backup(&sandbox, &State::new().custom("B").depends_on(["A"]));

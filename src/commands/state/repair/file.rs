@@ -105,9 +105,7 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
         work.session.report.warn(format!("{}\n{offer}", finding.message));
     }
 
-    work.session.transaction.replace(&work.target, document)?;
-    // Errors that the copy has are not of our making, and are reported as what is left.
-    work.session.transaction.tolerate_new_errors();
+    work.session.transaction.bring_back(&work.target, document)?;
     work.session.mark_settled(&work.target)?;
     let mut action = format!("restore version {}", version.name);
     // The journal has the damaged file too, but only until it is pruned.
