@@ -51,9 +51,13 @@ impl Diagnostic for PlanError {
     }
 }
 
-/// Splits a plan into its commands. A backslash at the end of a line continues it, and CRLF counts as LF.
+/// Splits a plan into its commands. A backslash at the end of a line continues it, and CRLF or CR counts as LF.
 pub fn split(text: &str) -> Result<Vec<Line>, PlanError> {
-    let text = if text.contains("\r\n") { Cow::Owned(text.replace("\r\n", "\n")) } else { Cow::Borrowed(text) };
+    let text = if text.contains('\r') {
+        Cow::Owned(text.replace("\r\n", "\n").replace('\r', "\n"))
+    } else {
+        Cow::Borrowed(text)
+    };
     let mut reader = Reader { characters: text.char_indices().peekable(), line: 1 };
     reader.lines().map_err(|(offset, fault)| PlanError { position: Position::of(text.as_bytes(), offset), fault })
 }
@@ -106,7 +110,7 @@ impl Reader<'_> {
         while let Some((at, c)) = self.next() {
             match c {
                 '\n' => break,
-                ' ' | '\t' | '\r' => words.extend(word.take()),
+                ' ' | '\t' => words.extend(word.take()),
                 '#' if word.is_none() => while self.characters.next_if(|(_, c)| *c != '\n').is_some() {},
                 '\\' => match (self.next(), self.peek()) {
                     (None, _) | (Some((_, '\n')), None) => return Err((at, Fault::OpenContinuation)),
@@ -195,6 +199,7 @@ mod tests {
         let expected = [(3, "a|b".to_owned()), (5, "d\ne|".to_owned()), (7, "f#g".to_owned())];
         assert_eq!(lines(text), expected);
         assert_eq!(lines(&text.replace('\n', "\r\n")), expected);
+        assert_eq!(lines(&text.replace('\n', "\r")), expected);
     }
 
     #[test]

@@ -142,6 +142,7 @@ impl Rounds<'_> {
     /// Shows the change and writes it, unless the user's `answer` is another.
     fn offer(&self, transaction: &mut Transaction, document: Document, answer: &Cell<Choice>) -> Result<Exit> {
         let (stored, mut report) = (self.buffer.stored(), Report::default());
+        crate::secrets::check_new_ciphertext(self.context, self.target, stored, &document, self.flags.open_secrets)?;
         warn_of_consequences(stored, &document, &mut report);
         transaction.reset(self.target)?;
         *transaction.document_mut(self.target)? = document;

@@ -72,6 +72,25 @@ pub fn seal(context: &Context, target: &Target, document: &mut Document) -> Resu
     Ok(())
 }
 
+/// Refuses ciphertext that `after` has and `before` had not, if the key does not open it: one such secret makes the whole
+/// state unreadable to Pulumi. Unless `must_open`, the key is used only if it can be had unasked.
+pub fn check_new_ciphertext(
+    context: &Context,
+    target: &Target,
+    before: &Document,
+    after: &Document,
+    must_open: bool,
+) -> Result<()> {
+    let new = secrets::new_ciphertexts(before, after);
+    let Some(request) = (!new.is_empty()).then(|| request(context, target, after).ok()).flatten() else {
+        return Ok(());
+    };
+    let key =
+        if must_open { Some(context.keyring().open(&request)?) } else { context.keyring().open_unasked(&request) };
+    let opened = key.map(|key| key.decrypt(&new.iter().map(AsRef::as_ref).collect::<Vec<_>>())).transpose();
+    opened.map(drop).map_err(|error| Failure::from(error).within(format_args!("new ciphertext for {target}")))
+}
+
 /// Makes the references inside the secrets of the target's `document` follow `new_urn`.
 ///
 /// With `open_secrets` the key must open. Without, it is used only if it can be had unasked, and else the report says so.

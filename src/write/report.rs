@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::{RecordId, Verified};
+use suture_engine::apply::{RecordId, Target, Verified};
 
 use super::preview;
 use crate::commands::state::repair::RepairOutcome;
@@ -20,9 +20,13 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Shown last: what to do next.
     pub hints: Vec<String>,
-    /// A glob or a filter chose resources, so consent must be explicit.
+    /// The user may not know what is affected, as after a glob or a filter, so consent must be explicit.
     pub is_indirect: bool,
     pub exit: Exit,
+    /// A value that the user gave was encrypted.
+    pub has_sealed_secret: bool,
+    /// The targets in which a repair within a plan left errors, which later lines may still mend.
+    pub left_broken: Vec<Target>,
     pub settled: super::renames::Settled,
     pub repair: Option<RepairOutcome>,
 }

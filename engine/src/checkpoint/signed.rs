@@ -18,6 +18,19 @@ pub enum Secret<'a> {
 }
 
 impl Secret<'_> {
+    /// Why Pulumi could not load this secret's value, if that can be seen without a key.
+    pub fn fault(&self) -> Option<&'static str> {
+        fn is_malformed(value: Node<'_>) -> bool {
+            matches!(Signed::read(value), Some(Signed::Malformed(_)))
+                || value.children().any(|(_, child)| is_malformed(child))
+        }
+        let Self::Plaintext(text) = self else { return None };
+        match Node::parse(text) {
+            Ok(value) => is_malformed(value).then_some("a secret holds a special value that Pulumi cannot read"),
+            Err(_) => Some("a secret's `plaintext` must be JSON text, in which a string keeps its quotes"),
+        }
+    }
+
     /// The object that holds this secret in a state.
     pub fn to_json(&self) -> String {
         let (member, text) = match self {

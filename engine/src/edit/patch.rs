@@ -10,6 +10,7 @@ use crate::Diagnostic;
 use crate::checkpoint::{Document, EntryId, Field, FormatError, Resource, Secret};
 use crate::json::{Node, SyntaxError};
 use crate::ops::Collision;
+use crate::secrets::unusable_plaintext;
 use crate::secrets::{self, Census, KeyServiceError};
 
 /// The most levels in a pointer, as `serde_json` allows in a value. It keeps a result within the default limits.
@@ -130,7 +131,7 @@ impl Patch {
             Stop::Sealed | Stop::Missing => refused("a secret cannot be opened".to_owned()),
         })?;
         let new = records::with_value(shown.as_ref().unwrap_or(stored), &new);
-        let unusable = || secrecy::unusable_plaintext(&new).filter(|_| secrecy::unusable_plaintext(stored).is_none());
+        let unusable = || unusable_plaintext(&new).filter(|_| unusable_plaintext(stored).is_none());
         if let Some(problem) = keys::first_unknown(new.node(), stored.node()).or_else(|| Some(unusable()?.1.into())) {
             return Err(refused(problem));
         }

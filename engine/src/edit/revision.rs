@@ -9,6 +9,7 @@ use super::typed::nearest_token;
 use super::{Buffer, Key, Problem, Typed, pairing, records, secrecy};
 use crate::checkpoint::{DEPLOYMENT_FIELDS, Document, EntryId, Resource};
 use crate::json::{Node, Span, field_matches, same_meaning};
+use crate::secrets::unusable_plaintext;
 use crate::secrets::{self, KeyServiceError};
 use crate::verify::{Anchor, Code, Finding, Scope, new_errors};
 
@@ -204,8 +205,7 @@ impl Revision {
     fn check(&mut self, source: EntryId, original: Option<&Resource>) {
         let new = &self.typed.document()[source];
         let mut faults = keys::faults(new.node(), original.map(Resource::node).as_slice(), Struct::Record);
-        let unusable =
-            secrecy::unusable_plaintext(new).filter(|_| original.and_then(secrecy::unusable_plaintext).is_none());
+        let unusable = unusable_plaintext(new).filter(|_| original.and_then(unusable_plaintext).is_none());
         faults.extend(unusable.map(|(node, message)| (node.get("plaintext").unwrap_or(node).span(), message.into())));
         faults.extend(records::check_version(&self.before, original, new).err().map(|error| (0..1, error.to_string())));
         let problems =

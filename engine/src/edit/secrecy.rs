@@ -76,13 +76,3 @@ pub(super) fn sealed(new: &Resource, old: Option<[&Resource; 2]>, key: Key<'_>) 
         }
     }))
 }
-
-/// Why a `plaintext` secret of `record` cannot be encrypted, and where it starts. Once encrypted, no rule could tell.
-pub(super) fn unusable_plaintext(record: &Resource) -> Option<(Node<'_>, &'static str)> {
-    record.signed_values().find_map(|(node, value)| match value {
-        Signed::Secret(Secret::Plaintext(text)) if Node::parse(&text).is_err() => {
-            Some((node, "a secret's `plaintext` must be JSON text, in which a string keeps its quotes"))
-        }
-        _ => None,
-    })
-}

@@ -33,12 +33,15 @@ pub fn relocate(document: &mut Document, moves: &[(EntryId, Urn)]) -> Result<Urn
 
     // A reference to a provider names one copy, and follows that copy alone.
     let mut providers: HashMap<Urn, Vec<(Resource, Urn)>> = HashMap::default();
+    // So does the pending delete of an old copy.
+    let mut old_copies: HashMap<(Urn, String), &Urn> = HashMap::default();
     let mut touched = Vec::new();
     for (id, urn) in &plan.moves {
         let old = &document[*id];
         if old.is_provider() {
             providers.entry(old.urn().clone()).or_default().push((old.clone(), urn.clone()));
         }
+        old_copies.extend(old.id().filter(|_| !old.is_live()).map(|id| ((old.urn().clone(), id.to_owned()), urn)));
         touched.extend(document.referrers(old.urn()).into_iter().chain([*id]));
     }
     let new_provider = |reference: &ProviderRef| {
@@ -58,7 +61,10 @@ pub fn relocate(document: &mut Document, moves: &[(EntryId, Urn)]) -> Result<Urn
         let followed = follow(&document[id]);
         document.replace(id, plan.new_urn(id).map_or_else(|| followed.clone(), |urn| followed.with_urn(urn)));
     }
-    document.edit_pending(|_, record| follow(record).with_urn(plan.followed.get(record.urn()).unwrap_or(record.urn())));
+    document.edit_pending(|_, record| {
+        let own = record.id().and_then(|id| old_copies.get(&(record.urn().clone(), id.to_owned())).copied());
+        follow(record).with_urn(own.or(plan.followed.get(record.urn())).unwrap_or(record.urn()))
+    });
     follow_in_snippets(document, |urn| plan.followed.get(urn).cloned());
     Ok(plan.followed)
 }
@@ -191,6 +197,16 @@ mod tests {
         }
         relocate(&mut document, &[(a, urn("b")), (b, urn("a"))]).unwrap();
         assert_eq!(document.to_text(), state("b(id=1) a(id=2,dep=b) c(pending=creating)").to_text());
+    }
+
+    #[test]
+    fn a_pending_delete_goes_with_its_own_copy() {
+        let entries =
+            |old: &str| format!("a(id=1) {old}(id=2,delete) {old}(id=2,pending=deleting) a(id=1,pending=updating)");
+        let mut document = state(&entries("a"));
+        let old = document.ids()[1];
+        relocate(&mut document, &[(old, urn("b"))]).unwrap();
+        assert_eq!(document.to_text(), state(&entries("b")).to_text());
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::urn::{Urn, UrnParts};
 pub enum RenameError {
     #[error("a resource's name cannot be empty")]
     EmptyName,
-    #[error("the new name {0:?} holds a control character, which a file or a paste has probably added")]
+    #[error("the new name {0:?} holds a carriage return or a NUL, which a file or a paste has probably added")]
     ControlCharacter(String),
     #[error("{0:?} is not a well-formed URN, so it has no name to change")]
     Malformed(Urn),
@@ -33,7 +33,7 @@ impl Diagnostic for RenameError {
 pub fn rename(document: &mut Document, names: &[(EntryId, String)]) -> Result<UrnMap, RenameError> {
     let new_urn = |(id, name): &(EntryId, String)| match document[*id].urn().parts() {
         _ if name.is_empty() => Err(RenameError::EmptyName),
-        _ if name.contains(char::is_control) => Err(RenameError::ControlCharacter(name.clone())),
+        _ if name.contains(['\r', '\0']) => Err(RenameError::ControlCharacter(name.clone())),
         Some(parts) => Ok((*id, UrnParts { name, ..parts }.to_urn())),
         None => Err(RenameError::Malformed(document[*id].urn().clone())),
     };

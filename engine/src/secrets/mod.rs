@@ -22,6 +22,7 @@ pub use nested::NewUrn;
 pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
 pub use provider::SecretsProvider;
 pub use records::{
-    Census, Records, ciphertexts, drop_encrypted, follow, provider_of, rekey, reveal, seal, set_provider,
+    Census, Records, ciphertexts, drop_encrypted, follow, new_ciphertexts, provider_of, rekey, reveal, seal,
+    set_provider, unusable_plaintext,
 };
 pub use request::{KeyRequest, NewKey, NewPassphrase};

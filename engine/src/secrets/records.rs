@@ -112,6 +112,24 @@ pub fn ciphertexts(records: &impl Records) -> impl Iterator<Item = Cow<'_, str>>
     })
 }
 
+/// The ciphertexts of `after` that are nowhere in `before`.
+pub fn new_ciphertexts<'a>(before: &Document, after: &'a Document) -> Vec<Cow<'a, str>> {
+    let is_untouched =
+        |id| after.shares_entries_with(before) && before.position(id).is_some() && before[id].is_identical(&after[id]);
+    let touched = after.entries().filter(|(id, _)| !is_untouched(*id)).map(|(_, record)| record);
+    let mut new: Vec<_> = touched.chain(after.records().skip(after.len())).flat_map(ciphertexts).collect();
+    if !new.is_empty() {
+        let known: foldhash::HashSet<_> = ciphertexts(before).collect();
+        new.retain(|text| !known.contains(text.as_ref()));
+    }
+    new
+}
+
+/// A `plaintext` secret of `record` that must not be encrypted, and why. Once it is, no rule could tell.
+pub fn unusable_plaintext(record: &Resource) -> Option<(Node<'_>, &'static str)> {
+    secrets(record).find_map(|(node, secret)| Some((node, secret.fault()?)))
+}
+
 /// Turns ciphertext into `plaintext` secrets, as `pulumi stack export --show-secrets` writes them.
 pub fn reveal(records: &mut impl Records, key: &dyn Crypter) -> Result<(), KeyServiceError> {
     let mut opened = open(records, Some(key), |secret| matches!(secret, Secret::Ciphertext(_)))?;

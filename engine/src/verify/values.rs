@@ -5,7 +5,6 @@ use memchr::memmem::Finder;
 use super::check::{Check, Place};
 use super::{Anchor, Code};
 use crate::checkpoint::{Field, Resource, Secret, Signed};
-use crate::json::Node;
 use crate::text::count;
 
 /// What the Node.js and Python SDKs give for an Output used as a string. A `<` may be escaped, so none is searched for.
@@ -35,9 +34,7 @@ fn signed_values(check: &mut Check<'_>) {
                 Signed::Secret(Secret::Ciphertext(text)) if has_data_key && !is_sealed(&text) => {
                     "a secret's `ciphertext` is not of the form v1:NONCE:DATA that this stack's key makes"
                 }
-                Signed::Secret(Secret::Plaintext(text)) if Node::parse(&text).is_err() => {
-                    "a secret's `plaintext` must be JSON text, in which a string keeps its quotes"
-                }
+                Signed::Secret(secret) if let Some(fault) = secret.fault() => fault,
                 Signed::Secret(secret) => {
                     if matches!(secret, Secret::Plaintext(_)) { &mut plain } else { &mut sealed }.push(place);
                     continue;

@@ -102,6 +102,8 @@ impl Edit for Args {
             None if self.rewrite_urns => return Err(Failure::usage("--rewrite-urns needs a stack, not --state-file")),
             None => UrnMap::default(),
         };
+        // With no URN to go by, a wrong file cannot be told from a right one.
+        session.report.is_indirect |= document.is_empty() && !present.is_empty();
         let (context, open_secrets) = (session.context, self.write.open_secrets);
         Adoption { context, target: &target, present: &present, flags: &self.keys, open_secrets, force: self.force }
             .adopt(&mut document, session.report)?;

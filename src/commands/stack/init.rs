@@ -63,6 +63,9 @@ impl Edit for Args {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        if context.place.state_file.is_some() {
+            return Err(Failure::usage("a stack is created in a backend, not in a --state-file"));
+        }
         self.name = self.name.take().or_else(|| context.place.stack.clone());
         if self.name.is_none() && context.ui.is_interactive() {
             self.name = Some(context.ui.ask("Name of the new stack")?.parse()?);

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use parser::Parser;
 use suture_engine::apply::Target;
 use suture_engine::text::{self, count};
-use suture_engine::{Digest, plan};
+use suture_engine::{Digest, plan, verify};
 
 use crate::context::Context;
-use crate::failure::{Failure, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::files;
 use crate::write::{Edit, Input, Session, WriteFlags};
 
@@ -62,6 +62,9 @@ impl Edit for Args {
             let at_line = at_line(&self.plan, line.number);
             let Some((mut edit, place)) = parser.parse(&line.words).map_err(&at_line)? else { continue };
             let key = (place.stack.clone(), place.backend.clone());
+            if context.place.state_file.is_some() && key != (None, None) {
+                return Err(at_line(Failure::usage("with --state-file, a line cannot name a stack or a backend")));
+            }
             let index = places.iter().position(|known| *known == key).unwrap_or_else(|| {
                 places.push(key);
                 self.read.contexts.push(context.at(place));
@@ -96,7 +99,19 @@ impl Edit for Args {
             let mut session = Session::new(&contexts[step.context], session.transaction, session.report);
             step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
         }
-        digest.iter().for_each(|digest| session.transaction.set_plan(*digest));
+        // The plan's words hold the value, and a hash would let anyone test guesses of it.
+        if let Some(digest) = digest.filter(|_| !session.report.has_sealed_secret) {
+            session.transaction.set_plan(digest);
+        }
+        let is_valid = |target: &Target| {
+            session
+                .transaction
+                .document(target)
+                .is_ok_and(|document| verify::errors(document, &target.scope()).is_empty())
+        };
+        if !session.report.left_broken.iter().all(is_valid) {
+            session.report.exit = Exit::CheckFailed;
+        }
         session.report.results = vec![format!("Plan applied: {}", count(steps.len(), "command"))];
         Ok(())
     }

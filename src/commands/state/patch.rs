@@ -90,6 +90,9 @@ impl Patching<'_> {
         }
 
         let after = document.clone();
+        crate::secrets::check_new_ciphertext(context, &target, &before, &after, false)?;
+        session.report.has_sealed_secret |=
+            changed.iter().any(|id| !secrets::ciphertexts(&before[*id]).eq(secrets::ciphertexts(&after[*id])));
         editor::warn_of_consequences(&before, &after, session.report);
         if !changed.is_empty() {
             let names = summarised(changed.iter().map(|id| before[*id].name()));

@@ -1,10 +1,8 @@
 use suture_engine::apply::Target;
-use suture_engine::backend::Stack;
 use suture_engine::checkpoint::Document;
 use suture_engine::diff::{Diff, ResourceKind};
-use suture_engine::history::{self, Source, Timeline, Version};
+use suture_engine::history::{Timeline, Version};
 use suture_engine::ops;
-use suture_engine::secrets::provider_of;
 use suture_engine::text::bullets;
 use suture_engine::urn::Urn;
 
@@ -51,9 +49,9 @@ impl Edit for Args {
         let bytes = version.bytes_to_restore(&context.limits()).map_err(crate::versions::unusable)?;
         let mut document = version.parse(bytes.clone(), &context.limits()).map_err(crate::versions::unusable)?;
 
-        warn_of_other_stacks(session, &stack, &timeline, version);
+        let hazards = crate::versions::hazards(session, &stack, &timeline, version, &document)?;
+        session.report.warnings.extend(hazards);
         warn_of_newer_copy(session, &timeline, version, &document)?;
-        warn_of_other_key(session, &stack, &document)?;
         match ops::check_belongs(&document, stack.id()) {
             Ok(()) => session.transaction.restore(&target, bytes)?,
             Err(_) if self.rewrite_urns => {
@@ -68,29 +66,6 @@ impl Edit for Args {
         session.transaction.tolerate_new_errors();
         session.done(format!("restore {}", version.name), format!("Restored {version}"));
         Ok(())
-    }
-}
-
-/// Going back on one side of a move leaves resources in both stacks, or in neither.
-fn warn_of_other_stacks(session: &mut Session<'_>, stack: &Stack, timeline: &Timeline, version: &Version) {
-    let later =
-        timeline.versions().iter().filter(|other| other.source == Source::Journal && other.time >= version.time);
-    let records: Vec<_> = later.filter_map(|other| other.record.as_deref()).collect();
-    let is_undone = |id| records.iter().any(|record| record.undoes.as_ref() == Some(id));
-    let undoes_one = |undoes: Option<_>| records.iter().any(|record| Some(&record.id) == undoes);
-    let shared = records.iter().filter(|record| {
-        let mut stacks = record.files.iter().filter_map(|file| file.stack);
-        stacks.any(|index| Some(index) != record.stack_index(stack.id()))
-            && !is_undone(&record.id)
-            && !undoes_one(record.undoes.as_ref())
-    });
-    let shared: Vec<String> = shared.map(|record| history::summary(record)).collect();
-    if !shared.is_empty() {
-        session.report.warn(format!(
-            "these later changes involved other stacks, which stay as they are, so a resource may end up in two stacks \
-             or in none; `suture state undo` goes back on all:{}",
-            bullets(shared.iter())
-        ));
     }
 }
 
@@ -116,17 +91,6 @@ fn warn_of_newer_copy(
                 .report
                 .warn(format!("the newer version {} has these too, which will be forgotten:{urns}", newest.name));
         }
-    }
-    Ok(())
-}
-
-fn warn_of_other_key(session: &mut Session<'_>, stack: &Stack, restored: &Document) -> Result<()> {
-    let present = session.transaction.loaded(&session.target()?)?.readable().and_then(|live| provider_of(live).ok()?);
-    let present = present.or_else(|| secrets::settings(session.context, stack.id()).ok()??.secrets_provider());
-    if present.zip(provider_of(restored).ok().flatten()).is_some_and(|(present, earlier)| present != earlier) {
-        session
-            .report
-            .warn("that version has another key than the stack has now, and its secrets open only with that one");
     }
     Ok(())
 }

@@ -46,7 +46,7 @@ fn a_bad_selector_gets_the_nearest_match() {
         sandbox.suture(["state", "delete", typed, "--yes"]).code(1).says("no resource matches");
     }
     sandbox.suture(["state", "rename", "jobs", ""]).code(1).says("cannot be empty");
-    sandbox.suture(["state", "rename", "jobs", "tasks\r"]).code(1).says("control character");
+    sandbox.suture(["state", "rename", "jobs", "tasks\r"]).code(1).says("carriage return");
     assert_eq!(sandbox.snapshot(), before);
 }
 

@@ -1,6 +1,7 @@
 //! The first verbs, and the transaction under all of them.
 
 mod bad_input;
+mod combinations;
 mod crashes;
 mod edits;
 mod import;

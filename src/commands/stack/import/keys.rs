@@ -1,12 +1,11 @@
 //! Makes sure that the secrets of an imported state open with the stack's key.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
 use suture_engine::secrets::{
-    Census, KeyRequest, SecretsProvider, ciphertexts, drop_encrypted, provider_of, rekey, set_provider,
+    Census, KeyRequest, SecretsProvider, drop_encrypted, provider_of, rekey, set_provider, unusable_plaintext,
 };
 use suture_engine::text::{all_bullets, count};
 
@@ -39,6 +38,12 @@ pub struct Adoption<'a> {
 impl Adoption<'_> {
     /// Leaves `document` with no plaintext, and naming a provider that opens all of its ciphertext.
     pub fn adopt(&self, document: &mut Document, report: &mut Report) -> Result<()> {
+        // Once it is encrypted, no rule could tell that it is malformed.
+        if let Some((record, (_, fault))) =
+            document.records().find_map(|record| Some((record, unusable_plaintext(record)?)))
+        {
+            return Err(Failure::new(fault).within(record.urn()));
+        }
         // An import may be what mends a provider that cannot be read.
         let own = secrets::provider(self.context, self.target, self.present).ok().flatten();
         let imported = provider_of(document).ok().flatten();
@@ -62,7 +67,12 @@ impl Adoption<'_> {
                 set_provider(document, own.or(Some(imported).filter(|imported| self.can_use(imported))).as_ref());
             }
             Some(imported) if self.is_stacks_key(&imported, own.as_ref()) => {
-                self.check_new_ciphertext(document, imported)?
+                let checked = || {
+                    secrets::check_new_ciphertext(self.context, self.target, self.present, document, self.open_secrets)
+                };
+                if !self.force {
+                    checked().map_err(|failure| failure.hint(WITH_PLAINTEXT))?;
+                }
             }
             Some(imported) => self.take_over(document, imported, own, report)?,
             // Ciphertext without a provider is for verification to report.
@@ -81,19 +91,6 @@ impl Adoption<'_> {
     fn is_stacks_key(&self, imported: &SecretsProvider, own: Option<&SecretsProvider>) -> bool {
         let settings = || secrets::settings(self.context, self.target.stack_id()?).ok()??.secrets_provider();
         own.map_or(self.can_use(imported), |own| own == imported || settings().as_ref() == Some(imported))
-    }
-
-    /// Ciphertext that was pasted in from another stack would make the whole state unreadable to Pulumi.
-    fn check_new_ciphertext(&self, document: &Document, provider: SecretsProvider) -> Result<()> {
-        let known: HashSet<_> = ciphertexts(self.present).collect();
-        let new: Vec<_> = ciphertexts(document).filter(|text| !known.contains(text)).collect();
-        if new.is_empty() || self.force {
-            return Ok(());
-        }
-        let (keyring, request) = (self.context.keyring(), KeyRequest::new(provider, self.target.to_string()));
-        let key = if self.open_secrets { Some(keyring.open(&request)?) } else { keyring.open_unasked(&request) };
-        let opened = key.map(|key| key.decrypt(&new.iter().map(AsRef::as_ref).collect::<Vec<_>>())).transpose();
-        opened.map(drop).map_err(|error| Failure::from(error).within("the imported state").hint(WITH_PLAINTEXT))
     }
 
     /// Encrypts another key's ciphertext with the stack's own, if that other key can be had.

@@ -69,7 +69,7 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
     let stack = work.target.stack().cloned();
     let timeline = stack.as_ref().map(|stack| versions::timeline(context, stack)).transpose()?;
     let copy = timeline.as_ref().zip(stack.as_ref()).and_then(|(timeline, stack)| good_copy(timeline, stack, &limits));
-    let (Some(stack), Some((version, passed_over))) = (&stack, copy) else {
+    let (Some(stack), Some(timeline), Some((version, passed_over))) = (&stack, &timeline, copy) else {
         finding.message += &format!("; no good copy of it is known{}", listed(&remnants, "it still shows"));
         let choice = match &stack {
             Some(_) => Choice::new("import an export from elsewhere", scope.command("stack import --file FILE")),
@@ -83,7 +83,9 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
 
     let document = version.parse(version.bytes_to_restore(&limits)?, &limits)?;
     remnants.retain(|remnant| !remnant.is_in(&document));
+    let hazards = versions::hazards(work.session, stack, timeline, version, &document)?;
     let offer = offer(version, &document, passed_over, &remnants);
+    let offer = hazards.iter().fold(offer, |offer, hazard| format!("{offer}\nBut {hazard}"));
     if may_ask {
         context.ui.error(&finding.message);
         context.ui.status(&offer);
@@ -92,7 +94,7 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
                 Failure::new("declined").hint(format!("`{}` lists the other copies", scope.command("state log")))
             );
         }
-    } else if remnants.iter().any(|remnant| remnant.id.is_some()) {
+    } else if !hazards.is_empty() || remnants.iter().any(|remnant| remnant.id.is_some()) {
         finding.message += &format!("\n{offer}");
         let restore = scope.command(format_args!("state restore {}", version.name));
         let choices = vec![

@@ -107,10 +107,11 @@ impl Edit for Step {
         let repaired = self.0.mend(session)?;
         session.report.results.extend(report::summary(&repaired.changes));
         let errors: Vec<_> = repaired.left.iter().map(|left| &left.finding).filter(|left| left.is_error()).collect();
+        for error in &errors {
+            session.report.warn(format!("the repair leaves an error: {}", error.message));
+        }
         if !errors.is_empty() {
-            session
-                .report
-                .warn(format!("the repair leaves these errors:{}", bullets(errors.iter().map(|it| &it.message))));
+            session.report.left_broken.push(session.target()?);
         }
         Ok(())
     }
