@@ -10,7 +10,7 @@ mod text;
 mod transport;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, BufReader};
+use std::io;
 use std::sync::mpsc;
 
 use bytes::Bytes;
@@ -32,7 +32,7 @@ use crate::failure::{Exit, Failure, Result};
 pub fn serve(context: &Context) -> Result<Exit> {
     let (sender, inbox) = mpsc::channel();
     let listen = move || {
-        let mut input = BufReader::with_capacity(256 << 10, io::stdin());
+        let mut input = transport::input();
         while let Some(received) = transport::receive(&mut input).transpose()
             && sender.send(received).is_ok()
         {}

@@ -16,6 +16,14 @@ pub struct Incoming {
     pub texts: Vec<Bytes>,
 }
 
+/// Standard input, set up for messages as large as a whole state.
+pub fn input() -> impl BufRead {
+    // With the usual 64 KiB the client and we would keep waiting for each other. Stdin may not be a pipe at all.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), 1 << 20);
+    io::BufReader::with_capacity(256 << 10, io::stdin())
+}
+
 /// Gives `None` at the end of the input.
 pub fn receive(input: &mut impl BufRead) -> io::Result<Option<Incoming>> {
     let Some(length) = content_length(input)? else { return Ok(None) };
