@@ -1,7 +1,7 @@
 //! Durable, atomic steps on files.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -9,9 +9,6 @@ use tempfile::{NamedTempFile, TempPath};
 
 use super::platform;
 use crate::backend::Content;
-
-/// Small pieces are gathered up to this size; larger ones go straight to the file.
-const WRITE_BUFFER: usize = 256 << 10;
 
 pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
@@ -45,10 +42,25 @@ pub(super) fn temporary<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<
 pub(super) fn written(folder: &Path, content: &Content, like: &Path) -> io::Result<NamedTempFile> {
     let file = temporary(folder, |path| File::options().write(true).create_new(true).open(path))?;
     take_after(file.as_file(), like)?;
-    let mut writer = BufWriter::with_capacity(WRITE_BUFFER, file.as_file());
-    content.iter().try_for_each(|piece| writer.write_all(piece))?;
-    writer.into_inner()?.sync_all()?;
+    write_pieces(file.as_file(), content)?;
+    file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// Many pieces go in one call, and none is copied on the way.
+fn write_pieces(mut file: &File, content: &Content) -> io::Result<()> {
+    let mut slices: Vec<IoSlice<'_>> =
+        content.iter().filter(|piece| !piece.is_empty()).map(|piece| IoSlice::new(piece)).collect();
+    let mut rest = slices.as_mut_slice();
+    while !rest.is_empty() {
+        match file.write_vectored(rest) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(written) => IoSlice::advance_slices(&mut rest, written),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn take_after(file: &File, like: &Path) -> io::Result<()> {
