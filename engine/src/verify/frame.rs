@@ -62,7 +62,7 @@ fn features(check: &mut Check<'_>) {
     let declared = document.declared_features();
     if let Some(unknown) = declared.iter().find(|name| Feature::named(name).is_none()) {
         let message = format!("the state uses the feature {unknown:?}, which only a newer Pulumi and suture know");
-        return check.report(Code::UnknownFeature, place, message, "cargo install --locked suture".into());
+        return check.report(Code::UnknownFeature, place, message, check.scope.command("state log"));
     }
     if check.with_warnings && document.version() >= 3 {
         let needed = document.needed_features();
