@@ -1,6 +1,6 @@
 //! State files from public projects, in the folder that `SUTURE_CORPUS` names.
 //!
-//! Some name Pulumi Cloud as their key service. Give Pulumi only [`CorpusFile::export_without_secrets`].
+//! Some name Pulumi Cloud as their key service. Give Pulumi only [`export_without_secrets`].
 
 use std::path::PathBuf;
 use std::{env, fs};
@@ -47,11 +47,6 @@ impl CorpusFile {
         let mut parts = urn.strip_prefix("urn:pulumi:")?.split("::");
         let stack = parts.next()?.to_owned();
         Some((parts.next()?.to_owned(), stack))
-    }
-
-    /// The export on which Pulumi gave its verdict.
-    pub fn export_without_secrets(&self) -> Value {
-        export_without_secrets(&self.json())
     }
 }
 

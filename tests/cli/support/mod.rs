@@ -12,7 +12,6 @@ mod terminal;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use faults::Paused;
 pub use run::{Outcome, Run, Running};
 pub use sandbox::Sandbox;
 pub use stacks::{deployment_of, field};

@@ -53,12 +53,10 @@ impl Run {
 }
 
 impl Terminal {
-    pub const UP: &str = "\x1B[A";
     pub const DOWN: &str = "\x1B[B";
     pub const ENTER: &str = "\r";
     pub const ESCAPE: &str = "\x1B";
     pub const INTERRUPT: &str = "\x03";
-    pub const END_OF_INPUT: &str = "\x04";
 
     /// Waits for text that comes after what was last expected.
     #[track_caller]
