@@ -3,6 +3,7 @@
 mod program;
 mod scratch;
 mod stage;
+mod subject;
 
 use std::io::{self, Write};
 
@@ -11,7 +12,8 @@ pub use program::Program;
 use program::ProgramFlag;
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use stage::{Stage, Subject};
+pub use stage::Stage;
+pub use subject::Subject;
 use suture_engine::apply::{FileRef, Verified};
 use suture_engine::suggest::PlannedChange;
 use suture_engine::text::count;

@@ -3,67 +3,95 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+use serde_json::json;
 use suture_engine::apply::Target;
-use suture_engine::backend::{Backend, BackendUrl, Stack};
+use suture_engine::backend::{Backend, BackendUrl, Host, Mirror};
 use suture_engine::checkpoint::{Compression, Document};
 use suture_engine::names::StackId;
 use tempfile::TempDir;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::pulumi::Pulumi;
 use crate::signals::{self, Cleanup};
 
 /// It is removed when it is dropped, and when a signal ends the process.
 pub struct Scratch {
     folder: TempDir,
-    backend: Backend,
+    states: States,
     _cleanup: Cleanup,
 }
 
+enum States {
+    /// In the folder.
+    Files(Backend),
+    Hosted(Box<dyn Mirror>),
+}
+
 impl Scratch {
-    /// An empty backend in the layout that `model` is named for.
-    pub fn new(context: &Context, model: &StackId) -> Result<Self> {
+    /// A mirror of `host`, or else an empty backend in the layout that `model` is named for.
+    pub fn new(context: &Context, model: &StackId, host: Option<&dyn Host>) -> Result<Self> {
         let (made, path) = std::sync::mpsc::channel::<PathBuf>();
         let cleanup = signals::on_signal(context.ui, move || drop(path.try_recv().map(fs::remove_dir_all)));
         let folder = signals::before_cleanup(|| private_folder().inspect(|it| drop(made.send(it.path().into()))));
         let folder = folder.map_err(|error| Failure::io("make a scratch folder", error))?;
-        let marker = if model.project.is_some() { Backend::PROJECT_LAYOUT_MARKER } else { "version: 0\n" };
-        write(&pulumi_folder(&folder).join(Backend::marker_key().as_str()), [marker])?;
-        let escaped = ['%', '?', '#'].iter().fold(folder.path().display().to_string(), |path, special| {
-            path.replace(*special, &format!("%{:02X}", u32::from(*special)))
-        });
-        let backend = Backend::open(&BackendUrl::new(format!("file://{escaped}")), context.environment())?;
-        Ok(Self { folder, backend, _cleanup: cleanup })
+        let states = match host {
+            Some(host) => States::Hosted(mirror_of(context, host, &folder)?),
+            None => States::Files(backend_in(context, &folder, model)?),
+        };
+        Ok(Self { folder, states, _cleanup: cleanup })
     }
 
-    pub fn url(&self) -> BackendUrl {
-        BackendUrl::new(self.backend.location().as_str())
+    /// A command that knows no other backend.
+    pub fn command(&self, pulumi: &Pulumi) -> Command {
+        match &self.states {
+            States::Files(backend) => pulumi.command(&BackendUrl::new(backend.location().as_str())),
+            States::Hosted(mirror) => {
+                let mut command = pulumi.command(&mirror.url());
+                // Pulumi stores every login that it uses, and makes it the current one.
+                command.env("PULUMI_ACCESS_TOKEN", mirror.token()).env("PULUMI_CREDENTIALS_PATH", self.folder.path());
+                command.env_remove("PULUMI_CREDENTIAL_STORE");
+                command
+            }
+        }
     }
 
-    fn stack(&self, id: &StackId) -> Stack {
-        self.backend.stack(id.clone())
+    fn checkpoint_path(&self, backend: &Backend, id: &StackId) -> PathBuf {
+        pulumi_folder(&self.folder).join(backend.stack(id.clone()).checkpoint_key(Compression::None).as_str())
     }
 
-    fn checkpoint_path(&self, id: &StackId) -> PathBuf {
-        pulumi_folder(&self.folder).join(self.stack(id).checkpoint_key(Compression::None).as_str())
-    }
-
+    /// Whether Pulumi could read the stack here. A mirror shows all that the service has.
     pub fn has(&self, id: &StackId) -> bool {
-        self.checkpoint_path(id).exists()
+        match &self.states {
+            States::Files(backend) => self.checkpoint_path(backend, id).exists(),
+            States::Hosted(_) => true,
+        }
     }
 
-    /// Makes `document`, which may be an export, a stack's checkpoint.
+    /// Makes `document`, which may be an export, a stack's state.
     pub fn put(&self, id: &StackId, document: &Document) -> Result<()> {
-        let wrapped =
-            || Document::empty_checkpoint(id, document.style(), Compression::None).with_deployment_of(document);
-        let pieces = if document.checkpoint().is_some() { document.to_pieces() } else { wrapped().to_pieces() };
-        write(&self.checkpoint_path(id), pieces)
+        match &self.states {
+            States::Files(backend) => {
+                let wrapped =
+                    || Document::empty_checkpoint(id, document.style(), Compression::None).with_deployment_of(document);
+                let pieces = if document.checkpoint().is_some() { document.to_pieces() } else { wrapped().to_pieces() };
+                write(&self.checkpoint_path(backend, id), pieces)?;
+            }
+            States::Hosted(mirror) => mirror.put(id, document.clone()),
+        }
+        Ok(())
     }
 
     /// A stack as Pulumi has left it.
     pub fn get(&self, context: &Context, id: &StackId) -> Result<Document> {
-        Ok(Target::Stack(self.stack(id)).load(&context.limits())?.document()?.clone())
+        match &self.states {
+            States::Files(backend) => {
+                Ok(Target::Stack(backend.stack(id.clone())).load(&context.limits())?.document()?.clone())
+            }
+            States::Hosted(mirror) => mirror.get(id).ok_or_else(|| Failure::new(format!("there is no copy of {id}"))),
+        }
     }
 
     /// Keeps a file under the name of `original`, whose extension tells Pulumi its format.
@@ -71,6 +99,22 @@ impl Scratch {
         let path = self.folder.path().join(original.file_name().unwrap_or_default());
         write(&path, [content]).map(|()| path)
     }
+}
+
+fn backend_in(context: &Context, folder: &TempDir, model: &StackId) -> Result<Backend> {
+    let marker = if model.project.is_some() { Backend::PROJECT_LAYOUT_MARKER } else { "version: 0\n" };
+    write(&pulumi_folder(folder).join(Backend::marker_key().as_str()), [marker])?;
+    let escaped = ['%', '?', '#'].iter().fold(folder.path().display().to_string(), |path, special| {
+        path.replace(*special, &format!("%{:02X}", u32::from(*special)))
+    });
+    Ok(Backend::open(&BackendUrl::new(format!("file://{escaped}")), context.environment())?)
+}
+
+fn mirror_of(context: &Context, host: &dyn Host, folder: &TempDir) -> Result<Box<dyn Mirror>> {
+    let mirror = host.mirror(&context.limits())?;
+    // A stack reference may leave the organization out, and Pulumi keeps the default for each address.
+    let defaults = json!({ "backends": { mirror.url().as_given(): { "defaultOrg": host.default_organization()? } } });
+    write(&folder.path().join("config.json"), [defaults.to_string()]).map(|()| mirror)
 }
 
 fn pulumi_folder(folder: &TempDir) -> PathBuf {

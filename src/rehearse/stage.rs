@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use suture_engine::apply::{Target, Transaction};
-use suture_engine::backend::Backend;
+use suture_engine::backend::{Backend, Stack};
 use suture_engine::checkpoint::{Document, Field, Resource};
-use suture_engine::names::{StackId, StackRef};
+use suture_engine::names::StackRef;
 use suture_engine::ops::{self, Flag};
-use suture_engine::secrets::{self, SecretsProvider};
+use suture_engine::secrets::{Plaintext, SecretsProvider};
 use suture_engine::suggest::{Preview, PreviewError};
 
 use super::program::Program;
 use super::scratch::Scratch;
+use super::subject::Subject;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::pulumi::Pulumi;
@@ -30,43 +31,15 @@ const UNWANTED_VARIABLES: [&str; 7] = [
     "PULUMI_OPTION_TARGET",
 ];
 
-/// A state to try, and the stack that it belongs to.
-pub struct Subject<'a> {
-    pub target: &'a Target,
-    pub stack: StackId,
-    pub document: &'a Document,
-}
-
-impl<'a> Subject<'a> {
-    /// A loose file is the stack that its URNs name.
-    pub fn new(target: &'a Target, document: &'a Document) -> Result<Self> {
-        let named = || {
-            let parts = document.resources().find_map(|resource| resource.urn().parts())?;
-            Some(StackId::new(parts.project.parse().ok()?, parts.stack.parse().ok()?))
-        };
-        let stack = target.stack_id().cloned().or_else(named);
-        let stack = stack.ok_or_else(|| Failure::new(format!("{target} has no URN that says which stack it is")))?;
-        let has_hosted_key = matches!(secrets::provider_of(document), Ok(Some(SecretsProvider::Service { .. })));
-        if stack.organization.is_some() || has_hosted_key {
-            let why = if has_hosted_key { "the key to its secrets" } else { "its organization and environments" };
-            return Err(Failure::new(format!("Pulumi cannot run on a local copy of {target}: Pulumi Cloud holds {why}"))
-                .hint("on the stack itself, use `pulumi preview` or `pulumi refresh --preview-only`")
-                .hint("`suture state suggest --preview FILE` reads a saved preview, and `suture state undo` takes an edit back"));
-        }
-        Ok(Self { target, stack, document })
-    }
-}
-
 /// One stack in a scratch backend, with a copy of its settings and of the stacks that it reads.
 pub struct Stage<'a> {
     context: &'a Context,
     pulumi: &'a Pulumi,
     subject: &'a Subject<'a>,
     program: &'a Program,
-    /// Its edits stand in for the stacks that it holds.
-    transaction: Option<&'a Transaction>,
     scratch: Scratch,
     settings: PathBuf,
+    passphrase: Option<Plaintext>,
 }
 
 impl<'a> Stage<'a> {
@@ -76,20 +49,30 @@ impl<'a> Stage<'a> {
         subject: &'a Subject<'a>,
         program: &'a Program,
     ) -> Result<Self> {
-        let scratch = Scratch::new(context, &subject.stack)?;
+        let hosted = subject.hosted_backend(context)?;
+        let scratch = Scratch::new(context, &subject.stack, hosted.as_ref().and_then(Backend::host))?;
         let settings = match std::fs::read(&program.settings) {
             Ok(bytes) => bytes,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => b"{}\n".to_vec(),
             Err(error) => return Err(Failure::io(format_args!("read {}", program.settings.display()), error)),
         };
         let settings = scratch.put_beside(&program.settings, &settings)?;
-        Ok(Self { context, pulumi, subject, program, transaction: None, scratch, settings })
+        let passphrase = passphrase_for(context, subject)?;
+        Ok(Self { context, pulumi, subject, program, scratch, settings, passphrase })
     }
 
     /// Shows Pulumi the other stacks as `transaction` would leave them, and `settings` in place of the file.
-    pub fn after(self, transaction: &'a Transaction, settings: Option<&[u8]>) -> Result<Self> {
+    pub fn after(self, transaction: &Transaction, settings: Option<&[u8]>) -> Result<Self> {
         settings.map(|settings| self.scratch.put_beside(&self.program.settings, settings)).transpose()?;
-        Ok(Self { transaction: Some(transaction), ..self })
+        for target in transaction.targets().filter(|target| *target != self.subject.target) {
+            let backend = self.subject.target.stack().map(Stack::backend);
+            if let Some(stack) = target.stack().filter(|stack| Some(stack.backend()) == backend)
+                && let Ok(document) = transaction.document(target)
+            {
+                self.scratch.put(stack.id(), document)?;
+            }
+        }
+        Ok(self)
     }
 
     /// `pulumi preview` with these flags. Nothing is protected in the copy, since deleting or replacing a protected
@@ -145,25 +128,16 @@ impl<'a> Stage<'a> {
     /// Copies the stack that a stack reference names, and says whether that added one. Pulumi reports a missing one.
     fn copy(&self, name: &str) -> Result<bool> {
         let Ok(reference) = name.parse::<StackRef>() else { return Ok(false) };
-        let Ok(stack) = self.real_backend()?.resolve(&reference, Some(&self.program.project)) else { return Ok(false) };
-        let (id, target) = (stack.id().clone(), Target::Stack(stack));
-        if self.scratch.has(&id) {
-            return Ok(false);
-        }
-        let document = match self.transaction.filter(|transaction| transaction.targets().any(|held| *held == target)) {
-            Some(transaction) => transaction.document(&target).ok().cloned(),
-            None => target.load(&self.context.limits())?.readable().cloned(),
-        };
-        document.map_or(Ok(false), |document| self.scratch.put(&id, &document).map(|()| true))
-    }
-
-    fn real_backend(&self) -> Result<Backend> {
-        self.subject.target.stack().map_or_else(|| self.context.backend(), |stack| Ok(stack.backend().clone()))
+        let stack = self.subject.backend(self.context)?.resolve(&reference, Some(&self.program.project));
+        let Some(stack) = stack.ok().filter(|stack| !self.scratch.has(stack.id())) else { return Ok(false) };
+        let loaded = Target::Stack(stack.clone()).load(&self.context.limits())?;
+        loaded.readable().map_or(Ok(false), |document| self.scratch.put(stack.id(), document).map(|()| true))
     }
 
     fn command(&self, verb: &str) -> Command {
         let environment = self.context.environment();
-        let mut command = self.pulumi.command(&self.scratch.url());
+        let mut command = self.scratch.command(self.pulumi);
+        command.envs(self.passphrase.as_ref().map(|passphrase| ("PULUMI_CONFIG_PASSPHRASE", passphrase.as_str())));
         command.current_dir(&self.program.folder);
         command.args([verb, "--color", "never", "--stack", &self.subject.stack.to_string()]);
         command.arg("--config-file").arg(&self.settings);
@@ -188,6 +162,15 @@ impl<'a> Stage<'a> {
             false => failure,
         }
     }
+}
+
+/// Pulumi cannot prompt here, and has one variable for all stacks, so it gets the passphrase that we were given.
+fn passphrase_for(context: &Context, subject: &Subject<'_>) -> Result<Option<Plaintext>> {
+    let Ok(request) = crate::secrets::request(context, subject.target, subject.document) else { return Ok(None) };
+    if matches!(request.provider, SecretsProvider::Passphrase { .. }) && context.ui.is_interactive() {
+        context.keyring().open(&request)?;
+    }
+    Ok(context.keyring().passphrase_of(&request.provider))
 }
 
 /// The name in Pulumi's `unknown stack "NAME"`.

@@ -4,7 +4,8 @@ use std::fmt;
 
 use jiff::Timestamp;
 
-use super::StorageError;
+use super::{BackendUrl, StorageError};
+use crate::checkpoint::{Document, Limits};
 use crate::names::{OrganizationName, StackId};
 use crate::secrets::SecretsProvider;
 
@@ -37,4 +38,20 @@ pub trait Host: fmt::Debug + Send + Sync {
 
     /// Has the service rename a stack, which keeps its history, key and permissions. No journal records it.
     fn rename(&self, from: &StackId, to: &StackId) -> Result<(), StorageError>;
+
+    fn mirror(&self, limits: &Limits) -> Result<Box<dyn Mirror>, StorageError>;
+}
+
+/// The service on a loopback port, for a Pulumi that may read it but not change it. Dropping it closes the port.
+pub trait Mirror {
+    fn url(&self) -> BackendUrl;
+
+    /// The access token that the mirror demands. It is good for nothing else.
+    fn token(&self) -> &str;
+
+    /// Shows Pulumi `document` in place of the stack's state.
+    fn put(&self, stack: &StackId, document: Document);
+
+    /// What was put, or what Pulumi has saved over it.
+    fn get(&self, stack: &StackId) -> Option<Document>;
 }

@@ -13,7 +13,7 @@ mod stack;
 mod storage;
 mod url;
 
-pub use hosted::{Host, HostedStack};
+pub use hosted::{Host, HostedStack, Mirror};
 pub use key::{Key, KeyError};
 pub use layout::{Backend, BackendError, Layout};
 pub use local::LocalStorage;

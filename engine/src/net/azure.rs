@@ -11,16 +11,18 @@ use azure_core::http::{ClientOptions, Transport};
 use azure_core::time::OffsetDateTime;
 use azure_identity::{
     AzureCliCredential, AzureCliCredentialOptions, AzureDeveloperCliCredential, AzureDeveloperCliCredentialOptions,
-    ClientAssertionCredentialOptions, ClientSecretCredential, ClientSecretCredentialOptions, Executor,
-    ManagedIdentityCredential, ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
+    ClientAssertionCredential, ClientAssertionCredentialOptions, ClientSecretCredential, ClientSecretCredentialOptions,
+    Executor, ManagedIdentityCredential, ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
     WorkloadIdentityCredentialOptions,
 };
 use tokio::sync::Mutex;
 
+use super::azure_certificate::{Assertion, Certificate};
 use super::{Failure, Http};
 use crate::Environment;
 
 pub(crate) const SIGN_IN: &str = "run `az login`, or set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET";
+const PUBLIC_AUTHORITY: &str = "https://login.microsoftonline.com";
 const RENEW_BEFORE_EXPIRY: Duration = Duration::from_secs(120);
 /// Off Azure nothing answers for a managed identity, and `az` should get its turn soon.
 const MANAGED_IDENTITY_PROBE: Duration = Duration::from_secs(3);
@@ -103,14 +105,19 @@ impl Tokens {
         let credential: azure_core::Result<Arc<dyn TokenCredential>> = match source {
             Source::Environment => {
                 let Some((tenant, client)) = application else { return Ok(None) };
-                let Some(secret) = variable("AZURE_CLIENT_SECRET") else {
-                    return match variable("AZURE_CLIENT_CERTIFICATE_PATH") {
-                        Some(_) => Err(Failure::NoCredentials(NO_CERTIFICATES.to_owned())),
-                        None => Ok(None),
-                    };
-                };
-                let options = ClientSecretCredentialOptions { client_options: self.client_options()? };
-                ClientSecretCredential::new(&tenant, client, Secret::new(secret), Some(options)).map(|it| it as _)
+                let client_options = self.client_options()?;
+                match (variable("AZURE_CLIENT_SECRET"), variable("AZURE_CLIENT_CERTIFICATE_PATH")) {
+                    (Some(secret), _) => {
+                        let options = Some(ClientSecretCredentialOptions { client_options });
+                        ClientSecretCredential::new(&tenant, client, Secret::new(secret), options).map(|it| it as _)
+                    }
+                    (None, Some(path)) => {
+                        let assertion = self.assertion(&path, &tenant, &client)?;
+                        let options = Some(ClientAssertionCredentialOptions { client_options });
+                        ClientAssertionCredential::new(tenant, client, assertion, options).map(|it| it as _)
+                    }
+                    (None, None) => return Ok(None),
+                }
             }
             Source::WorkloadIdentity => {
                 let Some(((tenant, client), file)) = application.zip(variable("AZURE_FEDERATED_TOKEN_FILE")) else {
@@ -148,6 +155,18 @@ impl Tokens {
         credential.map(Some).map_err(Failure::no_credentials)
     }
 
+    fn assertion(&self, path: &str, tenant: &str, client: &str) -> Result<Assertion, Failure> {
+        let environment = &self.environment;
+        let password = environment.get("AZURE_CLIENT_CERTIFICATE_PASSWORD").unwrap_or_default();
+        let authority = environment.get("AZURE_AUTHORITY_HOST").unwrap_or(PUBLIC_AUTHORITY).trim_end_matches('/');
+        Ok(Assertion {
+            certificate: Certificate::read(&environment.directory().join(path), password)?,
+            client: client.to_owned(),
+            token_endpoint: format!("{authority}/{tenant}/oauth2/v2.0/token"),
+            sends_chain: environment.is_true("AZURE_CLIENT_SEND_CERTIFICATE_CHAIN"),
+        })
+    }
+
     fn client_options(&self) -> Result<ClientOptions, Failure> {
         let cloud = self.environment.get("AZURE_AUTHORITY_HOST").map(|host| {
             let mut cloud = CustomConfiguration::default();
@@ -170,6 +189,3 @@ impl Executor for Tools {
         command.args(arguments).env_clear().envs(self.0.iter()).stdin(Stdio::null()).kill_on_drop(true).output().await
     }
 }
-
-const NO_CERTIFICATES: &str = "AZURE_CLIENT_CERTIFICATE_PATH is not supported; \
-    sign in with `az login --service-principal --certificate` and set AZURE_TOKEN_CREDENTIALS=dev";

@@ -19,11 +19,15 @@
 pub(crate) mod aws;
 #[cfg(feature = "azure")]
 pub(crate) mod azure;
+#[cfg(feature = "azure")]
+mod azure_certificate;
 mod failure;
 #[cfg(feature = "gcs")]
 pub(crate) mod google;
 mod hosts;
 mod http;
+#[cfg(feature = "cloud")]
+pub(crate) mod loopback;
 mod meter;
 mod patience;
 #[cfg(feature = "cloud")]

@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::io::{Read, Write};
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
-use http::Method;
 use http::header::CONTENT_ENCODING;
+use http::{HeaderMap, Method};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
@@ -19,7 +19,7 @@ use super::tls::Trust;
 use super::{Failure, Http, Meter, Response, block_on, json_request, parse_json};
 use crate::Environment;
 use crate::names::{OrganizationName, ProjectName, StackName};
-use crate::workspace::Account;
+use crate::workspace::{Account, Login};
 
 pub(crate) const NAME: &str = "Pulumi Cloud";
 pub(crate) const PUBLIC_URL: &str = "https://api.pulumi.com";
@@ -32,7 +32,7 @@ pub(crate) struct Client {
     /// Without a final slash.
     pub(crate) url: String,
     pub(crate) is_insecure: bool,
-    token: Zeroizing<String>,
+    login: Mutex<Login>,
     capabilities: OnceLock<Value>,
 }
 
@@ -78,10 +78,40 @@ impl Client {
             Err(_) if token.is_some() => Account::default(),
             Err(error) => return Err(Failure::no_credentials(error)),
         };
-        let token = token.map(|token| token.to_owned().into()).or(account.token);
-        let token = token.ok_or_else(|| Failure::NoCredentials(format!("there is no access token for {url}")))?;
         let http = Http::new(environment, if account.is_insecure { Trust::Anyone } else { Trust::System })?;
-        Ok(Self { http, url, is_insecure: account.is_insecure, token, capabilities: OnceLock::new() })
+        let login = match token {
+            Some(token) => Login::given(token),
+            None => {
+                account.login.ok_or_else(|| Failure::NoCredentials(format!("there is no access token for {url}")))?
+            }
+        };
+        Ok(Self { http, url, is_insecure: account.is_insecure, login: login.into(), capabilities: OnceLock::new() })
+    }
+
+    fn login(&self) -> MutexGuard<'_, Login> {
+        self.login.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Trades the refresh token for an access token, as Pulumi does, and says whether there is now a newer than `refused`.
+    fn renew(&self, refused: &str) -> Result<bool, Failure> {
+        let mut login = self.login();
+        if *login.token != refused {
+            return Ok(true);
+        }
+        let Some(refresh_token) = &login.refresh_token else { return Ok(false) };
+        let form = [("grant_type", "refresh_token"), ("refresh_token", refresh_token)];
+        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
+        let headers = [("content-type", "application/x-www-form-urlencoded")];
+        let mut request = json_request(Method::POST, &format!("{}/api/oauth/token", self.url), &headers, None)?;
+        request.body_mut().push(form.into());
+        let grant = match block_on(self.http.send(request, None)) {
+            Err(failure) if !failure.is_transient() => return Ok(false),
+            answer => parse_json(&answer?)?,
+        };
+        if let (Err(error), Some(observer)) = (login.renew(grant), self.http.environment.observer()) {
+            observer.warn(&format!("the renewed login was not stored, so you may need `pulumi login`: {error}"));
+        }
+        Ok(true)
     }
 
     /// One attempt. A body is sent compressed.
@@ -92,7 +122,25 @@ impl Client {
         body: &[Bytes],
         meter: Option<Meter>,
     ) -> Result<Response, Failure> {
-        let authorization = Zeroizing::new(format!("token {}", *self.token));
+        let token = self.login().token.clone();
+        match self.send_with(&token, method.clone(), path, body, meter.clone()) {
+            Err(failure) if failure.status() == Some(401) && self.renew(&token)? => {
+                let token = self.login().token.clone();
+                self.send_with(&token, method, path, body, meter)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn send_with(
+        &self,
+        token: &str,
+        method: Method,
+        path: &str,
+        body: &[Bytes],
+        meter: Option<Meter>,
+    ) -> Result<Response, Failure> {
+        let authorization = Zeroizing::new(format!("token {token}"));
         let mut headers =
             vec![("authorization", authorization.as_str()), ("accept", ACCEPT), ("accept-encoding", "gzip")];
         // These are the calls whose bodies Pulumi compresses.
@@ -106,12 +154,7 @@ impl Client {
             let warnings = response.headers().get_all("x-pulumi-warning");
             warnings.iter().for_each(|warning| observer.warn(&String::from_utf8_lossy(warning.as_bytes())));
         }
-        if response.headers().get(CONTENT_ENCODING).is_some_and(|name| name == "gzip") && !response.body().is_empty() {
-            let mut plain = Vec::new();
-            let outcome = MultiGzDecoder::new(&**response.body()).read_to_end(&mut plain);
-            outcome.map_err(|error| Failure::Interrupted(format!("the answer is damaged: {error}")))?;
-            *response.body_mut() = plain.into();
-        }
+        *response.body_mut() = decoded_body(response.headers(), response.body())?;
         if response.status().is_success() { Ok(response) } else { Err(Failure::refused(&response)) }
     }
 
@@ -142,6 +185,15 @@ impl Client {
         };
         Ok(all["capabilities"].as_array().into_iter().flatten().find(|entry| entry["capability"] == name))
     }
+}
+
+pub(crate) fn decoded_body(headers: &HeaderMap, body: &Bytes) -> Result<Bytes, Failure> {
+    if body.is_empty() || headers.get(CONTENT_ENCODING).is_none_or(|name| name != "gzip") {
+        return Ok(body.clone());
+    }
+    let mut plain = Vec::new();
+    let outcome = MultiGzDecoder::new(&**body).read_to_end(&mut plain);
+    outcome.map(|_| plain.into()).map_err(|error| Failure::Interrupted(format!("a message is damaged: {error}")))
 }
 
 fn gzip(body: &[Bytes]) -> std::io::Result<Bytes> {

@@ -7,7 +7,7 @@ use std::{fmt, panic, thread};
 use super::salt::{self, Salt};
 use super::{
     Crypter, KeyRequest, NewKey, NewPassphrase, Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource,
-    SecretsError, SecretsProvider, dispatch,
+    Plaintext, SecretsError, SecretsProvider, dispatch,
 };
 use crate::Environment;
 
@@ -24,12 +24,13 @@ pub struct Keyring {
     environment: Environment,
     prompt: Option<Box<dyn PassphrasePrompt>>,
     slots: Mutex<HashMap<SecretsProvider, Slot>>,
+    passphrases: Mutex<HashMap<SecretsProvider, Passphrase>>,
 }
 
 impl Keyring {
     /// Without a prompt, a passphrase that is in no file or variable is an error.
     pub fn new(environment: Environment, prompt: Option<Box<dyn PassphrasePrompt>>) -> Self {
-        Self { environment, prompt, slots: Mutex::default() }
+        Self { environment, prompt, slots: Mutex::default(), passphrases: Mutex::default() }
     }
 
     pub fn open(&self, request: &KeyRequest) -> Result<Arc<dyn Crypter>, SecretsError> {
@@ -68,6 +69,11 @@ impl Keyring {
         self.attempt(request, found).ok()
     }
 
+    /// The passphrase that opened a key, for a program that must open it too.
+    pub fn passphrase_of(&self, provider: &SecretsProvider) -> Option<Plaintext> {
+        str::from_utf8(lock(&self.passphrases).get(provider)?.as_bytes()).ok().map(|text| text.to_owned().into())
+    }
+
     /// Makes a new key for `stack`. `passphrase` matters only to [`NewKey::Passphrase`].
     pub fn create(
         &self,
@@ -78,9 +84,12 @@ impl Keyring {
         let (provider, key): (_, Key) = match key {
             NewKey::Cloud(url) => dispatch::create(url, stack, &self.environment)?,
             NewKey::Passphrase => {
-                let (salt, key) = salt::generate(&self.choose(stack, passphrase)?)
+                let passphrase = self.choose(stack, passphrase)?;
+                let (salt, key) = salt::generate(&passphrase)
                     .map_err(|source| SecretsError::Service { stack: stack.to_owned(), source })?;
-                (SecretsProvider::Passphrase { salt }, Arc::new(key))
+                let provider = SecretsProvider::Passphrase { salt };
+                lock(&self.passphrases).insert(provider.clone(), passphrase);
+                (provider, Arc::new(key))
             }
         };
         *lock(&self.slot(&provider)) = Some(key.clone());
@@ -135,7 +144,9 @@ impl Keyring {
                 let salt = Salt::parse(salt).ok_or_else(|| SecretsError::MalformedSalt { stack: stack() })?;
                 let (passphrase, origin) = found.ok_or_else(|| SecretsError::NoPassphrase { stack: stack() })?;
                 let key = salt.unlock(&passphrase);
-                Arc::new(key.ok_or_else(|| SecretsError::WrongPassphrase { stack: stack(), origin })?)
+                let key = key.ok_or_else(|| SecretsError::WrongPassphrase { stack: stack(), origin })?;
+                lock(&self.passphrases).insert(request.provider.clone(), passphrase);
+                Arc::new(key)
             }
             SecretsProvider::Cloud { .. } | SecretsProvider::Service { .. } => {
                 dispatch::open(request, &self.environment)?

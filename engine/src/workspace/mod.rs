@@ -1,6 +1,8 @@
 //! Which backend, project and stack are meant.
 
+#[cfg(feature = "cloud")]
 mod account;
+mod credentials;
 mod directory;
 mod error;
 mod file;
@@ -13,7 +15,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 #[cfg(feature = "cloud")]
-pub(crate) use account::Account;
+pub(crate) use account::{Account, Login};
 pub use directory::working_directory;
 pub use error::WorkspaceError;
 pub use project::Project;
@@ -77,7 +79,7 @@ impl Workspace {
     }
 
     fn login(&self) -> Result<Option<BackendUrl>, WorkspaceError> {
-        let credentials = account::credentials(&self.environment)?;
+        let credentials = credentials::credentials(&self.environment)?;
         Ok(credentials.get("current").and_then(Value::as_str).filter(|url| !url.is_empty()).map(BackendUrl::new))
     }
 }

@@ -29,7 +29,7 @@ fn without_pulumi_the_three_say_so() {
 }
 
 #[test]
-fn a_key_in_pulumi_cloud_is_refused_before_pulumi_runs() {
+fn a_key_in_pulumi_cloud_for_a_stack_on_disk_is_refused_before_pulumi_runs() {
     let sandbox = Sandbox::with(&State::new().custom("web"));
     let key = json!({ "url": "http://127.0.0.1:1", "owner": "acme", "project": "shop", "stack": "dev" });
     sandbox.edit_deployment("dev", |it| it["secrets_providers"] = json!({ "type": "service", "state": key }));
@@ -76,6 +76,17 @@ fn each_stack_is_rehearsed_in_its_own_project() {
     run().args(["--rehearse"]).code(1).says("--program organization/net/dev=DIR");
     run().args(["--rehearse", "--program", "dev=../net"]).ok();
     assert_eq!(sandbox.read("../folders"), "shop\nnet\n");
+}
+
+#[test]
+fn each_stack_is_rehearsed_with_its_own_passphrase() {
+    let sandbox = Sandbox::fixture("healthy");
+    sandbox.write("dev.txt", crate::support::PASSPHRASE);
+    sandbox.write("db.txt", "another");
+    let files = "--source-passphrase-file dev.txt --dest-passphrase-file db.txt";
+    let moving = state(&sandbox, &format!("move orders-db --dest db --create-dest {files} --rehearse --yes"));
+    with_stand_in(&sandbox, moving, &format!("echo $PULUMI_CONFIG_PASSPHRASE >>../given; {NO_CHANGES}")).ok();
+    assert_eq!(sandbox.read("../given"), format!("{}\nanother\n", crate::support::PASSPHRASE));
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! Remote backends and key services, against real servers where those run on loopback and against stand-ins elsewhere.
 
 mod access;
+mod commands;
+mod hosted_rehearsals;
 mod interop;
 mod keys;
 mod migrate;
 mod proxy;
 mod pulumi_cloud;
 mod servers;
+mod sign_in;
 mod stand_ins;
 mod storage;
 mod target;
@@ -23,6 +26,9 @@ macro_rules! conformance {
                 transactions::two_clients_exclude_each_other
                 transactions::a_writer_that_ignores_the_lock_is_not_overwritten
                 transactions::a_killed_move_is_finished_or_dropped
+                commands::a_damaged_stack_is_repaired_renamed_and_taken_back
+                commands::a_held_lock_admits_only_its_holder
+                commands::the_legacy_layout_is_upgraded
             );
             conformance!(@$where $kind [$($needs)?]);
         }

@@ -31,7 +31,7 @@ impl Hosted {
     }
 
     /// With `dev`, which one update gave `web` and `db`.
-    fn deployed() -> Self {
+    pub fn deployed() -> Self {
         Self::empty().and(DEV, &State::new().custom("web").custom("db"))
     }
 
@@ -224,6 +224,21 @@ fn a_new_stack_has_the_services_key_and_a_rename_keeps_its_history() {
     hosted.suture(["stack", "rename", "prod", "--yes"]).ok();
     assert_eq!((hosted.version("me/shop/prod"), hosted.cloud.service().stacks.contains_key(DEV)), (2, false));
     assert!(hosted.target.sandbox.project().join("Pulumi.prod.yaml").exists());
+}
+
+#[test]
+fn a_move_creates_its_destination_under_the_services_key() {
+    let hosted = Hosted::deployed();
+    hosted
+        .suture(["state", "set", "web", "/inputs/token", "hunter2", "--string", "--secret", "--yes"])
+        .passphrase()
+        .ok();
+    let moving = || hosted.suture(["state", "move", "--dest", "acme/net", "--create-dest", "web"]).passphrase();
+    moving().args(["--dry-run"]).ok();
+    moving().code(1);
+    assert!(!hosted.cloud.service().stacks.contains_key("acme/shop/net"));
+    moving().args(["--yes"]).ok();
+    hosted.suture(["state", "get", "web", "-s", "acme/net", "--show-secrets"]).ok().says("hunter2");
 }
 
 #[test]

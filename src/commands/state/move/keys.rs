@@ -50,13 +50,8 @@ impl Providers {
         stack: &Stack,
         passphrase_file: Option<&Path>,
     ) -> Result<()> {
-        match &self.destination {
-            None => self.destination = Some(init::give_key(session, stack, None, passphrase_file)?),
-            Some(SecretsProvider::Service { .. }) if stack.checkpoint()?.is_none() => {
-                let failure = Failure::new(format!("Pulumi Cloud has no key for {stack} until the stack exists"));
-                return Err(failure.hint(format!("run `suture stack init {stack} --no-select` first")));
-            }
-            Some(_) => {}
+        if self.destination.is_none() {
+            self.destination = Some(init::give_key(session, stack, None, passphrase_file)?);
         }
         Ok(())
     }

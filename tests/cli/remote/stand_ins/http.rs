@@ -7,6 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
+use rustls::pki_types::pem::PemObject;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::Value;
 
 /// A port on loopback that is served until this is dropped.
@@ -48,11 +50,29 @@ impl Drop for Listener {
 }
 
 pub fn serve(answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Listener {
-    Listener::start(move |mut stream| {
-        if let Ok(request) = Request::read(&mut BufReader::new(&stream)) {
-            stream.write_all(&answer(&request).into_bytes(request.method == "HEAD")).ok();
-        }
+    Listener::start(move |stream| exchange(stream, &answer))
+}
+
+/// The certificate and its key are PEM.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, which a test does not need")]
+pub fn serve_tls(
+    certificate: &[u8],
+    key: &[u8],
+    answer: impl Fn(&Request) -> Response + Send + Sync + 'static,
+) -> Listener {
+    let (certificate, key) = (PemObject::from_pem_slice(certificate).unwrap(), PemObject::from_pem_slice(key).unwrap());
+    let config = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = Arc::new(config.with_single_cert(vec![certificate], key).unwrap());
+    Listener::start(move |stream| {
+        exchange(StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream), &answer)
     })
+}
+
+fn exchange(mut stream: impl Read + Write, answer: &impl Fn(&Request) -> Response) {
+    if let Ok(request) = Request::read(&mut BufReader::new(&mut stream)) {
+        stream.write_all(&answer(&request).into_bytes(request.method == "HEAD")).ok();
+    }
 }
 
 pub struct Request {

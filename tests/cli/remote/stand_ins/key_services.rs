@@ -22,9 +22,12 @@ fn is_signed_in(request: &Request) -> bool {
 
 pub fn google() -> Listener {
     serve(|request| {
-        let is_refresh = request.path == "/token" && String::from_utf8_lossy(&request.body).contains(REFRESH_TOKEN);
-        if is_refresh || request.path.ends_with("/service-accounts/default/token") {
-            return Response::json(200, &json!({ "access_token": TOKEN, "token_type": "Bearer", "expires_in": 3600 }));
+        let is_trade = request.path == "/token" && String::from_utf8_lossy(&request.body).contains(REFRESH_TOKEN);
+        if is_trade || request.path.ends_with("/service-accounts/default/token") {
+            let kind = "urn:ietf:params:oauth:token-type:access_token";
+            let grant =
+                json!({ "access_token": TOKEN, "token_type": "Bearer", "expires_in": 3600, "issued_token_type": kind });
+            return Response::json(200, &grant);
         }
         if !is_signed_in(request) {
             return error(401, "UNAUTHENTICATED");

@@ -5,4 +5,4 @@ mod http;
 pub mod key_services;
 pub mod pulumi_cloud;
 
-pub use http::{Listener, Request, Response, serve, unescape};
+pub use http::{Listener, Request, Response, serve, serve_tls, unescape};

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{Listener, Request, Response, serve};
 
 pub const TOKEN: &str = "pul-dummy-token";
+pub const REFRESH_TOKEN: &str = "dummy-refresh-token";
 const STACKS_PER_PAGE: usize = 2;
 const LARGEST_BATCH: usize = 400;
 
@@ -61,6 +62,11 @@ impl PulumiCloud {
     }
 }
 
+/// The one setting that the environments of `acme` give.
+pub fn from_environment() -> (&'static str, &'static str) {
+    ("region", "from-the-environment")
+}
+
 fn ok(body: Value) -> Response {
     Response::json(200, &body)
 }
@@ -81,6 +87,11 @@ impl Service {
 
     fn answer(&mut self, request: &Request) -> Response {
         self.calls.push(format!("{} {}", request.method, request.path));
+        if request.path == "/api/oauth/token" {
+            let is_valid = request.body == format!("grant_type=refresh_token&refresh_token={REFRESH_TOKEN}").as_bytes();
+            let grant = json!({ "access_token": TOKEN, "refresh_token": "dummy-next-refresh-token", "expires_in": 60 });
+            return if is_valid { ok(grant) } else { Response::json(400, &json!({ "error": "invalid_grant" })) };
+        }
         if request.header("authorization") != Some(&format!("token {TOKEN}")) {
             return error(401, "Unauthorized: No credentials provided or are invalid.");
         }
@@ -91,6 +102,11 @@ impl Service {
             ("GET", ["user"]) => ok(json!({ "githubLogin": "me", "organizations": [{ "githubLogin": "acme" }] })),
             ("GET", ["capabilities"]) if !self.is_old => {
                 ok(json!({ "capabilities": [{ "capability": "batch-encrypt" }] }))
+            }
+            ("POST", [_, "environments", "acme", "yaml", "open"]) => ok(json!({ "id": "session" })),
+            ("GET", [_, "environments", "acme", "yaml", "open", "session"]) => {
+                let (setting, value) = from_environment();
+                ok(json!({ "properties": { "pulumiConfig": { "value": { setting: { "value": value } } } } }))
             }
             ("GET", ["user", "stacks"]) => self.list(request),
             ("POST", ["stacks", organization @ ("me" | "acme"), project]) => {

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Cloud, api, failed};
-use crate::backend::{Host, HostedStack, StorageError};
+use super::{Cloud, api, failed, mirror};
+use crate::backend::{Host, HostedStack, Mirror, StorageError};
+use crate::checkpoint::Limits;
 use crate::names::{OrganizationName, StackId};
 use crate::net::Failure;
 use crate::net::pulumi_cloud::NAME;
@@ -69,5 +70,9 @@ impl Host for Cloud {
             )));
         }
         self.api(from).rename(to).map_err(failed)
+    }
+
+    fn mirror(&self, limits: &Limits) -> Result<Box<dyn Mirror>, StorageError> {
+        Ok(Box::new(mirror::Running::start(self.client.clone(), *limits)?))
     }
 }

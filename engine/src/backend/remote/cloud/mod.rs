@@ -12,6 +12,7 @@ mod api;
 mod checkpoint;
 mod envelope;
 mod host;
+mod mirror;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -36,7 +37,7 @@ use crate::{Digest, Environment};
 const NANOSECONDS: u64 = 1_000_000_000;
 
 pub(crate) struct Cloud {
-    client: Client,
+    client: Arc<Client>,
     location: Location,
     local: LocalStorage,
     /// What has been downloaded: checkpoints, and the records of the last listing of a history.
@@ -103,7 +104,7 @@ fn made_up(key: Key, bytes: Bytes, second: i64) -> Object {
 impl Cloud {
     pub(crate) fn open(url: &BackendUrl, environment: &Environment) -> Result<Arc<Self>, StorageError> {
         let unusable = failed("use", format!("{NAME} at {url}"));
-        let client = Client::new(url.as_given(), environment).map_err(&unusable)?;
+        let client = Arc::new(Client::new(url.as_given(), environment).map_err(&unusable)?);
         let no_home =
             || unusable(Failure::Invalid("there is no home folder for the journal; set PULUMI_HOME".to_owned()));
         let folder = environment.pulumi_home().ok_or_else(no_home)?.join("suture/cloud");

@@ -1,0 +1,121 @@
+//! `--rehearse`, `suggest` and `drift` on Pulumi Cloud, where the real CLI sees our stand-in through a mirror.
+
+use serde_json::json;
+
+use super::pulumi_cloud::Hosted;
+use super::stand_ins::pulumi_cloud::{TOKEN, from_environment};
+use crate::support::pulumi::tool;
+use crate::support::{Run, Sandbox, files_under};
+
+const DEV: &str = "acme/shop/dev";
+
+impl Hosted {
+    /// The fixture `healthy`, under the service's key.
+    fn healthy() -> Self {
+        let hosted = Self::empty();
+        let (sandbox, origin) = (&hosted.target.sandbox, Sandbox::fixture("healthy"));
+        let source = origin.backend_url();
+        sandbox.suture(["stack", "migrate", &source, "dev", "--target", DEV, "--yes"]).passphrase().ok();
+        assert_eq!(hosted.export(DEV)["deployment"]["secrets_providers"]["type"], "service");
+        hosted
+    }
+
+    fn asking_pulumi(&self, words: &str) -> Run {
+        self.cloud.service().calls.clear();
+        let run = self.target.sandbox.suture(["state"]).args(words.split(' ')).with_pulumi();
+        run.env_remove("PULUMI_CONFIG_PASSPHRASE")
+    }
+
+    /// The calls that are neither reads nor uses of a key.
+    fn writes(&self) -> Vec<String> {
+        let is_write = |call: &&String| !call.starts_with("GET") && !call.contains("crypt") && !call.ends_with("/open");
+        self.cloud.service().calls.iter().filter(is_write).cloned().collect()
+    }
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn a_rehearsal_reaches_the_service_only_with_its_import() {
+    let hosted = Hosted::healthy();
+    let sandbox = &hosted.target.sandbox;
+    let files =
+        || ["home/.pulumi/credentials.json", "shop/Pulumi.dev.yaml"].map(|it| std::fs::read(sandbox.path(it)).ok());
+    let before = files();
+    hosted.asking_pulumi(&format!("rename assets wrong -s {DEV} --rehearse")).step("rename").code(10).says("::wrong");
+    assert_eq!(hosted.writes(), [""; 0]);
+    hosted.asking_pulumi(&format!("suggest -s {DEV}")).step("rename").ok().says("rename").says("static");
+    assert_eq!(hosted.writes(), [""; 0]);
+    hosted.asking_pulumi(&format!("rename assets static -s {DEV} --rehearse")).step("rename").ok().says("no changes");
+    assert_eq!(hosted.writes(), [format!("POST /api/stacks/{DEV}/import")]);
+
+    sandbox.write("export.json", hosted.export(DEV).to_string());
+    hosted.asking_pulumi("protect static --state-file export.json --rehearse").step("rename").ok().says("no changes");
+    assert_eq!(files(), before);
+    assert_eq!(files_under(&sandbox.path("tmp")).iter().filter(|it| it.ends_with("credentials.json")).count(), 0);
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn drift_compares_secrets_under_the_services_key() {
+    let hosted = Hosted::healthy();
+    let sandbox = &hosted.target.sandbox;
+    sandbox.fill_cloud();
+    hosted.asking_pulumi(&format!("drift -s {DEV}")).ok().says("no drift");
+    for path in files_under(&sandbox.path("cloud")) {
+        sandbox.write(&path, sandbox.read(&path).replace("hunter2", "changed-by-hand"));
+    }
+    hosted.asking_pulumi(&format!("drift -s {DEV} --show-secrets")).code(10).says("changed-by-hand");
+    assert_eq!(hosted.writes(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn the_program_sees_its_organization_its_environments_and_the_planned_stacks() {
+    let hosted = Hosted::healthy();
+    let sandbox = &hosted.target.sandbox;
+    let (setting, value) = from_environment();
+    let program = format!(
+        "import pulumi\n\
+         assert pulumi.get_organization() == 'acme' and pulumi.Config().require('{setting}') == '{value}'\n\
+         other = pulumi.StackReference('{DEV}')\n\
+         def check(outputs): assert outputs['dbPassword'].startswith('hunter2') and outputs['serverId'] != 'other'\n\
+         other.outputs.apply(check)\n"
+    );
+    sandbox.write("../reader/__main__.py", program);
+    sandbox.write("../reader/Pulumi.yaml", "name: reader\nruntime: python\n");
+    sandbox.write("../reader/Pulumi.dev.yaml", "environment: [common]\n");
+    let root =
+        json!({ "urn": "urn:pulumi:dev::reader::pulumi:pulumi:Stack::reader-dev", "type": "pulumi:pulumi:Stack" });
+    let state = json!({ "version": 3, "deployment": { "resources": [root] } });
+    hosted.cloud.service().create("acme/reader/dev").versions.push(("update", state));
+
+    let rehearse = |more: &str| {
+        let run = hosted.asking_pulumi("apply - --dry-run --rehearse --program acme/reader/dev=../reader");
+        run.stdin(format!("set reader-dev /sourcePosition here --string -s acme/reader/dev\n{more}"))
+    };
+    rehearse("").ok().says("no changes");
+    rehearse(&format!("set shop-dev /outputs/serverId other --string -s {DEV}")).code(1).says("AssertionError");
+    assert_eq!(hosted.writes(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn the_mirror_wants_its_own_token_and_passes_on_no_write() {
+    let hosted = Hosted::deployed();
+    let sandbox = &hosted.target.sandbox;
+    sandbox.write(
+        "client.py",
+        "import http.client, os
+for token, call in [('{TOKEN}', 'GET '), (os.environ['PULUMI_ACCESS_TOKEN'], 'GET ')] + [
+        (os.environ['PULUMI_ACCESS_TOKEN'], call) for call in ['POST /import', 'POST /update', 'POST /rename', 'DELETE ']]:
+    method, path = call.split(' ')
+    mirror = http.client.HTTPConnection(os.environ['PULUMI_BACKEND_URL'].removeprefix('http://'))
+    mirror.request(method, '/api/stacks/me/shop/dev' + path, None, {'Authorization': 'token ' + token})
+    print(mirror.getresponse().status, end=' ')"
+            .replace("{TOKEN}", TOKEN),
+    );
+    sandbox.script("bin/pulumi", &format!("{} client.py >&2; exit 1", tool("venv/bin/python").display()));
+    let run = hosted.asking_pulumi("drift").env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
+    run.code(1).says("401 200 424 424 424 424");
+    assert_eq!(hosted.writes(), [""; 0]);
+}
