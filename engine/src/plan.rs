@@ -9,7 +9,7 @@ use std::iter::Peekable;
 use std::str::CharIndices;
 
 use crate::Diagnostic;
-use crate::text::{Position, shell_quote};
+use crate::text::{Position, is_hidden, shell_quote};
 
 /// One command. Blank lines and comments give none.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,7 +64,6 @@ pub fn split(text: &str) -> Result<Vec<Line>, PlanError> {
 
 /// A word as [`split`] and a shell read it back, on one line and without control characters.
 pub fn quote(word: &str) -> Cow<'_, str> {
-    let is_hidden = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     if !word.contains(is_hidden) {
         return shell_quote(word);
     }

@@ -112,6 +112,11 @@ impl Drop for Wiped {
     }
 }
 
+/// Control characters, and those that reorder text, could make a state's text pass for ours.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Quotes a word for a POSIX shell, so that a suggested command can be pasted as it is.
 pub fn shell_quote(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c);

@@ -6,12 +6,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
-use suture_engine::text::count;
-
-/// Control characters, and those that reorder text, could make a state's text pass for ours.
-fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
+use suture_engine::text::{count, is_hidden};
 
 fn escaped(text: &str, must_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(&must_escape) {
@@ -22,11 +17,11 @@ fn escaped(text: &str, must_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
 
 /// Text from a state, made harmless to print within a line.
 pub fn safe(text: &str) -> Cow<'_, str> {
-    escaped(text, is_unsafe)
+    escaped(text, is_hidden)
 }
 
 pub(super) fn safe_lines(text: &str) -> Cow<'_, str> {
-    escaped(text, |c| c != '\n' && is_unsafe(c))
+    escaped(text, |c| c != '\n' && is_hidden(c))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

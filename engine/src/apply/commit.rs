@@ -68,10 +68,7 @@ impl<'a> Commit<'a> {
     /// Plans the record. Its hashes are filled in while the files are staged.
     fn prepare(transaction: &'a Transaction) -> Result<Self, ApplyError> {
         let stacks: Vec<&Stack> = transaction.targets().filter_map(Target::stack).collect();
-        let mut backends: Vec<Backend> = Vec::new();
-        stacks
-            .iter()
-            .for_each(|stack| backends.extend(Some(stack.backend().clone()).filter(|new| !backends.contains(new))));
+        let backends = Backend::each_of(stacks.iter().copied());
         let index_of = |backend: &Backend| backends.iter().position(|known| known == backend).unwrap_or_default();
 
         let mut planned = Vec::new();

@@ -54,10 +54,7 @@ struct Unfinished {
 }
 
 fn unfinished(stacks: &[Stack], options: &Options) -> Result<Vec<Unfinished>, ApplyError> {
-    let mut backends: Vec<Backend> = Vec::new();
-    stacks
-        .iter()
-        .for_each(|stack| backends.extend(Some(stack.backend().clone()).filter(|new| !backends.contains(new))));
+    let backends = Backend::each_of(stacks);
     let mut found: Vec<Unfinished> = Vec::new();
     for home in &backends {
         for record in Journal::of(home).records(Status::Active)? {

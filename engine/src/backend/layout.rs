@@ -103,6 +103,15 @@ impl Backend {
         Self::open(&url, environment)
     }
 
+    /// The backends of `stacks`, each once, in the order in which they first appear.
+    pub(crate) fn each_of<'a>(stacks: impl IntoIterator<Item = &'a Stack>) -> Vec<Self> {
+        let mut backends: Vec<Self> = Vec::new();
+        for backend in stacks.into_iter().map(Stack::backend) {
+            backends.extend((!backends.contains(backend)).then(|| backend.clone()));
+        }
+        backends
+    }
+
     /// Pulumi Cloud, unless the backend is self-managed.
     pub fn host(&self) -> Option<&dyn Host> {
         self.host.as_deref()
