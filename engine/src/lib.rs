@@ -11,6 +11,7 @@ pub mod diff;
 mod digest;
 pub mod edit;
 mod environment;
+mod excerpt;
 mod glimpse;
 pub mod graph;
 pub mod history;

@@ -4,12 +4,12 @@ use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::str::FromStr;
 
-use bytestring::ByteString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wide::u8x16;
 
 use crate::Diagnostic;
+use crate::excerpt::Excerpt;
 use crate::text::shell_quote;
 
 const PREFIX: &str = "urn:pulumi:";
@@ -23,7 +23,7 @@ pub const ROOT_TYPE: &str = "pulumi:pulumi:Stack";
 /// Parsing checks that form. A URN read from a state is kept as written, since a damaged state must load:
 /// then it has no [parts](Urn::parts).
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
-pub struct Urn(#[schemars(with = "String")] ByteString);
+pub struct Urn(#[schemars(with = "String")] Excerpt);
 
 /// A well-formed URN, taken apart. Change a part with `UrnParts { name, ..parts }.to_urn()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ fn split_part(text: &str) -> Option<(&str, &str)> {
 }
 
 impl Urn {
-    pub(crate) fn as_written(text: impl Into<ByteString>) -> Self {
+    pub(crate) fn as_written(text: impl Into<Excerpt>) -> Self {
         Self(text.into())
     }
 
@@ -77,12 +77,13 @@ impl Urn {
         UrnParts { stack, project, qualified_type: ROOT_TYPE, name: &format!("{project}-{stack}") }.to_urn()
     }
 
+    #[inline]
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.as_bytes().is_empty()
     }
 
     pub fn parts(&self) -> Option<UrnParts<'_>> {
@@ -185,18 +186,18 @@ impl<'de> Deserialize<'de> for Urn {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ProviderRef {
     urn: Urn,
-    id: ByteString,
+    id: Excerpt,
 }
 
 impl ProviderRef {
-    pub fn new(urn: Urn, id: impl Into<ByteString>) -> Self {
+    pub fn new(urn: Urn, id: &str) -> Self {
         Self { urn, id: id.into() }
     }
 
     /// Splits at the last `::`, as Pulumi does, without checking the URN.
-    pub(crate) fn as_written(text: &ByteString) -> Option<Self> {
+    pub(crate) fn as_written(text: &Excerpt) -> Option<Self> {
         let at = text.as_bytes().windows(2).rposition(|pair| pair == b"::")?;
-        Some(Self::new(Urn::as_written(text.slice_ref(&text[..at])), text.slice_ref(&text[at + 2..])))
+        Some(Self { urn: Urn::as_written(text.part(0..at)), id: text.part(at + 2..text.len()) })
     }
 
     pub fn urn(&self) -> &Urn {
@@ -224,7 +225,7 @@ impl FromStr for ProviderRef {
 
 impl fmt::Display for ProviderRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}::{}", self.urn, self.id)
+        write!(f, "{}::{}", self.urn, self.id())
     }
 }
 

@@ -95,7 +95,8 @@ impl Entries {
     /// Where an entry is in the loaded text, unless it is new or was edited.
     pub fn source_span(&self, id: EntryId) -> Option<Span> {
         let span = self.origin.spans.get(id.slot())?;
-        std::ptr::eq(&self.origin.source.as_bytes()[span.clone()], self.get(id).text().as_bytes()).then(|| span.clone())
+        std::ptr::eq(&self.origin.source.as_bytes()[span.clone()], self.get(id).shared_text().as_bytes())
+            .then(|| span.clone())
     }
 
     /// Appends what goes between the list's brackets. Runs of untouched entries stay one piece of the loaded text.
@@ -113,7 +114,7 @@ impl Entries {
                 0 => spans.first().map_or(lead.clone(), |first| Piece::Loaded(inside.start..first.start)),
                 _ => gap_before(id.slot()).unwrap_or_else(|| between.clone()),
             });
-            let text = || Piece::New(self.get(*id).shared_text().as_bytes().clone());
+            let text = || Piece::New(self.get(*id).shared_text().to_bytes());
             output.push(self.source_span(*id).map_or_else(text, Piece::Loaded));
         }
         if !self.order.is_empty() {

@@ -1,9 +1,10 @@
 //! Reads a list of resources, a long one from both its start and its middle.
 
-use bytes::Bytes;
 use bytestring::ByteString;
 
 use super::Resource;
+use super::resource::Reader;
+use crate::excerpt::Source;
 use crate::json::Span;
 use crate::json::scan::{Scanner, Stop};
 use crate::parallel;
@@ -23,48 +24,53 @@ impl List {
     /// byte between two elements; otherwise the first carries on, so a wrong guess costs time and nothing else.
     pub fn scan(source: &ByteString, scanner: &mut Scanner<'_>) -> Result<Self, Stop> {
         scanner.at += 1;
-        let (mut list, start) = (Self::default(), scanner.at);
-        let mut more = !scanner.take(b']') && list.element(source, scanner)?;
+        let (mut list, start, text) = (Self::default(), scanner.at, Source::new(source.clone()));
+        let reader = &mut Reader::new(&text);
+        let mut more = !scanner.take(b']') && list.element(reader, scanner)?;
         if let Some(middle) = more.then(|| guess_middle(source, scanner.at - 1)).flatten() {
             let max_depth = scanner.max_depth();
             let (first_half, second_half) = parallel::join(
-                || list.elements_before(middle, source, scanner),
+                || list.elements_before(middle, reader, scanner),
                 || Self::rest(source, middle, max_depth),
             );
             more = first_half?;
             if let Some(rest) = second_half.filter(|_| more && scanner.at == middle) {
-                list.spans.extend(rest.spans.iter().map(|span| middle + span.start..middle + span.end));
+                list.spans.extend(rest.spans);
                 list.resources.extend(rest.resources);
-                (scanner.at, more) = (middle + rest.inside.end + 1, false);
+                (scanner.at, more) = (rest.inside.end + 1, false);
             }
         }
         if more {
-            list.elements_before(usize::MAX, source, scanner)?;
+            list.elements_before(usize::MAX, reader, scanner)?;
         }
         Ok(Self { inside: start..scanner.at - 1, ..list })
     }
 
-    /// The elements from `start` to the closing bracket, with spans that count from `start`.
+    /// The elements from `start` to the closing bracket.
     fn rest(source: &ByteString, start: usize, max_depth: usize) -> Option<Self> {
-        // Records count references to their text, and two threads would fight over one counter.
-        let text = ByteString::try_from(Bytes::from_owner(source.as_bytes().slice(start..))).ok()?;
-        let (mut list, mut scanner) = (Self::default(), Scanner::new(&text, 0, max_depth));
-        list.elements_before(usize::MAX, &text, &mut scanner).ok()?;
-        Some(Self { inside: 0..scanner.at - 1, ..list })
+        let text = Source::new(source.clone());
+        let (mut list, mut scanner) = (Self::default(), Scanner::new(source, start, max_depth));
+        list.elements_before(usize::MAX, &mut Reader::new(&text), &mut scanner).ok()?;
+        Some(Self { inside: start..scanner.at - 1, ..list })
     }
 
     /// Reads until the list ends, or the next element starts at or after `limit`. Returns whether there is one.
-    fn elements_before(&mut self, limit: usize, source: &ByteString, scanner: &mut Scanner<'_>) -> Result<bool, Stop> {
+    fn elements_before(
+        &mut self,
+        limit: usize,
+        reader: &mut Reader<'_>,
+        scanner: &mut Scanner<'_>,
+    ) -> Result<bool, Stop> {
         while scanner.peek().is_none() || scanner.at < limit {
-            if !self.element(source, scanner)? {
+            if !self.element(reader, scanner)? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
 
-    fn element(&mut self, source: &ByteString, scanner: &mut Scanner<'_>) -> Result<bool, Stop> {
-        let resource = Resource::scan(source, scanner)?;
+    fn element(&mut self, reader: &mut Reader<'_>, scanner: &mut Scanner<'_>) -> Result<bool, Stop> {
+        let resource = reader.record(scanner)?;
         self.spans.push(scanner.at - resource.text().len()..scanner.at);
         self.resources.push(resource);
         scanner.more(b']')

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use bytestring::ByteString;
-
 use super::Resource;
+use super::resource::Reader;
+use crate::excerpt::Source;
 use crate::json::Node;
 use crate::json::scan::Scanner;
 
@@ -55,10 +55,10 @@ pub struct PendingOperation {
 
 impl PendingOperation {
     /// `operation` is a value of `source`.
-    pub(super) fn read(source: &ByteString, operation: Node<'_>) -> Self {
+    pub(super) fn read(source: &Source, operation: Node<'_>) -> Self {
         let record = operation.field("resource").filter(|record| !record.is_empty());
         let scan =
-            |record: Node<'_>| Resource::scan(source, &mut Scanner::new(source, record.span().start, usize::MAX));
+            |record: Node<'_>| Reader::new(source).record(&mut Scanner::new(source, record.span().start, usize::MAX));
         Self {
             kind: OperationKind::named(&operation.string_field("type").unwrap_or_default()),
             resource: record.and_then(|record| scan(record).ok()),

@@ -3,78 +3,90 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use crate::checkpoint::{Document, EntryId, Resource};
+use super::Copies;
+use super::lists::Lists;
+use crate::checkpoint::{Document, EntryId};
 
-/// Positions in the document's list.
-type Nodes = SmallVec<[usize; 2]>;
-
-/// For each entry, its needs. Any one of a need's copies satisfies it. Edges to nothing are left out.
-fn needs(document: &Document, live_copy_first: bool) -> Vec<Vec<Nodes>> {
-    let resources: Vec<&Resource> = document.resources().collect();
-    let mut copies: HashMap<&str, Nodes> = HashMap::default();
-    copies.reserve(resources.len());
-    for (node, resource) in resources.iter().enumerate() {
-        copies.entry(resource.urn().as_str()).or_default().push(node);
-    }
-    let copies = |urn: &str| copies.get(urn).into_iter().flatten().copied();
-    let needs_of = |resource: &&Resource| {
-        let edges = resource.edges().map(|edge| {
-            copies(edge.urn.as_str()).filter(|copy| resource.is_served_by(edge, resources[*copy])).collect::<Nodes>()
-        });
-        let live_copy = (live_copy_first && !resource.is_live())
-            .then(|| copies(resource.urn().as_str()).filter(|copy| resources[*copy].is_live()).collect());
-        edges.chain(live_copy).filter(|need| !need.is_empty()).collect()
-    };
-    resources.iter().map(needs_of).collect()
+/// What entries need before them. A node is a position in the document's list. Edges to nothing are left out.
+struct Needs {
+    nodes: usize,
+    /// For each need, whose it is. These rise.
+    owners: Vec<u32>,
+    /// For each need, the copies of which any one satisfies it.
+    copies: Lists,
 }
 
-/// Holds each entry back until its needs are met. Entries in or behind a cycle are left out.
-fn delay_dependents(needs: &[Vec<Nodes>]) -> Vec<usize> {
-    let mut waiters: Vec<Vec<(usize, usize)>> = vec![Vec::new(); needs.len()];
-    let mut is_met = Vec::new();
-    for (node, need) in needs.iter().enumerate().flat_map(|(node, needs)| needs.iter().map(move |need| (node, need))) {
-        need.iter().for_each(|copy| waiters[*copy].push((node, is_met.len())));
-        is_met.push(false);
+impl Needs {
+    fn of(document: &Document, live_copy_first: bool) -> Self {
+        let (all, at) = (Copies::new(document), |node: usize| &document[document.ids()[node]]);
+        let mut needs = Self { nodes: document.len(), owners: Vec::new(), copies: Lists::default() };
+        for (node, resource) in document.resources().enumerate() {
+            for edge in resource.edges() {
+                needs.add(node, all.of(&edge.urn).filter(|copy| resource.is_served_by(edge, at(*copy))));
+            }
+            if live_copy_first && !resource.is_live() {
+                needs.add(node, all.of(resource.urn()).filter(|copy| at(*copy).is_live()));
+            }
+        }
+        needs
     }
-    let mut unmet: Vec<usize> = needs.iter().map(Vec::len).collect();
-    let mut ready: BinaryHeap<_> = (0..needs.len()).filter(|node| unmet[*node] == 0).map(Reverse).collect();
-    let mut order = Vec::with_capacity(needs.len());
-    while let Some(Reverse(node)) = ready.pop() {
-        order.push(node);
-        for &(waiter, need) in &waiters[node] {
-            if !std::mem::replace(&mut is_met[need], true) {
+
+    fn add(&mut self, node: usize, copies: impl Iterator<Item = usize>) {
+        let mut copies = copies.peekable();
+        if copies.peek().is_some() {
+            self.owners.push(node as u32);
+            self.copies.push(copies);
+        }
+    }
+
+    fn each(&self) -> impl Iterator<Item = (usize, impl Iterator<Item = usize>)> {
+        self.owners.iter().enumerate().map(|(need, node)| (*node as usize, self.copies.get(need)))
+    }
+
+    /// Holds each entry back until its needs are met. Entries in or behind a cycle are left out.
+    fn delay_dependents(&self) -> Vec<usize> {
+        let (waiting, mut is_met) = (self.copies.inverted(self.nodes), vec![false; self.owners.len()]);
+        let mut unmet = vec![0_u32; self.nodes];
+        self.owners.iter().for_each(|node| unmet[*node as usize] += 1);
+        let mut ready: BinaryHeap<_> = (0..self.nodes).filter(|node| unmet[*node] == 0).map(Reverse).collect();
+        let mut order = Vec::with_capacity(self.nodes);
+        while let Some(Reverse(node)) = ready.pop() {
+            order.push(node);
+            for need in waiting.get(node).filter(|need| !std::mem::replace(&mut is_met[*need], true)) {
+                let waiter = self.owners[need] as usize;
                 unmet[waiter] -= 1;
                 ready.extend((unmet[waiter] == 0).then_some(Reverse(waiter)));
             }
         }
+        order
     }
-    order
-}
 
-/// Settles each need on the copy that comes first in `placed`, which cannot close a cycle that another would avoid.
-fn bind(needs: &[Vec<Nodes>], placed: &[usize]) -> Vec<Nodes> {
-    let mut rank = vec![usize::MAX; needs.len()];
-    placed.iter().enumerate().for_each(|(place, node)| rank[*node] = place);
-    let targets = |needs: &Vec<Nodes>| {
-        let mut targets: Nodes =
-            needs.iter().filter_map(|need| need.iter().copied().min_by_key(|n| rank[*n])).collect();
-        targets.sort_unstable();
-        targets
-    };
-    needs.iter().map(targets).collect()
+    /// Settles each need on the copy that comes first in `placed`, which cannot close a cycle that another would avoid.
+    fn bind(self, placed: &[usize]) -> Lists {
+        let mut rank = vec![usize::MAX; self.nodes];
+        placed.iter().enumerate().for_each(|(place, node)| rank[*node] = place);
+        let (mut needs, mut edges) = (self.each().peekable(), Lists::default());
+        for node in 0..self.nodes {
+            let own = std::iter::from_fn(|| needs.next_if(|(owner, _)| *owner == node));
+            let mut targets: SmallVec<[usize; 8]> =
+                own.filter_map(|(_, copies)| copies.min_by_key(|copy| rank[*copy])).collect();
+            targets.sort_unstable();
+            edges.push(targets);
+        }
+        edges
+    }
 }
 
 /// Depth first from each of `starts` in turn, appending a node to `order` after all that it leads to.
-fn finish_order(edges: &[Nodes], starts: impl IntoIterator<Item = usize>, seen: &mut [bool]) -> Vec<usize> {
+fn finish_order(edges: &Lists, starts: impl IntoIterator<Item = usize>, seen: &mut [bool]) -> Vec<usize> {
     let (mut order, mut path) = (Vec::new(), Vec::new());
     for start in starts {
-        path.extend((!std::mem::replace(&mut seen[start], true)).then(|| (start, edges[start].iter())));
+        path.extend((!std::mem::replace(&mut seen[start], true)).then(|| (start, edges.get(start))));
         while let Some((node, targets)) = path.last_mut() {
-            match targets.find(|target| !std::mem::replace(&mut seen[**target], true)) {
-                Some(&target) => path.push((target, edges[target].iter())),
+            match targets.find(|target| !std::mem::replace(&mut seen[*target], true)) {
+                Some(target) => path.push((target, edges.get(target))),
                 None => {
                     order.push(*node);
                     path.pop();
@@ -103,28 +115,25 @@ fn moved(order: &[usize]) -> Vec<usize> {
 /// It moves either the entries that are early or those that are late, whichever are fewer, and returns them.
 /// The members of a [cycle](cycles), and what depends on them, keep their order and go last.
 pub fn sort(document: &mut Document) -> Vec<EntryId> {
-    let mut needs = self::needs(document, true);
-    let mut delayed = delay_dependents(&needs);
-    if delayed.len() < needs.len() {
-        let relaxed = self::needs(document, false);
-        let placed = delay_dependents(&relaxed);
+    let (nodes, mut needs) = (document.len(), Needs::of(document, true));
+    let mut delayed = needs.delay_dependents();
+    if delayed.len() < nodes {
+        let relaxed = Needs::of(document, false);
+        let placed = relaxed.delay_dependents();
         if placed.len() > delayed.len() {
             (needs, delayed) = (relaxed, placed);
         }
     }
-    let mut is_stuck = vec![true; needs.len()];
+    let mut is_stuck = vec![true; nodes];
     delayed.iter().for_each(|node| is_stuck[*node] = false);
-    let is_in_order = delayed.is_sorted() && {
-        let is_late = |node: usize, need: &Nodes| need.iter().all(|copy| *copy > node && !is_stuck[*copy]);
-        !(0..needs.len()).any(|node| needs[node].iter().any(|need| is_late(node, need)))
-    };
-    if is_in_order {
+    let has_late_need = || needs.each().any(|(node, mut copies)| copies.all(|copy| copy > node && !is_stuck[copy]));
+    if delayed.is_sorted() && !has_late_need() {
         return Vec::new();
     }
 
-    let advanced = finish_order(&bind(&needs, &delayed), 0..needs.len(), &mut is_stuck.clone());
+    let advanced = finish_order(&needs.bind(&delayed), 0..nodes, &mut is_stuck.clone());
     let candidates = [advanced, delayed].map(|mut order| {
-        order.extend((0..needs.len()).filter(|node| is_stuck[*node]));
+        order.extend((0..nodes).filter(|node| is_stuck[*node]));
         (moved(&order), order)
     });
     let Some((moved, order)) = candidates.into_iter().min_by_key(|(moved, _)| moved.len()) else { return Vec::new() };
@@ -135,19 +144,20 @@ pub fn sort(document: &mut Document) -> Vec<EntryId> {
 
 /// The groups of entries that need each other, so that no order can satisfy them.
 pub fn cycles(document: &Document) -> Vec<Vec<EntryId>> {
-    let needs = needs(document, false);
-    let edges = bind(&needs, &delay_dependents(&needs));
-    let mut reversed = vec![Nodes::new(); edges.len()];
-    for (node, targets) in edges.iter().enumerate() {
-        targets.iter().for_each(|target| reversed[*target].push(node));
+    let needs = Needs::of(document, false);
+    let placed = needs.delay_dependents();
+    if placed.len() == document.len() {
+        return Vec::new();
     }
+    let edges = needs.bind(&placed);
+    let reversed = edges.inverted(edges.len());
     // Kosaraju: in reverse order of finishing, what a node reaches backwards is its component.
     let finished = finish_order(&edges, 0..edges.len(), &mut vec![false; edges.len()]);
     let mut seen = vec![false; edges.len()];
     let mut cycles = Vec::new();
     for node in finished.into_iter().rev() {
         let mut members = finish_order(&reversed, [node], &mut seen);
-        if members.len() > 1 || (members == [node] && edges[node].contains(&node)) {
+        if members.len() > 1 || (members == [node] && edges.get(node).any(|target| target == node)) {
             members.sort_unstable();
             cycles.push(members);
         }

@@ -152,9 +152,5 @@ pub(super) fn sort(document: &mut Document, _: &Scope, findings: &[&Finding]) ->
         few if few.len() <= 5 => few.iter().map(|id| document[*id].name()).collect::<Vec<_>>().join(", "),
         many => count(many.len(), "resource"),
     };
-    let mut change = Change::mending(first, format!("move {what} in the list"));
-    if findings.len() > 1 {
-        change.reason += &format!(", and {} more like it", findings.len() - 1);
-    }
-    vec![change]
+    vec![Change::mending(first, format!("move {what} in the list"))]
 }

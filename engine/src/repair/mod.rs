@@ -21,7 +21,7 @@ use serde::Serialize;
 
 use crate::checkpoint::{Document, EntryId};
 use crate::urn::Urn;
-use crate::verify::{Anchor, Code, Finding, Scope, verify};
+use crate::verify::{Anchor, Code, Finding, Scope, for_repair, verify};
 
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -104,10 +104,13 @@ const LAST: &[(&[Code], Step)] =
 ///
 /// A document with an unknown feature may hold references that cannot be seen, and is left as it is.
 pub fn repair(document: &mut Document, scope: &Scope, options: &Options) -> Repaired {
-    let mut run = Run { findings: verify(document, scope), changes: Vec::new(), document, scope, options };
+    let mut run = Run { findings: for_repair(document, scope), changes: Vec::new(), document, scope, options };
     if run.document.check_editable().is_ok() {
         while run.steps(REPEATED) {}
         run.steps(LAST);
+    }
+    if run.findings.iter().any(|finding| finding.code == Code::OutOfOrder) {
+        run.findings = verify(run.document, scope);
     }
     Repaired { left: choices::unresolved(run.document, scope, run.findings), changes: run.changes }
 }
@@ -130,7 +133,7 @@ impl Run<'_> {
             let changes = if due.is_empty() { Vec::new() } else { step(self.document, self.scope, &due) };
             if !changes.is_empty() {
                 self.changes.extend(changes);
-                self.findings = verify(self.document, self.scope);
+                self.findings = for_repair(self.document, self.scope);
             }
         }
         self.changes.len() > before

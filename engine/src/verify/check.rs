@@ -5,10 +5,10 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 use jsonptr::PointerBuf;
-use smallvec::SmallVec;
 
 use super::{Anchor, Code, Finding, Scope, Severity};
 use crate::checkpoint::{Document, EntryId, Envelope, Field, Resource};
+use crate::graph::Copies;
 use crate::urn::Urn;
 
 /// A byte in the frame or in one record.
@@ -33,43 +33,40 @@ impl Place {
     }
 }
 
+/// How much is reported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Extent {
+    All,
+    Errors,
+    OneOutOfOrder,
+}
+
 pub(super) struct Check<'a> {
     pub document: &'a Document,
     pub scope: &'a Scope,
-    pub with_warnings: bool,
-    copies: OnceCell<HashMap<&'a str, SmallVec<[EntryId; 4]>>>,
+    pub extent: Extent,
+    copies: OnceCell<Copies<'a>>,
     resources_pointer: PointerBuf,
     findings: Vec<Finding>,
 }
 
 impl<'a> Check<'a> {
-    pub fn new(document: &'a Document, scope: &'a Scope, with_warnings: bool) -> Self {
+    pub fn new(document: &'a Document, scope: &'a Scope, extent: Extent) -> Self {
         let resources_pointer = document.resources_pointer();
-        Self { document, scope, with_warnings, copies: OnceCell::new(), resources_pointer, findings: Vec::new() }
+        Self { document, scope, extent, copies: OnceCell::new(), resources_pointer, findings: Vec::new() }
     }
 
-    pub fn copies(&self, urn: &Urn) -> &[EntryId] {
-        self.by_urn().get(urn.as_str()).map_or(&[], SmallVec::as_slice)
+    pub fn copies(&self, urn: &Urn) -> impl Iterator<Item = EntryId> + use<'_, 'a> {
+        self.by_urn().of(urn).map(|position| self.document.ids()[position])
     }
 
     /// The copies of each URN that has several.
     pub fn shared_urns(&self) -> Vec<Vec<EntryId>> {
-        self.by_urn()
-            .iter()
-            .filter(|(urn, copies)| copies.len() > 1 && !urn.is_empty())
-            .map(|(_, copies)| copies.to_vec())
-            .collect()
+        self.by_urn().shared().map(|copies| copies.map(|position| self.document.ids()[position]).collect()).collect()
     }
 
-    fn by_urn(&self) -> &HashMap<&'a str, SmallVec<[EntryId; 4]>> {
-        self.copies.get_or_init(|| {
-            let mut copies: HashMap<&str, SmallVec<_>> = HashMap::default();
-            copies.reserve(self.document.len());
-            self.document
-                .entries()
-                .for_each(|(id, resource)| copies.entry(resource.urn().as_str()).or_default().push(id));
-            copies
-        })
+    fn by_urn(&self) -> &Copies<'a> {
+        self.copies.get_or_init(|| Copies::new(self.document))
     }
 
     /// The entries and the records of pending operations.
@@ -83,6 +80,10 @@ impl<'a> Check<'a> {
     pub fn reads(&self, field: Field) -> bool {
         let version = self.document.version();
         field.since_version() <= version || (version == 0 && self.document.envelope() != Envelope::Bare)
+    }
+
+    pub fn with_warnings(&self) -> bool {
+        self.extent != Extent::Errors
     }
 
     pub fn has_reported(&self, code: Code) -> bool {
@@ -111,7 +112,7 @@ impl<'a> Check<'a> {
     pub fn report_all(&mut self, code: Code, places: &[Place], message: String, fix: String) {
         let severity = code.severity();
         let Some(&Place { anchor, offset }) =
-            places.first().filter(|_| self.with_warnings || severity == Severity::Error)
+            places.first().filter(|_| self.with_warnings() || severity == Severity::Error)
         else {
             return;
         };

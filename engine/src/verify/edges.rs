@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::check::{Check, Groups, Place, affected};
+use super::check::{Check, Extent, Groups, Place, affected};
 use super::{Anchor, Code};
 use crate::checkpoint::{EntryId, Field, Reference, Resource, Site};
 use crate::graph;
@@ -12,17 +12,20 @@ use crate::urn::{ProviderRef, Urn};
 struct Faults<'a> {
     missing_providers: Groups<&'a ProviderRef, Place>,
     missing: Groups<&'a Urn, (Place, Site)>,
-    late: Groups<EntryId, Place>,
+    late: Vec<Late>,
     dangling: Groups<&'a Urn, Place>,
 }
 
+/// An edge that points forwards.
+struct Late {
+    target: EntryId,
+    entry: EntryId,
+    offset: usize,
+}
+
 pub(super) fn check(check: &mut Check<'_>) {
-    let mut faults = Faults {
-        missing_providers: Groups::new(),
-        missing: Groups::new(),
-        late: Groups::new(),
-        dangling: Groups::new(),
-    };
+    let mut faults =
+        Faults { missing_providers: Groups::new(), missing: Groups::new(), late: Vec::new(), dangling: Groups::new() };
     for (id, resource) in check.document.entries() {
         let is_provider_valid = provider_reference(check, id, resource);
         for reference in resource.references() {
@@ -60,8 +63,6 @@ fn look_up<'a>(check: &mut Check<'a>, faults: &mut Faults<'a>, id: EntryId, refe
     let (resource, place) = (&document[id], Place::in_entry(id, reference.span.start));
     let target = check
         .copies(&reference.urn)
-        .iter()
-        .copied()
         .find(|copy| reference.site != Site::Provider || resource.is_served_by(reference, &document[*copy]));
     match (reference.site, target) {
         (Site::Alias, Some(_)) if reference.urn != *resource.urn() => {
@@ -81,7 +82,9 @@ fn look_up<'a>(check: &mut Check<'a>, faults: &mut Faults<'a>, id: EntryId, refe
             check.report(Code::EmptyDependency, place, message, check.repair());
         }
         (site, None) => faults.missing.add(&reference.urn, (place, site)),
-        (_, Some(target)) if document.position(target) >= document.position(id) => faults.late.add(target, place),
+        (_, Some(target)) if document.position(target) >= document.position(id) => {
+            faults.late.push(Late { target, entry: id, offset: place.offset });
+        }
         (_, Some(_)) => {}
     }
 }
@@ -125,11 +128,11 @@ fn report(check: &mut Check<'_>, faults: Faults<'_>) {
             check.report_all(Code::MissingParent, &children, message, check.repair());
         }
     }
-    disorder(check, faults.late.into_groups());
+    disorder(check, faults.late);
 }
 
 /// An edge that points forwards is either part of a cycle or merely out of order.
-fn disorder(check: &mut Check<'_>, late: Vec<(EntryId, Vec<Place>)>) {
+fn disorder(check: &mut Check<'_>, mut late: Vec<Late>) {
     let document = check.document;
     let cycles = if late.is_empty() { Vec::new() } else { graph::cycles(document) };
     let members = cycles
@@ -138,14 +141,19 @@ fn disorder(check: &mut Check<'_>, late: Vec<(EntryId, Vec<Place>)>) {
         .flat_map(|(cycle, members)| members.iter().map(move |id| (Anchor::Entry(*id), cycle)));
     let cycle_of: HashMap<Anchor, usize> = members.collect();
     let mut closing: Vec<Option<Place>> = vec![None; cycles.len()];
-    for (target, mut places) in late {
-        if let Some(&cycle) = cycle_of.get(&Anchor::Entry(target)) {
-            let mut within = places.extract_if(.., |place| cycle_of.get(&place.anchor) == Some(&cycle));
-            closing[cycle] = closing[cycle].or(within.next());
-            within.for_each(drop);
-        }
-        let message =
-            format!("{} comes after {}, which must follow it", document[target].urn(), sufferers(check, &places));
+    late.retain(|edge| {
+        let cycle_of = |id| cycle_of.get(&Anchor::Entry(id));
+        let cycle = cycle_of(edge.target).filter(|cycle| cycle_of(edge.entry) == Some(cycle));
+        cycle.map(|cycle| closing[*cycle].get_or_insert(Place::in_entry(edge.entry, edge.offset))).is_none()
+    });
+    if let Some(first) = late.first().map(|edge| edge.target).filter(|_| check.extent == Extent::OneOutOfOrder) {
+        late.retain(|edge| edge.target == first);
+    }
+    late.sort_by_key(|edge| edge.target);
+    for edges in late.chunk_by(|a, b| a.target == b.target) {
+        let places: Vec<Place> = edges.iter().map(|edge| Place::in_entry(edge.entry, edge.offset)).collect();
+        let (target, sufferers) = (document[edges[0].target].urn(), sufferers(check, &places));
+        let message = format!("{target} comes after {sufferers}, which must follow it");
         check.report_all(Code::OutOfOrder, &places, message, check.repair());
     }
     for (members, closing) in cycles.iter().zip(closing) {

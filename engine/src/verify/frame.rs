@@ -64,7 +64,7 @@ fn features(check: &mut Check<'_>) {
         let message = format!("the state uses the feature {unknown:?}, which only a newer Pulumi and suture know");
         return check.report(Code::UnknownFeature, place, message, check.scope.command("state log"));
     }
-    if check.with_warnings && document.version() >= 3 {
+    if check.with_warnings() && document.version() >= 3 {
         let needed = document.needed_features();
         if needed != declared.iter().filter_map(|name| Feature::named(name)).collect()
             || (document.version() == 4) == needed.is_empty()

@@ -12,7 +12,7 @@ mod tests;
 mod urns;
 mod values;
 
-use check::Check;
+use check::{Check, Extent};
 pub use code::{Code, Severity};
 pub use compare::new_errors;
 pub use frame::magic_of;
@@ -113,27 +113,33 @@ impl Finding {
 
 /// Every finding: errors first, and then in the order of the file.
 pub fn verify(document: &Document, scope: &Scope) -> Vec<Finding> {
-    run(document, scope, true)
+    run(document, scope, Extent::All)
 }
 
 /// Only the errors, which takes less time.
 pub fn errors(document: &Document, scope: &Scope) -> Vec<Finding> {
-    run(document, scope, false)
+    run(document, scope, Extent::Errors)
 }
 
-fn run(document: &Document, scope: &Scope, with_warnings: bool) -> Vec<Finding> {
+/// As [`verify`], with only the first entry that is out of order. One sort mends them all, and there can be as many
+/// as there are resources.
+pub(crate) fn for_repair(document: &Document, scope: &Scope) -> Vec<Finding> {
+    run(document, scope, Extent::OneOutOfOrder)
+}
+
+fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
     let each_record = || {
-        let mut check = Check::new(document, scope, with_warnings);
+        let mut check = Check::new(document, scope, extent);
         frame::check(&mut check);
         records::check(&mut check);
         values::check(&mut check);
         check
     };
     let between_records = || {
-        let mut check = Check::new(document, scope, with_warnings);
+        let mut check = Check::new(document, scope, extent);
         edges::check(&mut check);
         copies::check(&mut check);
-        if with_warnings {
+        if check.with_warnings() {
             urns::check(&mut check);
         }
         check

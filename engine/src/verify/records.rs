@@ -15,7 +15,7 @@ pub(super) fn check(check: &mut Check<'_>) {
         }
         let invalid = if resource.is_irregular() { irregularities(check, anchor, resource) } else { Vec::new() };
         identity(check, anchor, resource, &invalid);
-        if check.with_warnings && resource.has(Field::IgnoreChanges) {
+        if check.with_warnings() && resource.has(Field::IgnoreChanges) {
             ignored_policies(check, anchor, resource);
         }
     }

@@ -54,7 +54,7 @@ fn own_type(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, parts: U
 fn ancestor_types(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, parts: UrnParts<'_>, root: Option<&Urn>) {
     let parent = resource.parent();
     let expected = parent.and_then(Urn::parts).and_then(|parent| parent.types_passed_on());
-    if parts.ancestor_types() == expected || parent.is_some_and(|parent| check.copies(parent).is_empty()) {
+    if parts.ancestor_types() == expected || parent.is_some_and(|parent| check.copies(parent).next().is_none()) {
         return;
     }
     let message =

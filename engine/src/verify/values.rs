@@ -13,7 +13,7 @@ const STRINGIFIED: [(&str, &[&str]); 2] =
 
 pub(super) fn check(check: &mut Check<'_>) {
     signed_values(check);
-    if check.with_warnings {
+    if check.with_warnings() {
         let finders = STRINGIFIED.map(|(start, endings)| (Finder::new(start), endings));
         for (anchor, resource) in check.records() {
             stringified_outputs(check, anchor, resource, &finders);

@@ -6,10 +6,11 @@ mod shift;
 
 use std::sync::Arc;
 
-use bytestring::ByteString;
 use serde_json::{Map, Value};
 
+pub(super) use self::scan::Reader;
 use super::{Field, Reference, Signed, Site, UNKNOWN_VALUE};
+use crate::excerpt::{Excerpt, Source};
 use crate::json::scan::{DEEPEST, Scanner};
 use crate::json::{Kind, Member, Node, Span, SyntaxError};
 use crate::urn::{ProviderRef, ROOT_TYPE, Urn, provider_package};
@@ -21,17 +22,18 @@ pub struct Resource(Arc<Record>);
 
 #[derive(Clone, Default)]
 struct Record {
-    text: ByteString,
+    text: Excerpt,
     urn: Urn,
     urn_span: Span,
-    resource_type: ByteString,
-    id: ByteString,
-    provider: Option<ProviderRef>,
+    resource_type: Excerpt,
+    id: Excerpt,
+    /// Shared with other records, since a stack has few.
+    provider: Option<Arc<ProviderRef>>,
     /// One bit for each [`Field`] whose value is not empty.
     set: u64,
-    references: Vec<Reference>,
+    references: Box<[Reference]>,
     /// Where each signed object starts.
-    signed: Vec<usize>,
+    signed: Box<[usize]>,
     has_byte_string: bool,
     /// Has an unknown or repeated key, or a value of the wrong shape.
     is_irregular: bool,
@@ -39,9 +41,9 @@ struct Record {
 
 impl Resource {
     pub fn parse(text: impl Into<String>) -> Result<Self, SyntaxError> {
-        let text = crate::text::wiped_on_drop(text.into());
+        let text = Source::new(crate::text::wiped_on_drop(text.into()));
         let mut scanner = Scanner::new(&text, 0, DEEPEST);
-        let resource = Self::scan(&text, &mut scanner).and_then(|resource| scanner.end().map(|()| resource));
+        let resource = Reader::new(&text).record(&mut scanner).and_then(|resource| scanner.end().map(|()| resource));
         resource.map_err(|_| scanner.error())
     }
 
@@ -88,7 +90,7 @@ impl Resource {
 
     /// Absent also when the field has no `::` to split at.
     pub fn provider(&self) -> Option<&ProviderRef> {
-        self.0.provider.as_ref()
+        self.0.provider.as_deref()
     }
 
     /// Whether a flag is true, or another field is not empty.
@@ -244,14 +246,14 @@ impl Resource {
         self.0.has_byte_string
     }
 
-    pub(super) fn shared_text(&self) -> &ByteString {
+    pub(super) fn shared_text(&self) -> &Excerpt {
         &self.0.text
     }
 
     /// For text that our own writer produced.
     fn from_checked(text: String) -> Self {
-        let text = crate::text::wiped_on_drop(text);
-        let resource = Self::scan(&text, &mut Scanner::new(&text, 0, usize::MAX));
+        let text = Source::new(crate::text::wiped_on_drop(text));
+        let resource = Reader::new(&text).record(&mut Scanner::new(&text, 0, usize::MAX));
         resource.ok().expect("a splice of valid JSON is valid JSON")
     }
 }

@@ -1,42 +1,31 @@
 //! Reads a record's small fields in the same pass that checks its syntax.
 
-use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::sync::Arc;
-
-use bytestring::ByteString;
 
 use super::{Record, Resource};
 use crate::checkpoint::{Field, Reference, Signed, Site};
+use crate::excerpt::{Excerpt, Source};
 use crate::json::scan::{Quoted, Scanner, Stop};
 use crate::json::{Node, Span};
 use crate::urn::{ProviderRef, Urn};
 
-struct Reader<'a> {
-    source: &'a ByteString,
+/// A stack with more providers than this gets some of them more than once.
+const REMEMBERED_PROVIDERS: usize = 8;
+
+/// Reads any number of records from one text.
+pub(in crate::checkpoint) struct Reader<'a> {
+    source: &'a Source,
+    providers: VecDeque<(Excerpt, Arc<ProviderRef>)>,
     start: usize,
     seen: u64,
     record: Record,
+    /// These grow here, and each record gets a list of exactly its size.
+    references: Vec<Reference>,
+    signed: Vec<usize>,
 }
 
 impl Resource {
-    /// Reads the value that is next in `scanner`, whose text is `source`.
-    pub(in crate::checkpoint) fn scan(source: &ByteString, scanner: &mut Scanner<'_>) -> Result<Self, Stop> {
-        let is_object = scanner.peek() == Some(b'{');
-        let mut reader = Reader { source, start: scanner.at, seen: 0, record: Record::default() };
-        if is_object {
-            scanner.object(|scanner, key| reader.member(scanner, &key))?;
-        } else {
-            scanner.value()?;
-            reader.record.is_irregular = true;
-        }
-        reader.record.text = source.slice_ref(&source[reader.start..scanner.at]);
-        let mut resource = Self(Arc::new(reader.record));
-        if resource.is_irregular() {
-            resource.forget_shadowed();
-        }
-        Ok(resource)
-    }
-
     fn forget_shadowed(&mut self) {
         let references = self.references().iter().filter(|reference| !self.is_shadowed(reference.span.start));
         let signed = self.0.signed.iter().copied().filter(|start| !self.is_shadowed(*start));
@@ -47,7 +36,32 @@ impl Resource {
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        let (providers, record, references, signed) = Default::default();
+        Self { source, providers, start: 0, seen: 0, record, references, signed }
+    }
+
+    /// Reads the value that is next in `scanner`, whose text is the source. After a failure the reader is of no use.
+    pub fn record(&mut self, scanner: &mut Scanner<'_>) -> Result<Resource, Stop> {
+        let is_object = scanner.peek() == Some(b'{');
+        (self.start, self.seen) = (scanner.at, 0);
+        if is_object {
+            scanner.object(|scanner, key| self.member(scanner, &key))?;
+        } else {
+            scanner.value()?;
+            self.record.is_irregular = true;
+        }
+        self.record.text = self.source.excerpt(self.start..scanner.at);
+        self.record.references = self.references.drain(..).collect();
+        self.record.signed = self.signed.drain(..).collect();
+        let mut resource = Resource(Arc::new(std::mem::take(&mut self.record)));
+        if resource.is_irregular() {
+            resource.forget_shadowed();
+        }
+        Ok(resource)
+    }
+
     fn member(&mut self, scanner: &mut Scanner<'_>, key: &Quoted) -> Result<(), Stop> {
         let Some(field) = Field::named(&key.text(self.source)) else {
             self.record.is_irregular = true;
@@ -93,7 +107,7 @@ impl Reader<'_> {
             Field::Type => self.record.resource_type = self.shared(string),
             Field::Id => self.record.id = self.shared(string),
             Field::Provider => {
-                self.record.provider = ProviderRef::as_written(&self.shared(string));
+                self.record.provider = self.provider(self.shared(string));
                 if let Some(provider) = &self.record.provider {
                     self.mention(Site::Provider, provider.urn().clone(), &string.span);
                 }
@@ -105,6 +119,16 @@ impl Reader<'_> {
             Field::ViewOf => self.reference(Site::ViewOf, string),
             _ => {}
         }
+    }
+
+    fn provider(&mut self, written: Excerpt) -> Option<Arc<ProviderRef>> {
+        if let Some((_, known)) = self.providers.iter().find(|(text, _)| *text == written) {
+            return Some(known.clone());
+        }
+        let provider = Arc::new(ProviderRef::as_written(&written)?);
+        self.providers.truncate(REMEMBERED_PROVIDERS - 1);
+        self.providers.push_front((written, provider.clone()));
+        Some(provider)
     }
 
     fn urn_list(&mut self, scanner: &mut Scanner<'_>, site: Site) -> Result<(), Stop> {
@@ -141,7 +165,7 @@ impl Reader<'_> {
         signed.sort_unstable();
         signed.dedup();
         for start in signed {
-            self.record.signed.push(start - self.start);
+            self.signed.push(start - self.start);
             match Node::starting_at(self.source, start).and_then(Signed::read) {
                 Some(Signed::Reference { urn }) => {
                     self.reference(Site::Property, &Quoted { span: urn.span(), has_escapes: true })
@@ -158,17 +182,17 @@ impl Reader<'_> {
     }
 
     fn mention(&mut self, site: Site, urn: Urn, span: &Span) {
-        self.record.references.push(Reference { site, urn, span: self.relative(span) });
+        self.references.push(Reference { site, urn, span: self.relative(span) });
     }
 
     fn relative(&self, span: &Span) -> Span {
         span.start - self.start..span.end - self.start
     }
 
-    fn shared(&self, string: &Quoted) -> ByteString {
-        match string.text(self.source) {
-            Cow::Borrowed(text) => self.source.slice_ref(text),
-            Cow::Owned(text) => text.into(),
+    fn shared(&self, string: &Quoted) -> Excerpt {
+        match string.has_escapes {
+            true => string.text(self.source).into_owned().into(),
+            false => self.source.excerpt(string.span.start + 1..string.span.end - 1),
         }
     }
 }

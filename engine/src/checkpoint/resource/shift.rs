@@ -21,7 +21,7 @@ impl Resource {
         let provider = record.references.iter().find(|reference| reference.site == Site::Provider);
         let provider_span = provider.map(|reference| reference.span.clone());
         if let Some((old, urn)) = self.provider().zip(provider_span.as_ref().and_then(new_at)) {
-            record.provider = Some(ProviderRef::new(urn.clone(), old.id()));
+            record.provider = Some(ProviderRef::new(urn.clone(), old.id()).into());
         }
         let spelt =
             |(span, urn): &(Span, Urn)| match record.provider.as_ref().filter(|_| provider_span.as_ref() == Some(span))
@@ -41,7 +41,7 @@ impl Resource {
             ends.push((copied, text.len()));
         }
         text.push_str(&self.text()[copied..]);
-        record.text = crate::text::wiped_on_drop(text);
+        record.text = crate::text::wiped_on_drop(text).into();
 
         let shifted = |offset: usize| {
             let (old_end, new_end) = ends[ends.partition_point(|(old_end, _)| *old_end <= offset) - 1];
