@@ -78,8 +78,13 @@ impl Bench {
     }
 
     fn compare(&mut self, ours: (Work, State), other: (Work, State), target: Target) {
+        // A few samples of Pulumi fill the time in which ours should get many.
+        let [our, its] = match other.0 {
+            Pulumi(_) => [ours, other].map(|task| self.runner.measure([task])[0]),
+            _ => self.runner.measure([ours, other]),
+        };
         let [ours, other] =
-            [ours, other].map(|(work, state)| Side { work, state, measurement: self.runner.measure(work, state) });
+            [(ours, our), (other, its)].map(|((work, state), measurement)| Side { work, state, measurement });
         self.report.add(ours, other, target);
     }
 

@@ -11,12 +11,15 @@ use serde_json::{Value, json};
 
 use crate::Result;
 
-/// The time from starting the server to the diagnostics of a valid file. The server has been told to exit.
-pub fn diagnose(server: &mut Command, file: &Path) -> Result<(Duration, Child)> {
+/// The message that opens `file` with the text of `source`.
+pub fn opening(file: &Path, source: &Path) -> Result<Vec<u8>> {
     let uri = format!("file://{}", file.display());
-    let document = json!({ "uri": uri, "languageId": "json", "version": 1, "text": fs::read_to_string(file)? });
-    let open = frame(json!({ "method": "textDocument/didOpen", "params": { "textDocument": document } }));
+    let document = json!({ "uri": uri, "languageId": "json", "version": 1, "text": fs::read_to_string(source)? });
+    Ok(frame(json!({ "method": "textDocument/didOpen", "params": { "textDocument": document } })))
+}
 
+/// The time from starting the server to the diagnostics of a valid file. The server has been told to exit.
+pub fn diagnose(server: &mut Command, opening: &[u8]) -> Result<(Duration, Child)> {
     let start = Instant::now();
     let mut child = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
     let mut input = child.stdin.take().ok_or("no pipe to the server")?;
@@ -24,7 +27,7 @@ pub fn diagnose(server: &mut Command, file: &Path) -> Result<(Duration, Child)> 
     input.write_all(&frame(json!({ "id": 1, "method": "initialize", "params": { "capabilities": {} } })))?;
     receive(&mut output, |message| message["id"] == 1)?;
     input.write_all(&frame(json!({ "method": "initialized", "params": {} })))?;
-    input.write_all(&open)?;
+    input.write_all(opening)?;
     let published = receive(&mut output, |message| message["method"] == "textDocument/publishDiagnostics")?;
     let time = start.elapsed();
 

@@ -14,10 +14,10 @@ use crate::stacks::{Format, PASSPHRASE, SOURCE, State};
 use crate::work::{self, PLAN_FILE, Verb, Work};
 use crate::{Result, generate, lsp};
 
-/// Samples are taken until they have used this time, between these counts.
-const BUDGET: Duration = Duration::from_secs(2);
-const FEWEST_SAMPLES: usize = 3;
-const MOST_SAMPLES: usize = 15;
+/// Rounds of samples are taken until they have used this time, between these counts.
+const BUDGET: Duration = Duration::from_secs(10);
+const FEWEST_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 31;
 
 #[derive(Clone, Copy)]
 pub struct Measurement {
@@ -29,13 +29,33 @@ pub struct Measurement {
     pub size: u64,
 }
 
+/// One work on one state, and its samples so far.
+struct Task {
+    work: Work,
+    state: State,
+    /// The untouched backend, and the state's size.
+    original: PathBuf,
+    size: u64,
+    /// The message that gives the state to the language server.
+    opening: Option<Vec<u8>>,
+    peak: Option<u64>,
+    times: Vec<Duration>,
+}
+
+impl Task {
+    fn measurement(self) -> Measurement {
+        let Self { mut times, peak, size, .. } = self;
+        times.sort();
+        Measurement { time: (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2, peak, size }
+    }
+}
+
 pub struct Runner {
     scratch: TempDir,
     pulumi: PathBuf,
     is_smoke: bool,
     /// Where each state's untouched backend is, and its size.
     originals: HashMap<State, (PathBuf, u64)>,
-    results: HashMap<(Work, State), Option<Measurement>>,
 }
 
 impl Runner {
@@ -46,37 +66,51 @@ impl Runner {
         fs::write(scratch.path().join("shop/Pulumi.yaml"), "name: shop\nruntime: python\n")?;
         let tools = PathBuf::from(env::var_os("SUTURE_TEST_TOOLS").unwrap_or("/opt/suture-ci".into()));
         let pulumi = tools.join("pulumi/bin/pulumi");
-        Ok(Self { scratch, pulumi, is_smoke, originals: HashMap::new(), results: HashMap::new() })
+        Ok(Self { scratch, pulumi, is_smoke, originals: HashMap::new() })
     }
 
-    /// Measures each work on each state once in a run. A failure is printed, and has no measurement.
-    pub fn measure(&mut self, work: Work, state: State) -> Option<Measurement> {
-        if let Some(result) = self.results.get(&(work, state)) {
-            return *result;
-        }
-        eprint!("{work}, {state}: ");
-        let result = self.take_samples(work, state);
+    /// Samples the tasks in turns, so that a machine whose speed drifts is the same for all. A failure is printed.
+    pub fn measure<const N: usize>(&mut self, tasks: [(Work, State); N]) -> [Option<Measurement>; N] {
+        eprint!("{}: ", tasks.map(|(work, state)| format!("{work}, {state}")).join(" and "));
+        let result = self.take_samples(&tasks);
         match &result {
-            Ok(measurement) => eprintln!("{:.1?}", measurement.time),
+            Ok(measured) => eprintln!("{:.1?}", measured.iter().map(|it| it.time).collect::<Vec<_>>()),
             Err(error) => eprintln!("FAILED: {error}"),
         }
-        *self.results.entry((work, state)).or_insert(result.ok())
+        std::array::from_fn(|task| result.as_ref().ok().map(|measured| measured[task]))
     }
 
-    fn take_samples(&mut self, work: Work, state: State) -> Result<Measurement> {
-        let (original, size) = self.original(state)?;
-        fs::write(self.path("shop").join(PLAN_FILE), work::plan(state))?;
-        // Memory has a run of its own, so that the wrapper which reports it is never timed.
-        let peak = matches!(work, Work::Suture(_)).then(|| self.peak(work, state, &original)).transpose()?;
-        let start = Instant::now();
-        let mut times = vec![self.sample(&[], work, state, &original)?];
-        self.check_effect(work, state, &original)?;
-        while !self.is_smoke && (times.len() < FEWEST_SAMPLES || times.len() < MOST_SAMPLES && start.elapsed() < BUDGET)
-        {
-            times.push(self.sample(&[], work, state, &original)?);
+    fn take_samples(&mut self, tasks: &[(Work, State)]) -> Result<Vec<Measurement>> {
+        let mut prepared = tasks.iter().map(|task| self.prepare(task.0, task.1)).collect::<Result<Vec<_>>>()?;
+        let (start, mut rounds) = (Instant::now(), 0);
+        let (fewest, most) = if self.is_smoke { (1, 1) } else { (FEWEST_ROUNDS, MOST_ROUNDS) };
+        let budget = BUDGET * tasks.len() as u32;
+        while rounds < fewest || rounds < most && start.elapsed() < budget {
+            for task in &mut prepared {
+                task.times.push(self.sample(&[], task)?);
+            }
+            rounds += 1;
         }
-        times.sort();
-        Ok(Measurement { time: (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2, peak, size })
+        Ok(prepared.into_iter().map(Task::measurement).collect())
+    }
+
+    /// Runs the work once, untimed, to see that it has its effect and what memory it takes.
+    fn prepare(&mut self, work: Work, state: State) -> Result<Task> {
+        let (original, size) = self.original(state)?;
+        let (is_server, file) = (work == Work::Suture(Verb::Diagnostics), state.file(SOURCE));
+        let opening = is_server.then(|| lsp::opening(&self.path("backend").join(&file), &original.join(&file)));
+        let mut task =
+            Task { work, state, original, size, opening: opening.transpose()?, peak: None, times: Vec::new() };
+        if work == Work::Suture(Verb::Plan) {
+            fs::write(self.path("shop").join(PLAN_FILE), work::plan(state))?;
+        }
+        let report = self.path("peak");
+        self.sample(&["time".into(), "-f".into(), "%M".into(), "-o".into(), (&report).into()], &task)?;
+        self.check_effect(&task)?;
+        if matches!(work, Work::Suture(_)) {
+            task.peak = Some(fs::read_to_string(report)?.trim().parse::<u64>()? * 1024);
+        }
+        Ok(task)
     }
 
     fn original(&mut self, state: State) -> Result<(PathBuf, u64)> {
@@ -90,13 +124,8 @@ impl Runner {
         Ok(self.originals[&state].clone())
     }
 
-    fn peak(&self, work: Work, state: State, original: &Path) -> Result<u64> {
-        let report = self.path("peak");
-        self.sample(&["time".into(), "-f".into(), "%M".into(), "-o".into(), (&report).into()], work, state, original)?;
-        Ok(fs::read_to_string(report)?.trim().parse::<u64>()? * 1024)
-    }
-
-    fn sample(&self, wrapper: &[OsString], work: Work, state: State, original: &Path) -> Result<Duration> {
+    fn sample(&self, wrapper: &[OsString], task: &Task) -> Result<Duration> {
+        let Task { work, state, ref original, .. } = *task;
         let backend = self.path("backend");
         if backend.exists() {
             fs::remove_dir_all(&backend)?;
@@ -109,9 +138,8 @@ impl Runner {
             let output = fs::read_to_string(self.path("output")).unwrap_or_default();
             format!("{words:?}: {error}\n{output:.2000}")
         };
-        let (time, status) = if work == Work::Suture(Verb::Diagnostics) {
-            let diagnosed = lsp::diagnose(&mut command, &backend.join(state.file(SOURCE)));
-            let (time, mut server) = diagnosed.map_err(|error| failed(&error))?;
+        let (time, status) = if let Some(opening) = &task.opening {
+            let (time, mut server) = lsp::diagnose(&mut command, opening).map_err(|error| failed(&error))?;
             (time, server.wait()?)
         } else {
             let start = Instant::now();
@@ -122,7 +150,8 @@ impl Runner {
     }
 
     /// A command that does nothing succeeds too, and quickly.
-    fn check_effect(&self, work: Work, state: State, original: &Path) -> Result<()> {
+    fn check_effect(&self, task: &Task) -> Result<()> {
+        let Task { work, state, ref original, .. } = *task;
         let read = |backend: &Path| fs::read(backend.join(state.file(SOURCE)));
         match work {
             Work::Suture(verb) | Work::Pulumi(verb)
