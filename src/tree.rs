@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 
-use foldhash::HashMap;
 use suture_engine::checkpoint::{Document, Field, Resource};
 
 use crate::ui::{Palette, Tone, safe};
@@ -31,27 +30,26 @@ pub fn marks(resource: &Resource) -> String {
 
 /// Every entry exactly once. One whose parent is missing, or is among its own descendants, starts a tree of its own.
 pub fn render(out: &mut dyn Write, palette: Palette, document: &Document, details: Details) -> io::Result<()> {
-    let resources: Vec<&Resource> = document.resources().collect();
-    let first_copy: HashMap<_, usize> =
-        resources.iter().enumerate().rev().map(|(at, resource)| (resource.urn(), at)).collect();
-    let (mut roots, mut children) = (Vec::new(), vec![Vec::new(); resources.len()]);
-    for (at, resource) in resources.iter().enumerate() {
-        resource
-            .parent()
-            .and_then(|parent| first_copy.get(parent))
-            .map_or(&mut roots, |parent| &mut children[*parent])
-            .push(at);
+    let ids = document.ids();
+    let (mut roots, mut family) = (Vec::new(), Vec::new());
+    for (at, resource) in (0_u32..).zip(document.resources()) {
+        let parent = resource.parent().and_then(|parent| document.position(*document.copies(parent).first()?));
+        match parent {
+            Some(parent) => family.push((parent as u32, at)),
+            None => roots.push(at),
+        }
     }
+    family.sort_unstable();
 
-    let mut is_shown = vec![false; resources.len()];
+    let mut is_shown = vec![false; ids.len()];
     let mut guides: Vec<&str> = Vec::new();
-    for root in roots.into_iter().chain(0..resources.len()) {
-        let mut waiting = vec![(root, 0_usize, true)];
+    for root in roots.into_iter().chain(0..ids.len() as u32) {
+        let mut waiting = vec![(root, 0_u32, true)];
         while let Some((at, depth, is_last)) = waiting.pop() {
-            if std::mem::replace(&mut is_shown[at], true) {
+            if std::mem::replace(&mut is_shown[at as usize], true) {
                 continue;
             }
-            guides.truncate(depth.saturating_sub(1));
+            guides.truncate(depth.saturating_sub(1) as usize);
             let indent = guides[..guides.len().min(DEEPEST_INDENT)].concat();
             let (branch, guide) = match (depth, is_last) {
                 (0, _) => ("", ""),
@@ -59,11 +57,11 @@ pub fn render(out: &mut dyn Write, palette: Palette, document: &Document, detail
                 (_, false) => ("├─ ", "│  "),
             };
             write!(out, "{indent}{branch}")?;
-            line(out, palette, resources[at], details)?;
+            line(out, palette, &document[ids[at as usize]], details)?;
             guides.extend((depth > 0).then_some(guide));
-            waiting.extend(
-                children[at].iter().rev().enumerate().map(|(from_end, child)| (*child, depth + 1, from_end == 0)),
-            );
+            let children = &family[family.partition_point(|(parent, _)| *parent < at)..];
+            let children = children[..children.partition_point(|(parent, _)| *parent == at)].iter().rev();
+            waiting.extend(children.enumerate().map(|(from_end, (_, child))| (*child, depth + 1, from_end == 0)));
         }
     }
     for operation in document.pending() {

@@ -1,15 +1,19 @@
-//! SHA-256 of files.
+//! Hashes of files.
+//!
+//! They are BLAKE3, because a SHA-256 of the old and the new checkpoint takes longer than writing one to disk.
 
 use std::fmt;
 use std::str::FromStr;
 
-use crate::parallel;
+use blake3::Hasher;
 use bytes::Bytes;
-use ring::digest::{Context, SHA256};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A SHA-256 hash, written as 64 hex digits.
+/// BLAKE3 is several times as fast on input that comes in aligned powers of two.
+const BATCH: usize = 64 << 10;
+
+/// A BLAKE3 hash, written as 64 hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Digest([u8; 32]);
@@ -24,35 +28,46 @@ impl Digest {
     }
 
     pub fn of_pieces(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        Self::finish(Context::new(&SHA256), pieces)
+        Self::finish(Hasher::new(), pieces)
     }
 
-    /// The hashes of a file and of an edit of it. The start that they share is hashed once, and the rest side by side.
+    /// The hashes of a file and of an edit of it. The start that they share is hashed once.
     pub(crate) fn of_versions(old: &[u8], new: &[Bytes]) -> (Self, Self) {
         let (mut rest, mut shared_pieces) = (old, 0);
         for piece in new {
-            // An untouched piece is the very memory of the old file, and need not be compared.
             let is_shared =
-                rest.get(..piece.len()).is_some_and(|start| std::ptr::eq(start, &**piece) || start == piece);
+                rest.get(..piece.len()).is_some_and(|start| std::ptr::eq(start, &piece[..]) || start == &piece[..]);
             if !is_shared {
                 break;
             }
             (rest, shared_pieces) = (&rest[piece.len()..], shared_pieces + 1);
         }
-        let mut shared = Context::new(&SHA256);
+        let mut shared = Hasher::new();
         shared.update(&old[..old.len() - rest.len()]);
-        parallel::join_if(
-            rest.len() > parallel::WORTH_A_THREAD,
-            || Self::finish(shared.clone(), [rest]),
-            || Self::finish(shared.clone(), &new[shared_pieces..]),
-        )
+        (Self::finish(shared.clone(), [rest]), Self::finish(shared, &new[shared_pieces..]))
     }
 
-    fn finish(mut context: Context, pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
-        pieces.into_iter().for_each(|piece| context.update(piece.as_ref()));
-        let mut hash = [0; 32];
-        hash.copy_from_slice(context.finish().as_ref());
-        Self(hash)
+    fn finish(mut hasher: Hasher, pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let mut batch = Vec::new();
+        for piece in pieces {
+            let mut rest = piece.as_ref();
+            while !rest.is_empty() {
+                let room = BATCH - (hasher.count() % BATCH as u64) as usize - batch.len();
+                let (part, later) = rest.split_at(room.min(rest.len()));
+                if part.len() == room && batch.is_empty() {
+                    hasher.update(part);
+                } else {
+                    batch.extend_from_slice(part);
+                    if part.len() == room {
+                        hasher.update(&batch);
+                        batch.clear();
+                    }
+                }
+                rest = later;
+            }
+        }
+        hasher.update(&batch);
+        Self(hasher.finalize().into())
     }
 }
 
@@ -96,15 +111,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_hash_does_not_depend_on_where_the_pieces_end() {
+        let text: Vec<u8> = (0..3 * BATCH + 5).map(|at| (at % 251) as u8).collect();
+        for length in [1_000, BATCH - 1, BATCH, 2 * BATCH + 1] {
+            assert_eq!(Digest::of_pieces(text.chunks(length)), Digest(blake3::hash(&text).into()), "{length}");
+        }
+    }
+
+    #[test]
     fn sharing_a_start_changes_no_hash() {
         let old = b"abcdef";
         for pieces in [&["abc", "def"][..], &["abc", "x", "ef"], &["x"], &["abcdef", "g"], &["ab"], &[]] {
             let new: Vec<Bytes> = pieces.iter().map(|piece| Bytes::from(*piece)).collect();
             assert_eq!(Digest::of_versions(old, &new), (Digest::of(old), Digest::of(pieces.concat().as_bytes())));
         }
-        assert_eq!(
-            Digest::of(b"3.125.0").to_string(),
-            "afd36b0bf37689d2abff9739eedb9f7d38ce3975d9fb50727bb48b32cf911bd3"
-        );
+        assert_eq!(Digest::of(b"").to_string(), "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262");
     }
 }

@@ -102,7 +102,7 @@ impl Deref for Excerpt {
 impl PartialEq for Excerpt {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.as_bytes() == other.as_bytes()
+        std::ptr::eq(self.as_bytes(), other.as_bytes()) || self.as_bytes() == other.as_bytes()
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use bytestring::ByteString;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, parallel};
 
 /// A place in a text. Both numbers count from 1, and the column counts characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,9 +73,21 @@ pub(crate) fn decode_shared(bytes: Bytes) -> Result<(ByteString, Encoding), Enco
         [0, 1..=0x7F, 0, 1..=0x7F, ..] => return from_utf16(&bytes, u16::from_be_bytes),
         _ => (bytes, Encoding::Utf8),
     };
-    match ByteString::try_from(body.clone()) {
+    match checked_utf8(body.clone()) {
         Ok(text) => Ok((text, encoding)),
         Err(error) => Err(EncodingError::NotUtf8(Position::of(&body, error.valid_up_to()))),
+    }
+}
+
+#[expect(unsafe_code, reason = "the safe conversion would check the text again, and on one core")]
+fn checked_utf8(bytes: Bytes) -> Result<ByteString, std::str::Utf8Error> {
+    let ascii_after_half = bytes.iter().skip(bytes.len() / 2).position(u8::is_ascii).unwrap_or_default();
+    let (front, back) = bytes.split_at(bytes.len() / 2 + ascii_after_half);
+    let is_large = front.len() > parallel::WORTH_A_THREAD;
+    match parallel::join_if(is_large, || str::from_utf8(front).is_ok(), || str::from_utf8(back).is_ok()) {
+        // SAFETY: the bytes are one valid text followed by another.
+        (true, true) => Ok(unsafe { ByteString::from_bytes_unchecked(bytes) }),
+        _ => ByteString::try_from(bytes),
     }
 }
 

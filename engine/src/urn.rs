@@ -1,9 +1,12 @@
 //! The names of resources, and references to providers.
 
-use std::borrow::{Borrow, Cow};
+use std::borrow::Cow;
 use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use foldhash::fast::RandomState;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wide::u8x16;
@@ -22,8 +25,18 @@ pub const ROOT_TYPE: &str = "pulumi:pulumi:Stack";
 ///
 /// Parsing checks that form. A URN read from a state is kept as written, since a damaged state must load:
 /// then it has no [parts](Urn::parts).
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
-pub struct Urn(#[schemars(with = "String")] Excerpt);
+#[derive(Clone, PartialOrd, Ord, JsonSchema)]
+#[schemars(transparent)]
+pub struct Urn {
+    #[schemars(with = "String")]
+    text: Excerpt,
+    /// Taken while the text is in the processor's cache, which it seldom is when URNs are looked up.
+    #[schemars(skip)]
+    hash: u32,
+    /// Likewise.
+    #[schemars(skip)]
+    is_well_formed: bool,
+}
 
 /// A well-formed URN, taken apart. Change a part with `UrnParts { name, ..parts }.to_urn()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +60,20 @@ pub enum UrnError {
 
 impl Diagnostic for UrnError {}
 
+/// The same throughout a process, and different in the next.
+#[inline]
+pub(crate) fn short_hash(text: &[u8]) -> u32 {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+    HASHER.hash_one(text) as u32
+}
+
+fn split(urn: &str) -> Option<UrnParts<'_>> {
+    let (stack, rest) = split_part(urn.strip_prefix(PREFIX)?)?;
+    let (project, rest) = split_part(rest)?;
+    let (qualified_type, name) = split_part(rest)?;
+    Some(UrnParts { stack, project, qualified_type, name })
+}
+
 /// Splits at the first `::`. A general substring search costs more to set up than a URN takes to read.
 fn split_part(text: &str) -> Option<(&str, &str)> {
     let bytes = text.as_bytes();
@@ -69,7 +96,13 @@ fn split_part(text: &str) -> Option<(&str, &str)> {
 
 impl Urn {
     pub(crate) fn as_written(text: impl Into<Excerpt>) -> Self {
-        Self(text.into())
+        let text = text.into();
+        Self { hash: short_hash(text.as_bytes()), is_well_formed: split(&text).is_some(), text }
+    }
+
+    #[inline]
+    pub(crate) fn short_hash(&self) -> u32 {
+        self.hash
     }
 
     /// The URN that Pulumi gives a stack's root resource.
@@ -79,18 +112,20 @@ impl Urn {
 
     #[inline]
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.as_bytes().is_empty()
+        self.text.as_bytes().is_empty()
     }
 
     pub fn parts(&self) -> Option<UrnParts<'_>> {
-        let (stack, rest) = split_part(self.0.strip_prefix(PREFIX)?)?;
-        let (project, rest) = split_part(rest)?;
-        let (qualified_type, name) = split_part(rest)?;
-        Some(UrnParts { stack, project, qualified_type, name })
+        split(&self.text)
+    }
+
+    /// Whether it has [parts](Self::parts).
+    pub(crate) fn is_well_formed(&self) -> bool {
+        self.is_well_formed
     }
 
     /// The name part, or all of a malformed URN.
@@ -148,13 +183,30 @@ impl FromStr for Urn {
     type Err = UrnError;
 
     fn from_str(text: &str) -> Result<Self, UrnError> {
-        Some(Self::as_written(text)).filter(|urn| urn.parts().is_some()).ok_or_else(|| UrnError::NotAUrn(text.into()))
+        Some(Self::as_written(text)).filter(Self::is_well_formed).ok_or_else(|| UrnError::NotAUrn(text.into()))
     }
 }
 
-impl Borrow<str> for Urn {
-    fn borrow(&self) -> &str {
-        self.as_str()
+impl Default for Urn {
+    fn default() -> Self {
+        static EMPTY: LazyLock<Urn> = LazyLock::new(|| Urn::as_written(Excerpt::default()));
+        EMPTY.clone()
+    }
+}
+
+impl PartialEq for Urn {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && self.text == other.text
+    }
+}
+
+impl Eq for Urn {}
+
+impl Hash for Urn {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.hash);
     }
 }
 

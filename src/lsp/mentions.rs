@@ -100,7 +100,7 @@ fn mentions<'a>(placed: Placed<'a>) -> impl Iterator<Item = Mention<'a>> {
     let (declares, record, start) = (placed.0, placed.1, placed.2.start);
     let own = declaration(&placed).map(|span| Mention { span, urn: record.urn().clone(), provider: None, declares });
     own.into_iter().chain(record.references().iter().map(move |reference| Mention {
-        span: start + reference.span.start..start + reference.span.end,
+        span: start + reference.span().start..start + reference.span().end,
         urn: reference.urn.clone(),
         provider: record.provider().filter(|_| reference.site == Site::Provider),
         declares: None,

@@ -15,7 +15,7 @@ use suture_engine::Digest;
 use suture_engine::apply::{Target, Transaction, Verified};
 
 use crate::commands::Verb;
-use crate::context::Context;
+use crate::context::{Context, keep_until_exit};
 use crate::failure::{Exit, Failure, Result};
 use crate::rehearse;
 
@@ -92,7 +92,9 @@ pub fn begin(context: &Context, flags: &WriteFlags, targets: &[Target]) -> Resul
     if flags.dry_run {
         targets.iter().for_each(|target| context.warn_of_unfinished(target));
     }
-    Transaction::begin(targets, options).map_err(engine_failure)
+    let transaction = Transaction::begin(targets, options).map_err(engine_failure)?;
+    targets.iter().flat_map(|target| transaction.loaded(target)).for_each(keep_until_exit);
+    Ok(transaction)
 }
 
 /// Verifies, shows, confirms, commits and reports.

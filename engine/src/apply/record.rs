@@ -131,7 +131,7 @@ pub struct FileChange {
     /// The index in `stacks` of the stack whose live checkpoint this is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<usize>,
-    /// The SHA-256 of the stored bytes, or null if the file did not exist.
+    /// The BLAKE3 hash of the stored bytes, or null if the file did not exist.
     pub before: Option<Digest>,
     /// Likewise, or null if the file is deleted.
     pub after: Option<Digest>,

@@ -95,7 +95,7 @@ impl Document {
 
     /// The entries that have this URN.
     pub fn copies(&self, urn: &Urn) -> Vec<EntryId> {
-        self.index.find(&self.entries, By::Urn, urn.as_str())
+        self.index.find(&self.entries, By::Urn(urn))
     }
 
     pub fn live_copy(&self, urn: &Urn) -> Option<EntryId> {
@@ -103,12 +103,12 @@ impl Document {
     }
 
     pub fn named(&self, name: &str) -> Vec<EntryId> {
-        self.index.find(&self.entries, By::Name, name)
+        self.index.find(&self.entries, By::Name(name))
     }
 
     /// The entries that mention this URN at any [site](super::Site).
     pub fn referrers(&self, urn: &Urn) -> Vec<EntryId> {
-        self.index.find(&self.entries, By::Mention, urn.as_str())
+        self.index.find(&self.entries, By::Mention(urn))
     }
 
     /// The resource that stands for the stack itself.
@@ -213,8 +213,8 @@ impl Document {
 impl Document {
     pub fn replace(&mut self, id: EntryId, resource: Resource) {
         if !resource.is_identical(&self[id]) {
-            self.index.add(id, &resource);
             self.entries.replace(id, resource);
+            self.index.add(&self.entries, id);
         }
     }
 
@@ -224,8 +224,8 @@ impl Document {
             self.set_deployment_field("resources", Some(literal("[]")));
         }
         let resource = self.fitted(resource);
-        let id = self.entries.insert(position.min(self.len()), resource.clone());
-        self.index.add(id, &resource);
+        let id = self.entries.insert(position.min(self.len()), resource);
+        self.index.add(&self.entries, id);
         id
     }
 
@@ -240,6 +240,10 @@ impl Document {
 
     pub fn remove(&mut self, ids: &[EntryId]) {
         self.entries.remove(ids);
+        // The index keeps what was removed, which may now be most of it.
+        if ids.len() > self.len() {
+            self.index = Index::default();
+        }
     }
 
     /// # Panics

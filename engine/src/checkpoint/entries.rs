@@ -6,7 +6,10 @@ use bytes::Bytes;
 use bytestring::ByteString;
 
 use super::Resource;
+use super::index::Label;
 use crate::json::Span;
+
+const ABSENT: u32 = u32::MAX;
 
 /// One entry of a document's list. Unlike a URN it names exactly one copy, and it survives renames and reordering.
 /// It means the same in a document and its clones, and nothing in any other.
@@ -19,56 +22,89 @@ impl EntryId {
     }
 }
 
-/// The list as it was loaded. The entry in slot N came from `spans[N]`.
+/// The list as it was loaded. The entry in slot N is `resources[N]`.
 #[derive(Default)]
 pub(super) struct Origin {
     pub source: ByteString,
     /// Between the brackets.
     pub inside: Span,
-    pub spans: Vec<Span>,
+    pub resources: Vec<Resource>,
+    pub labels: Vec<Label>,
+}
+
+impl Origin {
+    fn span(&self, slot: usize) -> Option<Span> {
+        let text = self.resources.get(slot)?.shared_text().as_bytes();
+        let start = text.as_ptr().addr() - self.source.as_ptr().addr();
+        Some(start..start + text.len())
+    }
 }
 
 #[derive(Clone, Default)]
 pub(super) struct Entries {
     pub origin: Arc<Origin>,
-    /// A removed entry keeps its slot, so that its id can still be asked what it was.
-    slots: Vec<Resource>,
+    /// What is new or was edited, so that a clone touches no other record. A removed entry keeps its slot, and its id
+    /// can still be asked what it was.
+    slots: Arc<Vec<Option<Resource>>>,
     order: Vec<EntryId>,
-    positions: OnceLock<Vec<Option<u32>>>,
+    /// For each slot, its place in `order`, or [`ABSENT`].
+    positions: OnceLock<Vec<u32>>,
 }
 
 impl Entries {
-    pub fn new(origin: Origin, resources: Vec<Resource>) -> Self {
-        let order = (0..).map(EntryId).take(resources.len()).collect();
-        Self { origin: Arc::new(origin), slots: resources, order, positions: OnceLock::new() }
+    pub fn new(origin: Origin) -> Self {
+        let order = (0..).map(EntryId).take(origin.resources.len()).collect();
+        Self { origin: Arc::new(origin), slots: Arc::default(), order, positions: OnceLock::new() }
     }
 
     pub fn order(&self) -> &[EntryId] {
         &self.order
     }
 
+    #[inline]
     pub fn get(&self, id: EntryId) -> &Resource {
-        &self.slots[id.slot()]
+        self.edited(id).unwrap_or_else(|| &self.origin.resources[id.slot()])
+    }
+
+    #[inline]
+    pub fn label(&self, id: EntryId) -> Label {
+        self.edited(id).map_or_else(|| self.origin.labels[id.slot()], Label::of)
+    }
+
+    #[inline]
+    fn edited(&self, id: EntryId) -> Option<&Resource> {
+        self.slots.get(id.slot())?.as_ref()
+    }
+
+    fn slot_count(&self) -> usize {
+        self.slots.len().max(self.origin.resources.len())
+    }
+
+    fn slots_mut(&mut self) -> &mut Vec<Option<Resource>> {
+        let count = self.slot_count();
+        let slots = Arc::make_mut(&mut self.slots);
+        slots.resize(count, None);
+        slots
     }
 
     pub fn position(&self, id: EntryId) -> Option<usize> {
         let positions = self.positions.get_or_init(|| {
-            let mut positions = vec![None; self.slots.len()];
-            (0..).zip(&self.order).for_each(|(position, id)| positions[id.slot()] = Some(position));
+            let mut positions = vec![ABSENT; self.slot_count()];
+            (0..).zip(&self.order).for_each(|(position, id)| positions[id.slot()] = position);
             positions
         });
-        positions.get(id.slot()).copied().flatten().map(|position| position as usize)
+        positions.get(id.slot()).filter(|position| **position != ABSENT).map(|position| *position as usize)
     }
 
     pub fn replace(&mut self, id: EntryId, resource: Resource) {
-        self.slots[id.slot()] = resource;
+        self.slots_mut()[id.slot()] = Some(resource);
     }
 
     pub fn insert(&mut self, position: usize, resource: Resource) -> EntryId {
-        let id = EntryId(self.slots.len() as u32);
-        self.slots.push(resource);
+        let id = EntryId(self.slot_count() as u32);
+        self.slots_mut().push(Some(resource));
         match self.positions.get_mut() {
-            Some(positions) if position == self.order.len() => positions.push(Some(position as u32)),
+            Some(positions) if position == self.order.len() => positions.push(position as u32),
             _ => self.positions = OnceLock::new(),
         }
         self.order.insert(position, id);
@@ -76,7 +112,7 @@ impl Entries {
     }
 
     pub fn remove(&mut self, removed: &[EntryId]) {
-        let mut is_removed = vec![false; self.slots.len()];
+        let mut is_removed = vec![false; self.slot_count()];
         removed.iter().for_each(|id| is_removed[id.slot()] = true);
         self.order.retain(|id| !is_removed[id.slot()]);
         self.positions = OnceLock::new();
@@ -94,31 +130,36 @@ impl Entries {
 
     /// Where an entry is in the loaded text, unless it is new or was edited.
     pub fn source_span(&self, id: EntryId) -> Option<Span> {
-        let span = self.origin.spans.get(id.slot())?;
-        std::ptr::eq(&self.origin.source.as_bytes()[span.clone()], self.get(id).shared_text().as_bytes())
-            .then(|| span.clone())
+        let span = self.origin.span(id.slot())?;
+        let is_loaded = |edited: &Resource| std::ptr::eq(&self.origin.source[span.clone()], edited.text());
+        self.edited(id).is_none_or(is_loaded).then_some(span)
     }
 
     /// Appends what goes between the list's brackets. Runs of untouched entries stay one piece of the loaded text.
     /// `gaps` is the white space before, between and after entries, for where the loaded list shows none.
     pub fn write(&self, gaps: [String; 3], pieces: &mut Vec<Bytes>) {
-        let Origin { source, inside, spans } = &*self.origin;
+        let origin @ Origin { source, inside, resources, .. } = &*self.origin;
         let mut output = Output { source, pieces, run: 0..0 };
         let [lead, between, trail] = gaps.map(|gap| Piece::New(gap.into()));
         let gap_before =
-            |slot: usize| Some(Piece::Loaded(spans.get(slot.checked_sub(1)?)?.end..spans.get(slot)?.start));
+            |slot: usize| Some(Piece::Loaded(origin.span(slot.checked_sub(1)?)?.end..origin.span(slot)?.start));
         let between = gap_before(1).unwrap_or(between);
 
-        for (position, id) in self.order.iter().enumerate() {
-            output.push(match position {
-                0 => spans.first().map_or(lead.clone(), |first| Piece::Loaded(inside.start..first.start)),
-                _ => gap_before(id.slot()).unwrap_or_else(|| between.clone()),
+        let continues = |a: &EntryId, b: &EntryId| a.0 + 1 == b.0 && self.edited(*a).or(self.edited(*b)).is_none();
+        for (count, run) in self.order.chunk_by(continues).enumerate() {
+            let (first, last) = (run[0], run[run.len() - 1]);
+            output.push(match count {
+                0 => origin.span(0).map_or(lead.clone(), |first| Piece::Loaded(inside.start..first.start)),
+                _ => gap_before(first.slot()).unwrap_or_else(|| between.clone()),
             });
-            let text = || Piece::New(self.get(*id).shared_text().to_bytes());
-            output.push(self.source_span(*id).map_or_else(text, Piece::Loaded));
+            output.push(match self.source_span(first).zip(self.source_span(last)) {
+                Some((first, last)) => Piece::Loaded(first.start..last.end),
+                None => Piece::New(self.get(first).shared_text().to_bytes()),
+            });
         }
         if !self.order.is_empty() {
-            output.push(spans.last().map_or(trail, |last| Piece::Loaded(last.end..inside.end)));
+            let last = resources.len().checked_sub(1).and_then(|slot| origin.span(slot));
+            output.push(last.map_or(trail, |last| Piece::Loaded(last.end..inside.end)));
         }
         output.end_run();
     }

@@ -4,7 +4,6 @@ use bytestring::ByteString;
 
 use super::envelope::Outline;
 use super::{Envelope, PendingOperation};
-use crate::excerpt::Source;
 use crate::json::{Node, Span, Style, indentation_at};
 use crate::text::wiped_on_drop;
 
@@ -38,8 +37,7 @@ impl Frame {
             text: text.clone(),
         };
         let operations = frame.deployment_field("pending_operations").into_iter().flat_map(|list| list.elements());
-        let source = Source::new(text.clone());
-        frame.pending = operations.map(|operation| PendingOperation::read(&source, operation)).collect();
+        frame.pending = operations.map(|operation| PendingOperation::read(&text, operation)).collect();
         Some(frame)
     }
 

@@ -123,8 +123,9 @@ fn parse(source: &ByteString, limits: &Limits) -> Result<(Frame, Entries), LoadE
     let effective = outline.resources.and_then(|list| holes.iter().position(|hole| *hole == list.span().start + 1));
     let list = effective.map(|at| lists.swap_remove(at)).unwrap_or_default();
     let frame = Frame::read(without(source, std::slice::from_ref(&list)).0).ok_or(unrecognised)?;
-    let origin = Origin { source: source.clone(), inside: list.inside, spans: list.spans };
-    Ok((frame, Entries::new(origin, list.resources)))
+    let List { inside, resources, labels } = list;
+    let origin = Origin { source: source.clone(), inside, resources, labels };
+    Ok((frame, Entries::new(origin)))
 }
 
 /// Gathers every list that may be the resources: only the finished outline can tell, as keys may repeat.

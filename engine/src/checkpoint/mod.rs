@@ -10,6 +10,7 @@ mod frame;
 mod index;
 mod list;
 mod load;
+mod packed_span;
 mod pending;
 mod reference;
 mod resource;

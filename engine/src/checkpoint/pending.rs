@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use bytestring::ByteString;
+
 use super::Resource;
 use super::resource::Reader;
-use crate::excerpt::Source;
 use crate::json::Node;
 use crate::json::scan::Scanner;
 
@@ -55,7 +56,7 @@ pub struct PendingOperation {
 
 impl PendingOperation {
     /// `operation` is a value of `source`.
-    pub(super) fn read(source: &Source, operation: Node<'_>) -> Self {
+    pub(super) fn read(source: &ByteString, operation: Node<'_>) -> Self {
         let record = operation.field("resource").filter(|record| !record.is_empty());
         let scan =
             |record: Node<'_>| Reader::new(source).record(&mut Scanner::new(source, record.span().start, usize::MAX));

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::Field;
+use super::packed_span::PackedSpan;
 use crate::json::Span;
 use crate::urn::Urn;
 
@@ -66,8 +67,15 @@ impl std::fmt::Display for Site {
 pub struct Reference {
     pub site: Site,
     pub urn: Urn,
-    /// The JSON string that holds it, within the resource's text.
-    pub span: Span,
+    pub(super) span: PackedSpan,
+}
+
+impl Reference {
+    /// The JSON string that holds the URN, within the resource's text.
+    #[inline]
+    pub fn span(&self) -> Span {
+        self.span.get()
+    }
 }
 
 /// What to do with one [`Reference`].

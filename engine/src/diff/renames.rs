@@ -60,15 +60,15 @@ impl<'a> Renames<'a> {
         }
         let mut changed: Vec<(&Reference, &Reference)> =
             old.references().iter().zip(new.references()).filter(|(from, to)| from.urn != to.urn).collect();
-        changed.sort_by_key(|(from, _)| from.span.start);
+        changed.sort_by_key(|(from, _)| from.span().start);
         let (mut old_at, mut new_at) = (0, 0);
         for (from, to) in &changed {
             if self.urns.get(from.urn.as_str()) != Some(&to.urn.as_str())
-                || old.text().get(old_at..from.span.start) != new.text().get(new_at..to.span.start)
+                || old.text().get(old_at..from.span().start) != new.text().get(new_at..to.span().start)
             {
                 return false;
             }
-            (old_at, new_at) = (from.span.end, to.span.end);
+            (old_at, new_at) = (from.span().end, to.span().end);
         }
         !changed.is_empty() && old.text()[old_at..] == new.text()[new_at..]
     }

@@ -65,6 +65,7 @@ impl Quoted {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a> {
     text: &'a str,
     pub at: usize,
@@ -81,16 +82,13 @@ impl<'a> Scanner<'a> {
         self.text
     }
 
-    pub fn max_depth(&self) -> usize {
-        self.max_depth
-    }
-
     pub fn error(&self) -> SyntaxError {
         SyntaxError { reason: self.reason, position: Position::of(self.text.as_bytes(), self.at), offset: self.at }
     }
 
-    #[cold]
+    #[inline(always)]
     fn expected(&mut self, what: &'static str) -> Stop {
+        std::hint::cold_path();
         self.reason = if self.at < self.text.len() { Reason::Expected(what) } else { Reason::CutShort };
         Stop
     }
@@ -121,16 +119,21 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Half of an indented checkpoint is indentation.
+    /// Half of an indented checkpoint is indentation. Comparing beats counting, since the processor guesses the outcome
+    /// and reads on.
     #[inline(always)]
     fn skip_indentation(&mut self) {
-        while let Some(block) = self.block() {
-            let spaces = block.simd_eq(u8x16::splat(b' ')).to_bitmask().trailing_ones() as usize;
-            self.at += spaces;
-            if spaces < 16 {
-                break;
-            }
+        while self.take_all(b"        ") {}
+        self.take_all(b"    ");
+    }
+
+    #[inline(always)]
+    fn take_all<const N: usize>(&mut self, bytes: &[u8; N]) -> bool {
+        if self.text.as_bytes().get(self.at..self.at + N).is_some_and(|next| next == bytes) {
+            self.at += N;
+            return true;
         }
+        false
     }
 
     #[inline(always)]
@@ -148,9 +151,7 @@ impl<'a> Scanner<'a> {
         self.at += 1;
         loop {
             while let Some(block) = self.block() {
-                let controls = block.min(u8x16::splat(0x1F)).simd_eq(block);
-                let marks = block.simd_eq(u8x16::splat(b'"')) | block.simd_eq(u8x16::splat(b'\\'));
-                let stops = (controls | marks).to_bitmask();
+                let stops = stops_in_string(block);
                 if stops != 0 {
                     self.at += stops.trailing_zeros() as usize;
                     break;
@@ -165,6 +166,7 @@ impl<'a> Scanner<'a> {
                 Some(b'\\') => {
                     has_escapes = true;
                     self.escape()?;
+                    self.skip_escaped_quotes();
                 }
                 Some(b' '..) => self.at += 1,
                 _ => return Err(self.expected("a closing `\"`")),
@@ -172,7 +174,22 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    #[inline]
+    /// Policies and the like are JSON inside a string, and so are full of `\"`. Stops at any other escape.
+    #[inline(always)]
+    fn skip_escaped_quotes(&mut self) {
+        while let Some(block) = self.block() {
+            let places = |byte| block.simd_eq(u8x16::splat(byte)).to_bitmask();
+            let pairs = places(b'\\') & (places(b'"') >> 1);
+            let stops = stops_in_string(block) & !(pairs | pairs << 1);
+            if stops != 0 {
+                self.at += stops.trailing_zeros() as usize;
+                break;
+            }
+            self.at += 16;
+        }
+    }
+
+    #[inline(always)]
     fn escape(&mut self) -> Result<(), Stop> {
         self.at += 1;
         match self.byte() {
@@ -191,14 +208,18 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// Reads a member's name and the colon after it.
+    /// Reads a member's name, the colon after it, and one space if that comes next.
     #[inline(always)]
     pub fn key(&mut self) -> Result<Quoted, Stop> {
         if self.peek() != Some(b'"') {
             return Err(self.expected("a key in double quotes"));
         }
         let key = self.string()?;
-        if self.take(b':') { Ok(key) } else { Err(self.expected("`:`")) }
+        if !self.take_all(b": ") {
+            self.take(b':').then_some(()).ok_or_else(|| self.expected("`:`"))?;
+            self.take_all(b" ");
+        }
+        Ok(key)
     }
 
     /// After a child: takes the comma and returns true, or takes the bracket `close`.
@@ -241,7 +262,16 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads any value, and reports where each object with Pulumi's signature key starts.
-    pub fn value_noting_signed(&mut self, mut signed: impl FnMut(usize)) -> Result<Span, Stop> {
+    pub fn value_noting_signed(&mut self, signed: impl FnMut(usize)) -> Result<Span, Stop> {
+        // A copy can live in registers.
+        let mut copy = *self;
+        let span = copy.nested_value(signed);
+        *self = copy;
+        span
+    }
+
+    #[inline(always)]
+    fn nested_value(&mut self, mut signed: impl FnMut(usize)) -> Result<Span, Stop> {
         let mut open = SmallVec::<[(usize, u8); 16]>::new();
         self.peek();
         let start = self.at;
@@ -285,6 +315,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[inline(always)]
     fn word(&mut self, word: &'static str) -> Result<(), Stop> {
         for letter in word.bytes() {
             if self.byte() != Some(letter) {
@@ -295,6 +326,7 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn number(&mut self) -> Result<(), Stop> {
         self.take_one_of(b"-");
         if !self.take_one_of(b"0") {
@@ -317,6 +349,7 @@ impl<'a> Scanner<'a> {
         found
     }
 
+    #[inline(always)]
     fn digits(&mut self) -> Result<(), Stop> {
         let start = self.at;
         while matches!(self.byte(), Some(b'0'..=b'9')) {
@@ -328,6 +361,13 @@ impl<'a> Scanner<'a> {
     pub fn end(&mut self) -> Result<(), Stop> {
         if self.peek().is_none() { Ok(()) } else { Err(self.expected("the end of the text")) }
     }
+}
+
+/// A bit for each quote, backslash and control character.
+#[inline(always)]
+fn stops_in_string(block: u8x16) -> u32 {
+    let controls = block.min(u8x16::splat(0x1F)).simd_eq(block);
+    (controls | block.simd_eq(u8x16::splat(b'"')) | block.simd_eq(u8x16::splat(b'\\'))).to_bitmask()
 }
 
 #[cfg(test)]
@@ -355,6 +395,17 @@ mod tests {
             }
             let text = String::from_iter(text);
             assert_eq!(Node::parse(&text).is_ok(), serde_json::from_str::<IgnoredAny>(&text).is_ok(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_string_ends_at_its_first_bare_quote_wherever_the_blocks_fall() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let pieces = ["a", "seven b", r#"\""#, r#"\""#, r"\\", r"\n"];
+        for _ in 0..5_000 {
+            let inside: String = (0..random.usize(..30)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text = format!(r#"["{inside}","and enough for a block"]"#);
+            assert_eq!(Node::parse(&text).unwrap().elements().next().unwrap().raw(), format!("\"{inside}\""));
         }
     }
 

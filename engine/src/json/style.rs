@@ -38,7 +38,7 @@ impl Style {
         let mut scanner = Scanner::new(text, span.start + 1, 0);
         scanner.peek();
         let first = scanner.at;
-        let is_spaced = node.kind() == Kind::Object && scanner.key().is_ok() && text[scanner.at..].starts_with(' ');
+        let is_spaced = node.kind() == Kind::Object && scanner.key().is_ok() && text[..scanner.at].ends_with(' ');
         let lead = &text[span.start..first];
         if !lead.contains('\n') {
             return if is_spaced { Self { colon: ": ", comma: ", ", ..Self::minified() } } else { Self::minified() };

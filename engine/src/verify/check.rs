@@ -9,6 +9,7 @@ use jsonptr::PointerBuf;
 use super::{Anchor, Code, Finding, Scope, Severity};
 use crate::checkpoint::{Document, EntryId, Envelope, Field, Resource};
 use crate::graph::Copies;
+use crate::text::count;
 use crate::urn::Urn;
 
 /// A byte in the frame or in one record.
@@ -88,6 +89,16 @@ impl<'a> Check<'a> {
 
     pub fn has_reported(&self, code: Code) -> bool {
         self.findings.iter().any(|finding| finding.code == code)
+    }
+
+    /// `web` or `web and 2 other resources`.
+    pub fn sufferers(&self, places: &[Place]) -> String {
+        let anchors = affected(places);
+        let Some(Anchor::Entry(first)) = anchors.first() else { return String::new() };
+        match anchors.len() - 1 {
+            0 => self.document[*first].name().to_owned(),
+            others => format!("{} and {}", self.document[*first].name(), count(others, "other resource")),
+        }
     }
 
     pub fn repair(&self) -> String {

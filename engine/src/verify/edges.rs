@@ -1,31 +1,21 @@
 //! Rules about what a reference points at. Findings are grouped by that target.
 
-use foldhash::HashMap;
-
-use super::check::{Check, Extent, Groups, Place, affected};
+use super::check::{Check, Groups, Place, affected};
+use super::disorder::Disorder;
 use super::{Anchor, Code};
 use crate::checkpoint::{EntryId, Field, Reference, Resource, Site};
-use crate::graph;
-use crate::text::count;
 use crate::urn::{ProviderRef, Urn};
 
 struct Faults<'a> {
     missing_providers: Groups<&'a ProviderRef, Place>,
     missing: Groups<&'a Urn, (Place, Site)>,
-    late: Vec<Late>,
+    disorder: Option<Disorder>,
     dangling: Groups<&'a Urn, Place>,
-}
-
-/// An edge that points forwards.
-struct Late {
-    target: EntryId,
-    entry: EntryId,
-    offset: usize,
 }
 
 pub(super) fn check(check: &mut Check<'_>) {
     let mut faults =
-        Faults { missing_providers: Groups::new(), missing: Groups::new(), late: Vec::new(), dangling: Groups::new() };
+        Faults { missing_providers: Groups::new(), missing: Groups::new(), disorder: None, dangling: Groups::new() };
     for (id, resource) in check.document.entries() {
         let is_provider_valid = provider_reference(check, id, resource);
         for reference in resource.references() {
@@ -60,7 +50,7 @@ fn provider_reference(check: &mut Check<'_>, id: EntryId, resource: &Resource) -
 
 fn look_up<'a>(check: &mut Check<'a>, faults: &mut Faults<'a>, id: EntryId, reference: &'a Reference) {
     let document = check.document;
-    let (resource, place) = (&document[id], Place::in_entry(id, reference.span.start));
+    let (resource, place) = (&document[id], Place::in_entry(id, reference.span().start));
     let target = check
         .copies(&reference.urn)
         .find(|copy| reference.site != Site::Provider || resource.is_served_by(reference, &document[*copy]));
@@ -83,19 +73,9 @@ fn look_up<'a>(check: &mut Check<'a>, faults: &mut Faults<'a>, id: EntryId, refe
         }
         (site, None) => faults.missing.add(&reference.urn, (place, site)),
         (_, Some(target)) if document.position(target) >= document.position(id) => {
-            faults.late.push(Late { target, entry: id, offset: place.offset });
+            faults.disorder.get_or_insert_with(|| Disorder::new(check)).add(id, place.offset, target);
         }
         (_, Some(_)) => {}
-    }
-}
-
-/// `web` or `web and 2 other resources`.
-fn sufferers(check: &Check<'_>, places: &[Place]) -> String {
-    let anchors = affected(places);
-    let Some(Anchor::Entry(first)) = anchors.first() else { return String::new() };
-    match anchors.len() - 1 {
-        0 => check.document[*first].name().to_owned(),
-        others => format!("{} and {}", check.document[*first].name(), count(others, "other resource")),
     }
 }
 
@@ -106,12 +86,12 @@ fn report(check: &mut Check<'_>, faults: Faults<'_>) {
             |place: &Place| matches!(place.anchor, Anchor::Entry(id) if !check.document[id].has(Field::External));
         if let Some(first) = places.iter().position(is_own).filter(|_| !faults.missing.contains(&urn)) {
             let places = &places[first..];
-            let message = format!("{urn} is not in the state, but is referred to by {}", sufferers(check, places));
+            let message = format!("{urn} is not in the state, but is referred to by {}", check.sufferers(places));
             check.report_all(Code::DanglingReference, places, message, check.edit(places[0].anchor));
         }
     }
     for (provider, places) in faults.missing_providers.into_groups() {
-        let message = format!("{provider}, the provider of {}, is not in the state", sufferers(check, &places));
+        let message = format!("{provider}, the provider of {}, is not in the state", check.sufferers(&places));
         check.report_all(Code::MissingProvider, &places, message, check.repair());
     }
     for (urn, mentions) in faults.missing.into_groups() {
@@ -119,58 +99,14 @@ fn report(check: &mut Check<'_>, faults: Faults<'_>) {
         let places = |mentions: &[&(Place, Site)]| mentions.iter().map(|(place, _)| *place).collect::<Vec<_>>();
         let (mut children, others) = (places(&children), places(&others));
         if children.is_empty() {
-            let message = format!("{urn}, a dependency of {}, is not in the state", sufferers(check, &others));
+            let message = format!("{urn}, a dependency of {}, is not in the state", check.sufferers(&others));
             check.report_all(Code::MissingDependency, &others, message, check.repair());
         } else {
-            let message = format!("{urn}, the parent of {}, is not in the state", sufferers(check, &children));
+            let message = format!("{urn}, the parent of {}, is not in the state", check.sufferers(&children));
             let counted: foldhash::HashSet<Anchor> = affected(&children).into_iter().collect();
             children.extend(others.into_iter().filter(|place| !counted.contains(&place.anchor)));
             check.report_all(Code::MissingParent, &children, message, check.repair());
         }
     }
-    disorder(check, faults.late);
-}
-
-/// An edge that points forwards is either part of a cycle or merely out of order.
-fn disorder(check: &mut Check<'_>, mut late: Vec<Late>) {
-    let document = check.document;
-    let cycles = if late.is_empty() { Vec::new() } else { graph::cycles(document) };
-    let members = cycles
-        .iter()
-        .enumerate()
-        .flat_map(|(cycle, members)| members.iter().map(move |id| (Anchor::Entry(*id), cycle)));
-    let cycle_of: HashMap<Anchor, usize> = members.collect();
-    let mut closing: Vec<Option<Place>> = vec![None; cycles.len()];
-    late.retain(|edge| {
-        let cycle_of = |id| cycle_of.get(&Anchor::Entry(id));
-        let cycle = cycle_of(edge.target).filter(|cycle| cycle_of(edge.entry) == Some(cycle));
-        cycle.map(|cycle| closing[*cycle].get_or_insert(Place::in_entry(edge.entry, edge.offset))).is_none()
-    });
-    if let Some(first) = late.first().map(|edge| edge.target).filter(|_| check.extent == Extent::OneOutOfOrder) {
-        late.retain(|edge| edge.target == first);
-    }
-    late.sort_by_key(|edge| edge.target);
-    for edges in late.chunk_by(|a, b| a.target == b.target) {
-        let places: Vec<Place> = edges.iter().map(|edge| Place::in_entry(edge.entry, edge.offset)).collect();
-        let (target, sufferers) = (document[edges[0].target].urn(), sufferers(check, &places));
-        let message = format!("{target} comes after {sufferers}, which must follow it");
-        check.report_all(Code::OutOfOrder, &places, message, check.repair());
-    }
-    for (members, closing) in cycles.iter().zip(closing) {
-        let Some(closing) = closing else { continue };
-        let others = members.iter().map(|id| Place::in_entry(*id, 0)).filter(|place| place.anchor != closing.anchor);
-        let message = match members.as_slice() {
-            [only] => format!("{} depends on itself", document[*only].name()),
-            _ => format!(
-                "these resources need each other:{}",
-                crate::text::bullets(members.iter().map(|id| document[*id].urn()))
-            ),
-        };
-        check.report_all(
-            Code::Cycle,
-            &[closing].into_iter().chain(others).collect::<Vec<_>>(),
-            message,
-            check.repair(),
-        );
-    }
+    faults.disorder.into_iter().for_each(|disorder| disorder.report(check));
 }

@@ -1,11 +1,11 @@
 //! Rules about the envelope, the manifest and the rest of the frame.
 
 use foldhash::HashSet;
+use ring::digest::{SHA256, digest};
 
 use super::check::{Check, Place};
 use super::records::check_keys;
 use super::{Anchor, Code};
-use crate::Digest;
 use crate::checkpoint::{
     CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, MANIFEST_FIELDS, Shape,
 };
@@ -15,7 +15,7 @@ use crate::text::Encoding;
 
 /// The `magic` that belongs with a manifest's `version`.
 pub fn magic_of(version: &str) -> String {
-    if version.is_empty() { String::new() } else { Digest::of(version.as_bytes()).to_string() }
+    if version.is_empty() { String::new() } else { hex::encode(digest(&SHA256, version.as_bytes())) }
 }
 
 fn at(node: Node<'_>) -> Place {

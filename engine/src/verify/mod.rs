@@ -4,6 +4,7 @@ mod check;
 mod code;
 mod compare;
 mod copies;
+mod disorder;
 mod edges;
 mod frame;
 mod records;

@@ -80,24 +80,17 @@ fn identity(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, invalid:
         }
     };
     let (urn, is_entry) = (resource.urn(), matches!(anchor, Anchor::Entry(_)));
-    match urn.parts() {
-        None if urn.is_empty() => report(Code::BadUrn, Field::Urn, "a resource has no `urn`".into()),
-        None if is_entry => {
-            report(Code::BadUrn, Field::Urn, format!("{urn:?} is not urn:pulumi:STACK::PROJECT::TYPE::NAME"))
-        }
-        Some(parts) if is_entry && resource.is_provider() && parts.provider_package().is_none() => {
-            report(
-                Code::BadUrn,
-                Field::Urn,
-                format!("{} is a provider, but the type in its URN is not one's", parts.name),
-            );
-        }
-        _ => {}
+    if urn.is_empty() {
+        report(Code::BadUrn, Field::Urn, "a resource has no `urn`".into());
+    } else if is_entry && !urn.is_well_formed() {
+        report(Code::BadUrn, Field::Urn, format!("{urn:?} is not urn:pulumi:STACK::PROJECT::TYPE::NAME"));
+    } else if is_entry && resource.is_provider() && urn.parts().is_some_and(|it| it.provider_package().is_none()) {
+        report(Code::BadUrn, Field::Urn, format!("{} is a provider, but the type in its URN is not one's", urn.name()));
     }
-    if resource.resource_type().is_empty() {
+    if resource.lacks_type() {
         report(Code::MissingType, Field::Type, "a resource has no `type`".into());
     }
-    if resource.id().is_some() && !resource.has(Field::Custom) && !invalid.contains(&Field::Custom) {
+    if !resource.has(Field::Custom) && resource.id().is_some() && !invalid.contains(&Field::Custom) {
         report(Code::ComponentWithId, Field::Id, format!("{} has an `id`, but `custom` is not true", resource.name()));
     }
 }

@@ -48,7 +48,7 @@ pub struct LogEntry {
     pub summary: String,
     /// The transaction that kept this copy.
     pub transaction: Option<RecordId>,
-    /// The SHA-256 of the stored bytes.
+    /// The BLAKE3 hash of the stored bytes.
     pub hash: Option<Digest>,
     #[serde(flatten)]
     pub health: Health,

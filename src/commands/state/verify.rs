@@ -7,7 +7,7 @@ use suture_engine::text::count;
 use suture_engine::verify::Finding;
 
 use crate::commands::Verb;
-use crate::context::Context;
+use crate::context::{Context, keep_until_exit};
 use crate::failure::{Exit, Result};
 use crate::ui::{Palette, Tone, safe};
 
@@ -77,6 +77,9 @@ impl Args {
     fn check(&self, context: &Context, target: &Target) -> Result<Vec<Finding>> {
         context.warn_of_unfinished(target);
         let loaded = target.load(&context.limits())?;
+        if !self.all_stacks {
+            keep_until_exit(&loaded);
+        }
         let findings = loaded.findings(&context.scope(target))?;
         let errors = findings.iter().filter(|finding| finding.is_error()).count();
         let resources = loaded.readable().map(|document| count(document.len(), "resource") + ", ").unwrap_or_default();

@@ -114,7 +114,7 @@ impl Sandbox {
         self.lock_files(stack).into_iter().for_each(|lock| fs::remove_file(lock).unwrap());
     }
 
-    /// The SHA-256 of every file in the backend, by relative path. Equal snapshots mean that nothing was written.
+    /// The hash of every file in the backend, by relative path. Equal snapshots mean that nothing was written.
     pub fn snapshot(&self) -> BTreeMap<String, String> {
         let describe = |path: PathBuf| {
             let hash = ring::digest::digest(&ring::digest::SHA256, &fs::read(&path).unwrap());

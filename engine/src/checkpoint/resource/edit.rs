@@ -43,11 +43,11 @@ impl Resource {
     /// Changes this record's URN only. `ops::relocate` makes the rest of the state follow.
     #[must_use]
     pub fn with_urn(&self, urn: &Urn) -> Self {
-        match &self.0.urn_span {
+        match self.record().urn_span.get() {
             _ if urn == self.urn() => self.clone(),
             span if span.is_empty() => self.with_string(Field::Urn, Some(urn.as_str())),
-            span if self.can_shift(self.urn(), urn) => self.with_urns_at(vec![(span.clone(), urn.clone())]),
-            span => self.spliced(|_, splice| splice.replace_with_string(span.clone(), urn.as_str())),
+            span if self.can_shift(self.urn(), urn) => self.with_urns_at(vec![(span, urn.clone())]),
+            span => self.spliced(|_, splice| splice.replace_with_string(span, urn.as_str())),
         }
     }
 
@@ -68,13 +68,12 @@ impl Resource {
         for reference in self.references() {
             match decide(reference) {
                 Rewrite::To(urn) if urn != reference.urn => changed.push((reference, urn)),
-                Rewrite::Remove if reference.site != Site::Property => drop(removed.insert(reference.span.start)),
+                Rewrite::Remove if reference.site != Site::Property => drop(removed.insert(reference.span().start)),
                 Rewrite::Keep | Rewrite::To(_) | Rewrite::Remove => {}
             }
         }
         if removed.is_empty() && changed.iter().all(|(reference, urn)| self.can_shift(&reference.urn, urn)) {
-            return self
-                .with_urns_at(changed.into_iter().map(|(reference, urn)| (reference.span.clone(), urn)).collect());
+            return self.with_urns_at(changed.into_iter().map(|(reference, urn)| (reference.span(), urn)).collect());
         }
         self.spliced(|root, splice| {
             for (reference, urn) in changed {
@@ -82,7 +81,7 @@ impl Resource {
                     Some(provider) => ProviderRef::new(urn, provider.id()).to_string(),
                     None => urn.to_string(),
                 };
-                splice.replace_with_string(reference.span.clone(), &text);
+                splice.replace_with_string(reference.span(), &text);
             }
             if !removed.is_empty() {
                 remove_strings(root, splice, |string| removed.contains(&string.span().start));

@@ -7,41 +7,53 @@ mod shift;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use triomphe::ThinArc;
 
 pub(super) use self::scan::Reader;
+use super::packed_span::PackedSpan;
 use super::{Field, Reference, Signed, Site, UNKNOWN_VALUE};
-use crate::excerpt::{Excerpt, Source};
+use crate::excerpt::Excerpt;
 use crate::json::scan::{DEEPEST, Scanner};
-use crate::json::{Kind, Member, Node, Span, SyntaxError};
-use crate::urn::{ProviderRef, ROOT_TYPE, Urn, provider_package};
+use crate::json::{Kind, Member, Node, SyntaxError};
+use crate::urn::{ProviderRef, ROOT_TYPE, Urn};
 
 /// A resource record: its text, and the few fields that place it in the graph. It is cheap to clone, and an edit
 /// gives a new record. Any JSON value loads; what is wrong with it is for `verify` to say.
 #[derive(Clone)]
-pub struct Resource(Arc<Record>);
+pub struct Resource(ThinArc<Record, Reference>);
 
 #[derive(Clone, Default)]
 struct Record {
     text: Excerpt,
     urn: Urn,
-    urn_span: Span,
+    urn_span: PackedSpan,
     resource_type: Excerpt,
     id: Excerpt,
     /// Shared with other records, since a stack has few.
     provider: Option<Arc<ProviderRef>>,
     /// One bit for each [`Field`] whose value is not empty.
     set: u64,
-    references: Box<[Reference]>,
-    /// Where each signed object starts.
-    signed: Box<[usize]>,
+    /// Where each signed object starts. Most records have none.
+    signed: Option<ThinArc<(), usize>>,
+    is_provider: bool,
     has_byte_string: bool,
     /// Has an unknown or repeated key, or a value of the wrong shape.
     is_irregular: bool,
 }
 
+impl Record {
+    fn signed(&self) -> &[usize] {
+        self.signed.as_ref().map_or(&[], |starts| &starts.slice)
+    }
+
+    fn set_signed(&mut self, starts: impl ExactSizeIterator<Item = usize>) {
+        self.signed = (starts.len() > 0).then(|| ThinArc::from_header_and_iter((), starts));
+    }
+}
+
 impl Resource {
     pub fn parse(text: impl Into<String>) -> Result<Self, SyntaxError> {
-        let text = Source::new(crate::text::wiped_on_drop(text.into()));
+        let text = crate::text::wiped_on_drop(text.into());
         let mut scanner = Scanner::new(&text, 0, DEEPEST);
         let resource = Reader::new(&text).record(&mut scanner).and_then(|resource| scanner.end().map(|()| resource));
         resource.map_err(|_| scanner.error())
@@ -59,29 +71,29 @@ impl Resource {
 
     /// The record as it is written.
     pub fn text(&self) -> &str {
-        &self.0.text
+        &self.record().text
     }
 
     pub fn node(&self) -> Node<'_> {
-        Node::checked(&self.0.text, 0..self.0.text.len())
+        Node::checked(&self.record().text, 0..self.record().text.len())
     }
 
     /// Empty if the record has none.
     pub fn urn(&self) -> &Urn {
-        &self.0.urn
+        &self.record().urn
     }
 
     pub fn name(&self) -> &str {
-        self.0.urn.name()
+        self.record().urn.name()
     }
 
     /// The `type` field, empty if the record has none.
     pub fn resource_type(&self) -> &str {
-        &self.0.resource_type
+        &self.record().resource_type
     }
 
     pub fn id(&self) -> Option<&str> {
-        Some(&*self.0.id).filter(|id| !id.is_empty())
+        Some(&*self.record().id).filter(|id| !id.is_empty())
     }
 
     pub fn parent(&self) -> Option<&Urn> {
@@ -90,12 +102,12 @@ impl Resource {
 
     /// Absent also when the field has no `::` to split at.
     pub fn provider(&self) -> Option<&ProviderRef> {
-        self.0.provider.as_deref()
+        self.record().provider.as_deref()
     }
 
     /// Whether a flag is true, or another field is not empty.
     pub fn has(&self, field: Field) -> bool {
-        self.0.set & field.bit() != 0
+        self.record().set & field.bit() != 0
     }
 
     /// Whether this is the current copy, rather than an old one that awaits deletion.
@@ -104,7 +116,7 @@ impl Resource {
     }
 
     pub fn is_provider(&self) -> bool {
-        provider_package(self.resource_type()).is_some()
+        self.record().is_provider
     }
 
     pub fn is_root(&self) -> bool {
@@ -132,7 +144,7 @@ impl Resource {
 
     /// Every URN that the record mentions, other than its own and those inside secrets.
     pub fn references(&self) -> &[Reference] {
-        &self.0.references
+        &self.0.slice
     }
 
     /// The references whose targets Pulumi insists on finding earlier in the file.
@@ -142,7 +154,7 @@ impl Resource {
 
     /// The special values in the record's properties, in the order of the text.
     pub fn signed_values(&self) -> impl Iterator<Item = (Node<'_>, Signed<'_>)> {
-        let nodes = self.0.signed.iter().filter_map(|start| Node::starting_at(self.text(), *start));
+        let nodes = self.record().signed().iter().filter_map(|start| Node::starting_at(self.text(), *start));
         nodes.filter_map(|node| Some((node, Signed::read(node)?)))
     }
 
@@ -229,30 +241,44 @@ impl Resource {
 
     /// Whether both have the same text.
     pub fn is_identical(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.text() == other.text()
+        self.0.as_ptr() == other.0.as_ptr() || self.text() == other.text()
+    }
+
+    /// Tells without a look at the text, which is seldom in the cache.
+    pub(crate) fn lacks_type(&self) -> bool {
+        self.record().resource_type.as_bytes().is_empty()
     }
 
     pub(crate) fn is_irregular(&self) -> bool {
-        self.0.is_irregular
+        self.record().is_irregular
     }
 
     /// The [bit](Field::bit) of each field that the record [has](Self::has).
     pub(super) fn fields_set(&self) -> u64 {
-        self.0.set
+        self.record().set
     }
 
     /// Whether one shows outside of secrets.
     pub(super) fn has_byte_string(&self) -> bool {
-        self.0.has_byte_string
+        self.record().has_byte_string
     }
 
     pub(super) fn shared_text(&self) -> &Excerpt {
-        &self.0.text
+        &self.record().text
+    }
+
+    fn new(record: Record, references: impl ExactSizeIterator<Item = Reference>) -> Self {
+        Self(ThinArc::from_header_and_iter(record, references))
+    }
+
+    #[inline]
+    fn record(&self) -> &Record {
+        &self.0.header.header
     }
 
     /// For text that our own writer produced.
     fn from_checked(text: String) -> Self {
-        let text = Source::new(crate::text::wiped_on_drop(text));
+        let text = crate::text::wiped_on_drop(text);
         let resource = Reader::new(&text).record(&mut Scanner::new(&text, 0, usize::MAX));
         resource.ok().expect("a splice of valid JSON is valid JSON")
     }

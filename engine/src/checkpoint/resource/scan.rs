@@ -3,20 +3,26 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use bytestring::ByteString;
+
 use super::{Record, Resource};
+use crate::checkpoint::packed_span::PackedSpan;
 use crate::checkpoint::{Field, Reference, Signed, Site};
 use crate::excerpt::{Excerpt, Source};
 use crate::json::scan::{Quoted, Scanner, Stop};
 use crate::json::{Node, Span};
-use crate::urn::{ProviderRef, Urn};
+use crate::urn::{ProviderRef, Urn, provider_package, short_hash};
 
 /// A stack with more providers than this gets some of them more than once.
 const REMEMBERED_PROVIDERS: usize = 8;
+const REMEMBERED_URNS: usize = 1024;
 
 /// Reads any number of records from one text.
-pub(in crate::checkpoint) struct Reader<'a> {
-    source: &'a Source,
+pub(in crate::checkpoint) struct Reader {
+    source: Source,
     providers: VecDeque<(Excerpt, Arc<ProviderRef>)>,
+    /// By their hashes. A URN that shares its text with an earlier one is compared with it without a look at either.
+    recent: Vec<Urn>,
     start: usize,
     seen: u64,
     record: Record,
@@ -26,44 +32,49 @@ pub(in crate::checkpoint) struct Reader<'a> {
 }
 
 impl Resource {
-    fn forget_shadowed(&mut self) {
-        let references = self.references().iter().filter(|reference| !self.is_shadowed(reference.span.start));
-        let signed = self.0.signed.iter().copied().filter(|start| !self.is_shadowed(*start));
-        let visible = (references.cloned().collect(), signed.collect());
-        if let Some(record) = Arc::get_mut(&mut self.0) {
-            (record.references, record.signed) = visible;
-        }
+    fn without_shadowed(&self) -> Self {
+        let references = self.references().iter().filter(|reference| !self.is_shadowed(reference.span().start));
+        let signed = self.record().signed().iter().copied().filter(|start| !self.is_shadowed(*start));
+        let mut record = self.record().clone();
+        record.set_signed(Vec::from_iter(signed).into_iter());
+        Self::new(record, Vec::from_iter(references.cloned()).into_iter())
     }
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(source: &'a Source) -> Self {
-        let (providers, record, references, signed) = Default::default();
-        Self { source, providers, start: 0, seen: 0, record, references, signed }
+impl Reader {
+    pub fn new(text: &ByteString) -> Self {
+        let source = Source::new(text.clone());
+        let (providers, recent, record, references, signed) = Default::default();
+        Self { source, providers, recent, start: 0, seen: 0, record, references, signed }
     }
 
-    /// Reads the value that is next in `scanner`, whose text is the source. After a failure the reader is of no use.
+    /// For a whole list, whose records mention each other.
+    pub fn for_many(text: &ByteString) -> Self {
+        Self { recent: vec![Urn::default(); REMEMBERED_URNS], ..Self::new(text) }
+    }
+
+    /// Reads the value that is next in `scanner`, whose text is the source.
     pub fn record(&mut self, scanner: &mut Scanner<'_>) -> Result<Resource, Stop> {
         let is_object = scanner.peek() == Some(b'{');
         (self.start, self.seen) = (scanner.at, 0);
         if is_object {
-            scanner.object(|scanner, key| self.member(scanner, &key))?;
+            scanner.object(|scanner, key| self.member(scanner, &key)).inspect_err(|_| self.forget_record())?;
         } else {
             scanner.value()?;
             self.record.is_irregular = true;
         }
         self.record.text = self.source.excerpt(self.start..scanner.at);
-        self.record.references = self.references.drain(..).collect();
-        self.record.signed = self.signed.drain(..).collect();
-        let mut resource = Resource(Arc::new(std::mem::take(&mut self.record)));
-        if resource.is_irregular() {
-            resource.forget_shadowed();
-        }
-        Ok(resource)
+        self.record.set_signed(self.signed.drain(..));
+        let resource = Resource::new(std::mem::take(&mut self.record), self.references.drain(..));
+        Ok(if resource.is_irregular() { resource.without_shadowed() } else { resource })
+    }
+
+    fn forget_record(&mut self) {
+        (self.record, self.references, self.signed) = Default::default();
     }
 
     fn member(&mut self, scanner: &mut Scanner<'_>, key: &Quoted) -> Result<(), Stop> {
-        let Some(field) = Field::named(&key.text(self.source)) else {
+        let Some(field) = Field::named(&key.text(scanner.text())) else {
             self.record.is_irregular = true;
             return scanner.value().map(drop);
         };
@@ -88,7 +99,7 @@ impl<'a> Reader<'a> {
             }
         }
 
-        let value = Node::checked(self.source, start..scanner.at);
+        let value = Node::checked(scanner.text(), start..scanner.at);
         self.record.is_irregular |= !is_checked && !field.shape().accepts(value);
         if !value.is_empty() {
             self.record.set |= field.bit();
@@ -101,13 +112,16 @@ impl<'a> Reader<'a> {
     fn string_field(&mut self, field: Field, string: &Quoted) {
         match field {
             Field::Urn => {
-                self.record.urn = Urn::as_written(self.shared(string));
+                self.record.urn = self.urn(string);
                 self.record.urn_span = self.relative(&string.span);
             }
-            Field::Type => self.record.resource_type = self.shared(string),
+            Field::Type => {
+                self.record.resource_type = self.shared(string);
+                self.record.is_provider = provider_package(&self.record.resource_type).is_some();
+            }
             Field::Id => self.record.id = self.shared(string),
             Field::Provider => {
-                self.record.provider = self.provider(self.shared(string));
+                self.record.provider = self.provider(string);
                 if let Some(provider) = &self.record.provider {
                     self.mention(Site::Provider, provider.urn().clone(), &string.span);
                 }
@@ -121,10 +135,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn provider(&mut self, written: Excerpt) -> Option<Arc<ProviderRef>> {
-        if let Some((_, known)) = self.providers.iter().find(|(text, _)| *text == written) {
+    fn provider(&mut self, string: &Quoted) -> Option<Arc<ProviderRef>> {
+        let text = string.text(&self.source);
+        if let Some((_, known)) = self.providers.iter().find(|(written, _)| **written == *text) {
             return Some(known.clone());
         }
+        let written = self.shared(string);
         let provider = Arc::new(ProviderRef::as_written(&written)?);
         self.providers.truncate(REMEMBERED_PROVIDERS - 1);
         self.providers.push_front((written, provider.clone()));
@@ -166,7 +182,7 @@ impl<'a> Reader<'a> {
         signed.dedup();
         for start in signed {
             self.signed.push(start - self.start);
-            match Node::starting_at(self.source, start).and_then(Signed::read) {
+            match Node::starting_at(scanner.text(), start).and_then(Signed::read) {
                 Some(Signed::Reference { urn }) => {
                     self.reference(Site::Property, &Quoted { span: urn.span(), has_escapes: true })
                 }
@@ -178,20 +194,34 @@ impl<'a> Reader<'a> {
     }
 
     fn reference(&mut self, site: Site, string: &Quoted) {
-        self.mention(site, Urn::as_written(self.shared(string)), &string.span);
+        let urn = self.urn(string);
+        self.mention(site, urn, &string.span);
+    }
+
+    fn urn(&mut self, string: &Quoted) -> Urn {
+        if self.recent.is_empty() {
+            return Urn::as_written(self.shared(string));
+        }
+        let text = string.text(&self.source);
+        let hash = short_hash(text.as_bytes());
+        let slot = hash as usize % REMEMBERED_URNS;
+        if self.recent[slot].short_hash() != hash || self.recent[slot].as_str() != text {
+            self.recent[slot] = Urn::as_written(self.shared(string));
+        }
+        self.recent[slot].clone()
     }
 
     fn mention(&mut self, site: Site, urn: Urn, span: &Span) {
         self.references.push(Reference { site, urn, span: self.relative(span) });
     }
 
-    fn relative(&self, span: &Span) -> Span {
-        span.start - self.start..span.end - self.start
+    fn relative(&self, span: &Span) -> PackedSpan {
+        PackedSpan::new(span.start - self.start..span.end - self.start)
     }
 
     fn shared(&self, string: &Quoted) -> Excerpt {
         match string.has_escapes {
-            true => string.text(self.source).into_owned().into(),
+            true => string.text(&self.source).into_owned().into(),
             false => self.source.excerpt(string.span.start + 1..string.span.end - 1),
         }
     }

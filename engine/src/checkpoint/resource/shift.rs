@@ -1,9 +1,8 @@
 //! Replaces URNs in a record without reading it again, which is most of what a plan of many renames would cost.
 
-use std::sync::Arc;
-
-use super::{Record, Resource};
-use crate::checkpoint::Site;
+use super::Resource;
+use crate::checkpoint::packed_span::PackedSpan;
+use crate::checkpoint::{Reference, Site};
 use crate::json::{Span, quote};
 use crate::urn::{ProviderRef, Urn};
 
@@ -17,9 +16,9 @@ impl Resource {
         urns.sort_unstable_by_key(|(span, _)| span.start);
         let new_at =
             |span: &Span| urns.binary_search_by_key(&span.start, |(at, _)| at.start).ok().map(|it| &urns[it].1);
-        let mut record = Record::clone(&self.0);
-        let provider = record.references.iter().find(|reference| reference.site == Site::Provider);
-        let provider_span = provider.map(|reference| reference.span.clone());
+        let mut record = self.record().clone();
+        let provider = self.references().iter().find(|reference| reference.site == Site::Provider);
+        let provider_span = provider.map(Reference::span);
         if let Some((old, urn)) = self.provider().zip(provider_span.as_ref().and_then(new_at)) {
             record.provider = Some(ProviderRef::new(urn.clone(), old.id()).into());
         }
@@ -47,13 +46,16 @@ impl Resource {
             let (old_end, new_end) = ends[ends.partition_point(|(old_end, _)| *old_end <= offset) - 1];
             offset - old_end + new_end
         };
-        let references = record.references.iter_mut().map(|reference| (&mut reference.urn, &mut reference.span));
-        for (urn, span) in references.chain([(&mut record.urn, &mut record.urn_span)]) {
-            new_at(span).into_iter().for_each(|new| *urn = new.clone());
-            *span = shifted(span.start)..shifted(span.end);
-        }
-        record.signed.iter_mut().for_each(|start| *start = shifted(*start));
-        Self(Arc::new(record))
+        let follow = |urn: &Urn, span: Span| {
+            (new_at(&span).unwrap_or(urn).clone(), PackedSpan::new(shifted(span.start)..shifted(span.end)))
+        };
+        (record.urn, record.urn_span) = follow(self.urn(), record.urn_span.get());
+        record.set_signed(self.record().signed().iter().map(|start| shifted(*start)));
+        let references = self.references().iter().map(|reference| {
+            let (urn, span) = follow(&reference.urn, reference.span());
+            Reference { site: reference.site, urn, span }
+        });
+        Self::new(record, references)
     }
 }
 
@@ -65,8 +67,9 @@ mod tests {
 
     #[test]
     fn a_shifted_record_is_what_reading_its_text_gives() {
-        let known =
-            |it: &Resource| format!("{:?}", (it.urn(), &it.0.urn_span, it.provider(), it.references(), &it.0.signed));
+        let known = |it: &Resource| {
+            format!("{:?}", (it.urn(), &it.record().urn_span, it.provider(), it.references(), it.record().signed()))
+        };
         let document = state("a(ref=r,parent=C,dep=x,dep=y,prop=x,provider=P#1,aliases=old,deletedWith=y,viewOf=v)");
         let mut resource = document.resources().next().unwrap().clone();
         let mut random = fastrand::Rng::with_seed(3);

@@ -14,6 +14,8 @@ const NOT_STEPS: [&str; 6] = ["apply", "edit", "undo", "restore", "recover", "up
 /// Building the definitions costs far more than parsing a line, so a plan does it once.
 pub struct Parser {
     state: Command,
+    /// Without the global flags, whose defaults are half of what a line costs.
+    bare: Command,
 }
 
 impl Parser {
@@ -24,7 +26,7 @@ impl Parser {
             true => Global::augment_args(verb),
             false => Global::augment_args(verb).mut_args(|argument| argument.global(false)),
         };
-        Self { state: state.mut_subcommands(with_globals) }
+        Self { bare: state.clone(), state: state.mut_subcommands(with_globals) }
     }
 
     /// The command and the place that it names for itself, unless the line only sets a shell's options.
@@ -33,27 +35,31 @@ impl Parser {
             return Ok(None);
         }
         let words = self.verb_first(words)?;
-        let mut matches = self.state.try_get_matches_from_mut(&words).map_err(usage)?;
+        let is_bare = words.iter().all(|word| !word.starts_with('-') || *word == "--yes");
+        let definitions = if is_bare { &mut self.bare } else { &mut self.state };
+        let mut matches = definitions.try_get_matches_from_mut(&words).map_err(usage)?;
         let not_a_step = || {
             Failure::usage(format!("`{}` cannot be part of a plan", words[0]))
                 .hint("a plan holds commands that edit resources, such as rename, delete, set and move")
         };
         let step = matches.subcommand().filter(|(verb, _)| !NOT_STEPS.contains(verb));
-        let global = Global::from_arg_matches(step.ok_or_else(not_a_step)?.1).map_err(usage)?;
+        let (_, own) = step.ok_or_else(not_a_step)?;
+        let global = (!is_bare).then(|| Global::from_arg_matches(own)).transpose().map_err(usage)?;
+        let (cwd, place) = global.map(|global| (global.cwd, global.place)).unwrap_or_default();
         let command = state::Command::from_arg_matches_mut(&mut matches).map_err(usage)?;
         let edit = command.verb().into_edit().ok_or_else(not_a_step)?;
 
         let flags = edit.flags();
         let for_whole_plan = [
-            ("--cwd", global.cwd.is_some()),
-            ("--state-file", global.place.state_file.is_some()),
+            ("--cwd", cwd.is_some()),
+            ("--state-file", place.state_file.is_some()),
             ("--dry-run", flags.dry_run),
             ("--rehearse", flags.rehearsal.rehearse.is_some()),
         ];
         match for_whole_plan.iter().find(|(_, is_given)| *is_given) {
             Some((flag, _)) => Err(Failure::usage(format!("{flag} cannot apply to one line of a plan"))
                 .hint("pass it to `suture state apply`")),
-            None => Ok(Some((edit, global.place))),
+            None => Ok(Some((edit, place))),
         }
     }
 
