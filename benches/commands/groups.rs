@@ -22,7 +22,7 @@ pub const GROUPS: [Group; 10] = [
     ("plan", |bench| bench.on_large(Plan, Suture(Rename), Target::Within(2.0))),
     ("lsp", |bench| bench.on_large(Diagnostics, Suture(Verify), Target::Within(2.0))),
     ("formats", Bench::formats),
-    ("scale", |bench| bench.growth(Shape::Services, &[Verify, List, Rename, Unprotect, Delete, Move, Repair])),
+    ("scale", Bench::scale),
     ("chain", |bench| bench.growth(Shape::Chain, &[Verify, List, Rename, DeleteWithDependents, Repair])),
 ];
 
@@ -62,6 +62,13 @@ impl Bench {
             self.compare((Suture(Rename), state), (Work::Copy, state), Target::None);
             self.compare((Suture(Verify), state), (Pulumi(Export), state), Target::None);
         }
+    }
+
+    fn scale(&mut self) {
+        self.growth(Shape::Services, &[Verify, List, Rename, Unprotect, Delete, Move, Repair]);
+        // How the machine itself grows.
+        let [huge, large] = [HUGE, LARGE].map(|resources| (Work::Copy, self.state(resources, Shape::Services)));
+        self.compare(huge, large, Target::None);
     }
 
     fn growth(&mut self, shape: Shape, verbs: &[Verb]) {

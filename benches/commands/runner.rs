@@ -19,6 +19,9 @@ const BUDGET: Duration = Duration::from_secs(10);
 const FEWEST_ROUNDS: usize = 3;
 const MOST_ROUNDS: usize = 31;
 
+/// A smaller state fits in the memory that the sample before it freed.
+const NEEDS_FRESH_MEMORY: u64 = 100_000_000;
+
 #[derive(Clone, Copy)]
 pub struct Measurement {
     /// The median.
@@ -125,12 +128,15 @@ impl Runner {
     }
 
     fn sample(&self, wrapper: &[OsString], task: &Task) -> Result<Duration> {
-        let Task { work, state, ref original, .. } = *task;
+        let Task { work, state, size, ref original, .. } = *task;
         let backend = self.path("backend");
         if backend.exists() {
             fs::remove_dir_all(&backend)?;
         }
         copy_synced(original, &backend)?;
+        if size > NEEDS_FRESH_MEMORY {
+            reclaim_from_host(3 * size as usize);
+        }
 
         let words = [wrapper, &self.words(work, state)].concat();
         let mut command = self.command(&words, work, state)?;
@@ -203,6 +209,11 @@ impl Runner {
     fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
     }
+}
+
+/// A virtual machine may give idle memory back to its host, and whoever touches it next waits for its return.
+fn reclaim_from_host(length: usize) {
+    drop(std::hint::black_box(vec![1_u8; length]));
 }
 
 fn copy_synced(from: &Path, to: &Path) -> io::Result<()> {
