@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Run, Sandbox, State, files_under};
+use crate::support::{Run, Sandbox, State, files_under, path_with};
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -15,7 +15,7 @@ fn pages() -> Vec<PathBuf> {
 
 fn shell(sandbox: &Sandbox, program: &str, script: &str) -> Run {
     let binaries = Path::new(env!("CARGO_BIN_EXE_suture")).parent().unwrap();
-    sandbox.program(program).args(["-ec", script]).env("PATH", format!("{}:/usr/bin:/bin", binaries.display()))
+    sandbox.program(program).args(["-ec", script]).env("PATH", path_with(binaries))
 }
 
 /// Each command of a `console` block, with the lines shown under it.

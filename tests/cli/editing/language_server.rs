@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::edit;
 use crate::support::pulumi::tool;
-use crate::support::{Sandbox, State, fixture_path, reference};
+use crate::support::{Sandbox, State, fixture_path, path_with, reference};
 
 /// An editor with one file open.
 struct Client {
@@ -258,7 +258,7 @@ fn neovim_gets_diagnostics_a_definition_and_a_rename_after_non_ascii_text() {
     let manual = sandbox.read(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/editors.md"));
     let settings = sandbox.write("init.lua", manual.split("```lua\n").nth(1).unwrap().split("```").next().unwrap());
     let binaries = Path::new(env!("CARGO_BIN_EXE_suture")).parent().unwrap();
-    let neovim = sandbox.program(tool("editors/bin/nvim")).env("PATH", format!("{}:/usr/bin:/bin", binaries.display()));
+    let neovim = sandbox.program(tool("editors/bin/nvim")).env("PATH", path_with(binaries));
     let arguments = [Path::new("-u"), &settings, "-l".as_ref(), &fixture_path("neovim.lua"), &path];
     let seen = neovim.args(arguments).args([&text.rfind("::cl").unwrap().to_string(), "🚀 new"]).ok().json();
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::files_holding;
-use crate::support::{Sandbox, State, reveal, secret};
+use crate::support::{Sandbox, State, reveal, secret, utf16};
 
 /// pulumi/pulumi-cloudflare#1284
 #[test]
@@ -54,8 +54,7 @@ fn a_rotated_token_comes_from_stdin_stays_secret_and_is_never_shown() {
 #[test]
 fn a_value_from_a_utf_16_file_is_encrypted_on_request() {
     let sandbox = Sandbox::with(&State::new().custom("A"));
-    sandbox
-        .write("value.json", "\u{FEFF}{\"clé\": 1}\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    sandbox.write("value.json", utf16("{\"clé\": 1}\r\n"));
     let set = |pointer: &str| {
         sandbox.suture(["state", "set", "A", pointer, "--file", "value.json", "--secret", "--yes"]).passphrase()
     };

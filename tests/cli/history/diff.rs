@@ -1,25 +1,21 @@
 use serde_json::json;
 
-use super::{column, log, name_of, record_run, suture, things};
-use crate::support::{Sandbox, State, fixture_path, secret};
+use super::{column, log, name_of, record_run, things};
+use crate::support::{Sandbox, State, fixture_path, plaintext, secret};
 
 fn holding(value: serde_json::Value) -> State {
     State::new().custom("A").input("token", value)
 }
 
-fn plaintext(value: &str) -> serde_json::Value {
-    json!({ "4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": json!(value).to_string() })
-}
-
 #[test]
 fn without_arguments_it_shows_the_last_change() {
     let sandbox = Sandbox::with(&things("A B"));
-    suture(&sandbox, "state diff --exit-code").ok().says("no differences");
+    sandbox.words("state diff --exit-code").ok().says("no differences");
     record_run(&sandbox, 1, &things("A"), "succeeded");
     record_run(&sandbox, 2, &things("A B"), "succeeded");
-    suture(&sandbox, "state diff").ok().says("+ B");
-    suture(&sandbox, "state rename A Z").ok();
-    suture(&sandbox, "state diff --exit-code").code(10).says("> A -> Z").never_says("+ B");
+    sandbox.words("state diff").ok().says("+ B");
+    sandbox.words("state rename A Z").ok();
+    sandbox.words("state diff --exit-code").code(10).says("> A -> Z").never_says("+ B");
 }
 
 /// pulumi/pulumi#687.
@@ -30,23 +26,23 @@ fn any_two_versions_files_or_stacks_can_be_compared() {
     record_run(&sandbox, 2, &things("A B"), "succeeded");
     let rows = log(&sandbox);
     let (second, first) = (name_of(&rows[1]), name_of(&rows[2]));
-    suture(&sandbox, &format!("state diff {first} {second}")).ok().says("+ B").never_says("+ C");
-    suture(&sandbox, &format!("state diff -s prod dev@{second} dev")).ok().says("+ C").never_says("+ B");
+    sandbox.words(&format!("state diff {first} {second}")).ok().says("+ B").never_says("+ C");
+    sandbox.words(&format!("state diff -s prod dev@{second} dev")).ok().says("+ C").never_says("+ B");
 
     sandbox.write("same.json", things("A B C").minified().export());
-    suture(&sandbox, "state diff same.json --exit-code").ok().says("same.json -> dev: no differences");
-    suture(&sandbox, "state diff live -").stdin(things("A B").export()).ok().says("- C").says("is forgotten");
+    sandbox.words("state diff same.json --exit-code").ok().says("same.json -> dev: no differences");
+    sandbox.words("state diff live -").stdin(things("A B").export()).ok().says("- C").says("is forgotten");
 
-    let stacks = suture(&sandbox, "state diff dev prod").ok().says("dev::shop -> prod::shop").never_says(" A ");
+    let stacks = sandbox.words("state diff dev prod").ok().says("dev::shop -> prod::shop").never_says(" A ");
     stacks.says(r#"/id: "id-B" -> "other"  ! id lost"#);
-    suture(&sandbox, "state diff nothing").code(1).says("there is no file or stack \"nothing\"");
+    sandbox.words("state diff nothing").code(1).says("there is no file or stack \"nothing\"");
 }
 
 #[test]
 fn a_refactoring_by_hand_is_recognised_as_renames() {
     let sandbox = Sandbox::fixture("healthy");
     let after = fixture_path("after-refactor/.pulumi/stacks/shop/dev.json");
-    let diff = suture(&sandbox, "state diff --json live").args([after]).ok().json();
+    let diff = sandbox.words("state diff --json live").args([after]).ok().json();
     let entries = diff["entries"].as_array().unwrap();
     let of_kind = |kind: &str| entries.iter().filter(|entry| entry["kind"] == kind).count();
     assert_eq!(["forgotten", "added", "renamed", "changed"].map(of_kind), [0, 1, 9, 0]);
@@ -65,8 +61,8 @@ old.json -> dev: 3 resources, 2 changed
   ~ A (demo:index:Thing, id id-A)
       ~ /inputs/size: 1 -> 2
 ";
-    assert_eq!(suture(&sandbox, "state diff old.json").ok().stdout, expected);
-    let diff = suture(&sandbox, "state diff old.json --json").ok().json();
+    assert_eq!(sandbox.words("state diff old.json").ok().stdout, expected);
+    let diff = sandbox.words("state diff old.json --json").ok().json();
     assert_eq!(column(diff["entries"][0]["properties"].as_array().unwrap(), "loss"), json!(["protection", "edge"]));
     let resized = json!([{ "pointer": "/inputs/size", "kind": "changed", "before": 1, "after": 2 }]);
     assert_eq!(diff["entries"][1]["properties"], resized);
@@ -83,7 +79,7 @@ fn no_side_gives_a_secret_away() {
         sandbox.write("a.json", holding(old).export());
         sandbox.write("b.json", holding(new).export());
         for line in ["state diff a.json b.json", "state diff b.json a.json --json"] {
-            suture(&sandbox, line).passphrase().ok().says("[secret]").never_says("swordfish").never_says("v1:");
+            sandbox.words(line).passphrase().ok().says("[secret]").never_says("swordfish").never_says("v1:");
         }
     }
 }
@@ -93,10 +89,10 @@ fn new_ciphertext_is_no_new_value_until_the_key_says_so() {
     let sandbox = Sandbox::with(&holding(secret(json!("one"))));
     sandbox.write("same.json", holding(secret(json!("one"))).export());
     sandbox.write("other.json", holding(secret(json!("two"))).export());
-    suture(&sandbox, "state diff same.json").ok().says("perhaps the same value").never_says("changed");
-    suture(&sandbox, "state diff same.json --show-secrets --exit-code").passphrase().ok().says("no differences");
-    suture(&sandbox, "state diff other.json --show-secrets").passphrase().ok().says(r#""two" -> "one""#);
-    let wrong = suture(&sandbox, "state diff other.json --show-secrets").env("PULUMI_CONFIG_PASSPHRASE", "no").code(1);
+    sandbox.words("state diff same.json").ok().says("perhaps the same value").never_says("changed");
+    sandbox.words("state diff same.json --show-secrets --exit-code").passphrase().ok().says("no differences");
+    sandbox.words("state diff other.json --show-secrets").passphrase().ok().says(r#""two" -> "one""#);
+    let wrong = sandbox.words("state diff other.json --show-secrets").env("PULUMI_CONFIG_PASSPHRASE", "no").code(1);
     assert_eq!(wrong.stdout, "");
 }
 
@@ -104,9 +100,9 @@ fn new_ciphertext_is_no_new_value_until_the_key_says_so() {
 fn what_lies_outside_the_resources_is_compared_too() {
     let sandbox = Sandbox::with(&things("A B"));
     sandbox.write("old.json", things("B A C").pending("creating").export());
-    suture(&sandbox, "state taint A").ok();
+    sandbox.words("state taint A").ok();
     sandbox.edit_deployment("dev", |it| it["secrets_providers"]["state"]["salt"] = json!("v1:another"));
-    let diff = suture(&sandbox, "state diff old.json").ok().never_says("v1:");
+    let diff = sandbox.words("state diff old.json").ok().never_says("v1:");
     let diff = diff.says("- pending operation: creating C").says("changes for 1 resource");
     diff.says("~ /version: 3 -> 4").says(r#"+ /features: ["taint"]"#).says("~ /secrets_providers/state/salt");
 }
@@ -116,7 +112,7 @@ fn a_long_value_is_cut_around_the_difference_and_cannot_drive_the_terminal() {
     let text = |middle: &str| json!(format!("{}{middle}{}", "é".repeat(500), "z".repeat(500)));
     let sandbox = Sandbox::with(&holding(text("after")).custom("B\u{1b}[2J"));
     sandbox.write("old.json", holding(text("before")).export());
-    let shown = suture(&sandbox, "state diff old.json").ok().says("ébefore").says("éafter").never_says("\u{1b}");
+    let shown = sandbox.words("state diff old.json").ok().says("ébefore").says("éafter").never_says("\u{1b}");
     assert!(shown.stdout.chars().count() < 600, "{shown:?}");
 }
 
@@ -124,6 +120,6 @@ fn a_long_value_is_cut_around_the_difference_and_cannot_drive_the_terminal() {
 fn a_loose_file_is_compared_with_its_bak() {
     let sandbox = Sandbox::new();
     sandbox.write("dev.json", things("A").export());
-    suture(&sandbox, "state protect A --state-file dev.json").ok();
-    suture(&sandbox, "state diff --state-file dev.json").ok().says("+ /protect: true");
+    sandbox.words("state protect A --state-file dev.json").ok();
+    sandbox.words("state diff --state-file dev.json").ok().says("+ /protect: true");
 }

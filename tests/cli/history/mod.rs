@@ -9,22 +9,15 @@ mod restore;
 mod undo;
 mod undo_files;
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 
-use crate::support::{Run, Sandbox, State};
+use crate::support::{Sandbox, State};
 
 /// The time of the first of the runs that tests invent, in Unix seconds.
 const FIRST_RUN: u64 = 1_700_000_000;
 
-/// `line` is split at spaces.
-fn suture(sandbox: &Sandbox, line: &str) -> Run {
-    sandbox.suture(line.split(' '))
-}
-
 fn log(sandbox: &Sandbox) -> Vec<Value> {
-    suture(sandbox, "state log --all --json").ok().json().as_array().unwrap().clone()
+    sandbox.words("state log --all --json").ok().json().as_array().unwrap().clone()
 }
 
 fn column(rows: &[Value], key: &str) -> Value {
@@ -35,10 +28,6 @@ fn name_of(row: &Value) -> &str {
     row["version"].as_str().unwrap()
 }
 
-fn in_backend(sandbox: &Sandbox, key: &str) -> PathBuf {
-    sandbox.backend().join(".pulumi").join(key)
-}
-
 /// Leaves what Pulumi keeps in `history/` after its run with this number on `dev`.
 fn record_run(sandbox: &Sandbox, number: u64, state: &State, result: &str) {
     let time = FIRST_RUN + 100 * number;
@@ -47,8 +36,8 @@ fn record_run(sandbox: &Sandbox, number: u64, state: &State, result: &str) {
         "kind": "update", "startTime": time - 91, "endTime": time, "message": format!("run {number}"),
         "environment": { "git.author": "ops" }, "config": null, "result": result,
     });
-    sandbox.write(in_backend(sandbox, &format!("{stem}.history.json")), record.to_string());
-    sandbox.write(in_backend(sandbox, &format!("{stem}.checkpoint.json")), state.checkpoint());
+    sandbox.write(sandbox.stored(&format!("{stem}.history.json")), record.to_string());
+    sandbox.write(sandbox.stored(&format!("{stem}.checkpoint.json")), state.checkpoint());
 }
 
 fn things(names: &str) -> State {

@@ -1,6 +1,6 @@
 //! History with the real Pulumi beside it.
 
-use super::{log, name_of, suture};
+use super::{log, name_of};
 use crate::support::Sandbox;
 
 #[test]
@@ -9,9 +9,9 @@ fn stack_history_prints_what_pulumi_prints() {
     let sandbox = Sandbox::fixture("healthy");
     super::record_run(&sandbox, 1, &super::things("A"), "failed");
     let line = "stack history --full-dates";
-    assert_eq!(suture(&sandbox, line).ok().stdout, sandbox.pulumi(line.split(' ')).ok().stdout);
+    assert_eq!(sandbox.words(line).ok().stdout, sandbox.pulumi(line.split(' ')).ok().stdout);
     for line in ["stack history --json", "stack history --json --show-secrets --page-size 1"] {
-        assert_eq!(suture(&sandbox, line).passphrase().ok().json(), sandbox.pulumi(line.split(' ')).ok().json());
+        assert_eq!(sandbox.words(line).passphrase().ok().json(), sandbox.pulumi(line.split(' ')).ok().json());
     }
 }
 
@@ -20,11 +20,11 @@ fn stack_history_prints_what_pulumi_prints() {
 fn pulumis_write_stops_an_undo_and_pulumi_accepts_a_restored_version() {
     let sandbox = Sandbox::fixture("healthy");
     let after_run = log(&sandbox).into_iter().find(|row| row["source"] == "history").unwrap();
-    suture(&sandbox, "state rename web api").ok();
+    sandbox.words("state rename web api").ok();
     sandbox.pulumi(["state", "unprotect", "--all", "--yes"]).ok();
-    suture(&sandbox, "state undo --yes").code(1).says("Written to").says("protection lost");
+    sandbox.words("state undo --yes").code(1).says("Written to").says("protection lost");
 
     sandbox.write_checkpoint("dev", "");
-    suture(&sandbox, &format!("state restore {} --yes", name_of(&after_run))).ok();
+    sandbox.words(&format!("state restore {} --yes", name_of(&after_run))).ok();
     sandbox.expect_no_changes("");
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::suture;
 use crate::support::{Sandbox, State, reference, secret};
 
 const STACKS: [&str; 2] = ["dev", "net"];
@@ -39,7 +38,7 @@ fn run(seed: u64) -> Vec<&'static str> {
     let mut rng = Rng::with_seed(seed);
     let sandbox = Sandbox::with(&random_state(&mut rng, "dev")).and(&random_state(&mut rng, "net"));
     let bytes = || STACKS.map(|stack| sandbox.checkpoint_text(stack));
-    let verify = || drop(suture(&sandbox, "state verify --all-stacks").ok());
+    let verify = || drop(sandbox.words("state verify --all-stacks").ok());
     println!("seed {seed}");
     verify();
 

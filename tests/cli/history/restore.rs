@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{column, in_backend, log, name_of, record_run, suture, things};
+use super::{column, log, name_of, record_run, things};
 use crate::support::{Sandbox, State, reference};
 
 /// anomalyco/sst#6535.
@@ -17,10 +17,10 @@ fn a_valid_version_is_picked_from_the_history_and_restoring_it_can_be_undone() {
     assert_eq!(column(&rows, "valid"), json!([false, false, true, true]));
     let restore = format!("state restore {}", name_of(&rows[2]));
 
-    suture(&sandbox, &restore).code(1).says("- C").says("is forgotten").says("pass --yes");
-    suture(&sandbox, &restore).args(["--yes"]).ok();
+    sandbox.words(&restore).code(1).says("- C").says("is forgotten").says("pass --yes");
+    sandbox.words(&restore).args(["--yes"]).ok();
     assert_eq!(sandbox.checkpoint_text("dev"), things("A B").checkpoint());
-    suture(&sandbox, "state undo --yes").ok().says("will have a new error");
+    sandbox.words("state undo --yes").ok().says("will have a new error");
     assert_eq!(sandbox.checkpoint_text("dev"), broken.checkpoint());
 }
 
@@ -28,11 +28,11 @@ fn a_valid_version_is_picked_from_the_history_and_restoring_it_can_be_undone() {
 #[test]
 fn a_bak_without_a_checkpoint_brings_the_stack_back() {
     let sandbox = Sandbox::with(&things("A"));
-    fs::rename(sandbox.checkpoint_path("dev"), in_backend(&sandbox, "stacks/shop/dev.json.bak")).unwrap();
-    suture(&sandbox, "state log").ok().says("bak").says("has no checkpoint");
-    suture(&sandbox, "state restore bak --yes").ok().says("the checkpoint is created");
+    fs::rename(sandbox.checkpoint_path("dev"), sandbox.stored("stacks/shop/dev.json.bak")).unwrap();
+    sandbox.words("state log").ok().says("bak").says("has no checkpoint");
+    sandbox.words("state restore bak --yes").ok().says("the checkpoint is created");
     assert_eq!(sandbox.checkpoint_text("dev"), things("A").checkpoint());
-    suture(&sandbox, "state undo --yes").ok().says("the stack is removed");
+    sandbox.words("state undo --yes").ok().says("the stack is removed");
     assert!(!sandbox.checkpoint_path("dev").exists());
 }
 
@@ -43,19 +43,19 @@ fn a_damaged_checkpoint_is_replaced_and_kept() {
         let sandbox = Sandbox::with(&things("A"));
         record_run(&sandbox, 1, &things("A"), "succeeded");
         record_run(&sandbox, 2, &things("A B"), "succeeded");
-        let bak = sandbox.write(in_backend(&sandbox, "stacks/shop/dev.json.bak"), things("A B").checkpoint());
+        let bak = sandbox.write(sandbox.stored("stacks/shop/dev.json.bak"), things("A B").checkpoint());
         sandbox.write_checkpoint("dev", damaged);
         let rows = log(&sandbox);
         assert_eq!(column(&rows, "resources"), json!([null, 3, 2]));
 
-        let restored = suture(&sandbox, &format!("state restore {} --yes", name_of(&rows[2]))).ok();
+        let restored = sandbox.words(&format!("state restore {} --yes", name_of(&rows[2]))).ok();
         restored.says("cannot be read is replaced").says("will be forgotten").says(&things("A B").urn("B"));
         assert_eq!(sandbox.names("dev"), ["shop-dev", "A"]);
         assert_eq!(sandbox.read(&bak), things("A B").checkpoint(), "the last good copy stays");
 
         let kept = log(&sandbox).into_iter().find(|row| row["source"] == "journal").unwrap();
-        suture(&sandbox, &format!("state restore {} --yes", name_of(&kept))).code(1).says("cannot read version");
-        suture(&sandbox, "state undo --yes").ok();
+        sandbox.words(&format!("state restore {} --yes", name_of(&kept))).code(1).says("cannot read version");
+        sandbox.words("state undo --yes").ok();
         assert_eq!(sandbox.checkpoint_text("dev"), damaged);
     }
 }
@@ -65,7 +65,7 @@ fn the_stack_keeps_its_compression() {
     let sandbox = Sandbox::fixture("gzip");
     record_run(&sandbox, 1, &things("A"), "succeeded");
     let oldest = log(&sandbox).pop().unwrap();
-    suture(&sandbox, &format!("state restore {} --yes", name_of(&oldest))).ok();
+    sandbox.words(&format!("state restore {} --yes", name_of(&oldest))).ok();
     assert!(sandbox.checkpoint_path("dev").ends_with("dev.json.gz"));
     assert_eq!(sandbox.checkpoint_bytes("dev")[..2], [0x1F, 0x8B]);
     assert_eq!(sandbox.checkpoint_text("dev"), things("A").checkpoint());
@@ -77,8 +77,8 @@ fn a_version_from_before_the_stack_was_renamed_needs_its_urns_rewritten() {
     let sandbox = Sandbox::with(&things("A"));
     record_run(&sandbox, 1, &state("old"), "succeeded");
     let restore = format!("state restore {} --yes", name_of(&log(&sandbox)[1]));
-    suture(&sandbox, &restore).code(1).says("--rewrite-urns");
-    suture(&sandbox, &restore).args(["--rewrite-urns"]).ok();
+    sandbox.words(&restore).code(1).says("--rewrite-urns");
+    sandbox.words(&restore).args(["--rewrite-urns"]).ok();
     assert_eq!(sandbox.checkpoint_text("dev"), state("dev").checkpoint());
 }
 
@@ -90,16 +90,16 @@ fn a_version_under_another_key_is_pointed_out() {
         it["secrets_providers"]["state"]["salt"] =
             json!("v1:AAAAAAAAAAA=:v1:AAAAAAAAAAAAAAAA:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAA==")
     });
-    suture(&sandbox, &format!("state restore {} --dry-run", name_of(&log(&sandbox)[1]))).ok().says("another key");
+    sandbox.words(&format!("state restore {} --dry-run", name_of(&log(&sandbox)[1]))).ok().says("another key");
 }
 
 #[test]
 fn going_back_on_one_side_of_a_move_is_pointed_out() {
     let sandbox = Sandbox::with(&things("A B")).and(&State::of("net"));
-    suture(&sandbox, "state protect B").ok();
-    suture(&sandbox, "state move --dest net A --yes").ok();
+    sandbox.words("state protect B").ok();
+    sandbox.words("state move --dest net A --yes").ok();
     let restore = format!("state restore {} --dry-run", name_of(&log(&sandbox)[2]));
-    suture(&sandbox, &restore).ok().says("in two stacks");
-    suture(&sandbox, "state undo --yes").ok();
-    suture(&sandbox, &restore).ok().never_says("in two stacks");
+    sandbox.words(&restore).ok().says("in two stacks");
+    sandbox.words("state undo --yes").ok();
+    sandbox.words(&restore).ok().never_says("in two stacks");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{in_backend, suture, things};
+use super::things;
 use crate::support::{PASSPHRASE, Sandbox};
 
 /// The backend without what an undo leaves on purpose: the journal and `.bak` files. Sidecars are not needed.
@@ -16,26 +16,26 @@ fn files(sandbox: &Sandbox) -> BTreeMap<String, String> {
 #[test]
 fn init_is_taken_back_with_its_settings_file() {
     let sandbox = Sandbox::new();
-    suture(&sandbox, "stack init new --yes").passphrase().ok();
+    sandbox.words("stack init new --yes").passphrase().ok();
     let settings = sandbox.read("Pulumi.new.yaml");
     sandbox.write("Pulumi.new.yaml", format!("{settings}config: {{a: b}}\n"));
-    suture(&sandbox, "state undo -s new --yes").code(1).says("Pulumi.new.yaml is not as");
+    sandbox.words("state undo -s new --yes").code(1).says("Pulumi.new.yaml is not as");
 
     sandbox.write("Pulumi.new.yaml", settings);
     sandbox.write_checkpoint("dev", things("A").checkpoint());
-    suture(&sandbox, "state undo -s new --yes").ok().says("the stack is removed");
+    sandbox.words("state undo -s new --yes").ok().says("the stack is removed");
     assert!(!sandbox.checkpoint_path("new").exists() && !sandbox.project().join("Pulumi.new.yaml").exists());
-    assert!(in_backend(&sandbox, "meta.yaml").exists(), "another stack has come to rely on the marker");
+    assert!(sandbox.stored("meta.yaml").exists(), "another stack has come to rely on the marker");
 }
 
 #[test]
 fn a_stacks_rename_is_taken_back_and_then_what_came_before_it() {
     let sandbox = Sandbox::fixture("healthy");
     let first = (files(&sandbox), sandbox.read("Pulumi.dev.yaml"));
-    suture(&sandbox, "state protect web").ok();
-    suture(&sandbox, "stack rename prod --yes").ok().never_says("forgotten");
-    suture(&sandbox, "state undo -s prod --yes").ok().says("suture stack select");
-    suture(&sandbox, "state undo --yes").ok().says("Undone: protect web");
+    sandbox.words("state protect web").ok();
+    sandbox.words("stack rename prod --yes").ok().never_says("forgotten");
+    sandbox.words("state undo -s prod --yes").ok().says("suture stack select");
+    sandbox.words("state undo --yes").ok().says("Undone: protect web");
     assert_eq!((files(&sandbox), sandbox.read("Pulumi.dev.yaml")), first);
     assert!(!sandbox.project().join("Pulumi.prod.yaml").exists());
 }
@@ -46,9 +46,9 @@ fn a_change_of_key_is_taken_back_in_the_state_and_the_settings() {
     let first = (files(&sandbox), sandbox.read("Pulumi.dev.yaml"));
     sandbox.write("new-passphrase", format!("{PASSPHRASE}-2"));
     let change = "stack change-secrets-provider passphrase --new-passphrase-file new-passphrase --yes";
-    suture(&sandbox, change).passphrase().ok().says("perhaps the same values");
+    sandbox.words(change).passphrase().ok().says("perhaps the same values");
     assert_ne!(sandbox.read("Pulumi.dev.yaml"), first.1);
-    suture(&sandbox, "state undo --yes").ok();
+    sandbox.words("state undo --yes").ok();
     assert_eq!((files(&sandbox), sandbox.read("Pulumi.dev.yaml")), first);
 }
 
@@ -57,11 +57,11 @@ fn an_upgrade_is_taken_back_unless_that_would_hide_a_newer_stack() {
     let sandbox = Sandbox::fixture("legacy-layout");
     std::fs::remove_file(sandbox.checkpoint_path("never-deployed")).unwrap();
     let first = files(&sandbox);
-    suture(&sandbox, "state upgrade --yes").ok();
+    sandbox.words("state upgrade --yes").ok();
     sandbox.write_checkpoint("newer", crate::support::State::of("newer").checkpoint());
-    suture(&sandbox, "state undo --yes").code(1).says("would hide organization/shop/newer");
+    sandbox.words("state undo --yes").code(1).says("would hide organization/shop/newer");
 
     std::fs::remove_file(sandbox.checkpoint_path("newer")).unwrap();
-    suture(&sandbox, "state undo --yes").ok();
+    sandbox.words("state undo --yes").ok();
     assert_eq!(files(&sandbox), first);
 }

@@ -2,9 +2,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, State};
-
-const FOREIGN: &str = "01eab422-4cc0-4fa9-b9a2-cad61f5fd64e";
+use crate::support::{FOREIGN_LOCK_ID, Sandbox, State};
 
 fn sandbox() -> Sandbox {
     Sandbox::with(&State::new().custom("A"))
@@ -37,12 +35,12 @@ fn a_lock_from_a_host_that_is_gone_is_shown_and_removed_by_its_id() {
     let sandbox = sandbox();
     sandbox.place_foreign_lock("dev");
     let other = sandbox.write(sandbox.lock_folder("dev").join("junk"), "");
-    sandbox.suture(["stack", "locks"]).ok().says(FOREIGN).says("ops@runner").says(" ago");
+    sandbox.suture(["stack", "locks"]).ok().says(FOREIGN_LOCK_ID).says("ops@runner").says(" ago");
     assert_eq!(holders(&sandbox), ["unknown", "unknown"]);
     sandbox.suture(["state", "protect", "A"]).code(75).says("stack unlock");
 
-    sandbox.suture(["stack", "unlock", "mistyped"]).code(1).says(FOREIGN);
-    sandbox.suture(["stack", "unlock", FOREIGN]).ok().says("still locked");
+    sandbox.suture(["stack", "unlock", "mistyped"]).code(1).says(FOREIGN_LOCK_ID);
+    sandbox.suture(["stack", "unlock", FOREIGN_LOCK_ID]).ok().says("still locked");
     assert_eq!(sandbox.lock_files("dev"), [other]);
     sandbox.suture(["stack", "unlock", "file:///state/.pulumi/locks/organization/shop/dev/junk"]).ok();
     sandbox.suture(["stack", "locks"]).ok().says("no locks");
@@ -54,25 +52,11 @@ fn a_lock_on_another_stack_is_found_and_left() {
     let sandbox = sandbox().and(&State::of("net/prod"));
     let file = sandbox.place_foreign_lock("net/prod");
     assert_eq!(sandbox.suture(["stack", "locks", "--all", "--json"]).ok().json()[0]["stack"], "organization/net/prod");
-    sandbox.suture(["stack", "unlock", FOREIGN]).code(1).says("-s organization/net/prod");
+    sandbox.suture(["stack", "unlock", FOREIGN_LOCK_ID]).code(1).says("-s organization/net/prod");
     sandbox.suture(["cancel"]).ok().says("no locks");
     assert!(file.exists());
     sandbox.suture(["cancel", "organization/net/prod"]).ok().says("Removed 1 lock").says("state repair");
     assert!(!file.exists());
-}
-
-/// pulumi/pulumi#9047
-#[test]
-fn a_writer_waits_for_a_lock_and_reads_only_once_it_has_it() {
-    let sandbox = sandbox();
-    let file = sandbox.place_foreign_lock("dev");
-    let mut writer = sandbox.suture(["state", "protect", "A", "--lock-timeout", "4m"]).spawn();
-    writer.wait_for("Waiting for the lock");
-    sandbox.write_checkpoint("dev", State::new().custom("A").custom("B").checkpoint());
-    fs::remove_file(file).unwrap();
-    writer.wait().ok();
-    assert_eq!(sandbox.names("dev"), ["shop-dev", "A", "B"]);
-    assert_eq!(sandbox.resource("dev", "A")["protect"], true);
 }
 
 /// pulumi/pulumi#3600
@@ -95,17 +79,6 @@ fn a_person_holds_a_stack_across_commands() {
     sandbox.suture(["stack", "unlock", id]).ok();
     sandbox.suture(["state", "unprotect", "A"]).ok();
     sandbox.suture(["stack", "lock", "-s", "nowhere"]).code(6);
-}
-
-/// pulumi/pulumi#3600
-#[test]
-fn an_import_is_refused_if_its_base_has_changed() {
-    let sandbox = sandbox();
-    let hash = suture_engine::Digest::of(&sandbox.checkpoint_bytes("dev")).to_string();
-    let export = sandbox.suture(["stack", "export"]).ok().stdout;
-    sandbox.suture(["state", "protect", "A"]).ok();
-    sandbox.suture(["stack", "import", "--if-unchanged", &hash]).stdin(export).code(75);
-    assert_eq!(sandbox.resource("dev", "A")["protect"], true);
 }
 
 #[test]

@@ -6,14 +6,8 @@ mod rename;
 mod upgrade;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use crate::support::Sandbox;
-
-/// A path below the backend's `.pulumi` folder.
-fn stored(sandbox: &Sandbox, key: &str) -> PathBuf {
-    sandbox.backend().join(".pulumi").join(key)
-}
 
 /// The hash of each file that Pulumi looks at, by its key. A `.bak` is left out, because every save writes one.
 fn visible(sandbox: &Sandbox) -> BTreeMap<String, String> {

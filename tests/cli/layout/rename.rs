@@ -7,7 +7,7 @@ use suture_engine::apply::{Options, Target, Transaction};
 use suture_engine::backend::{Backend, BackendUrl};
 use suture_engine::names::StackId;
 
-use super::{stored, visible, visible_keys};
+use super::{visible, visible_keys};
 use crate::support::{Sandbox, State, reference, reveal, secret};
 
 fn rename(sandbox: &Sandbox, name: &str) -> crate::support::Run {
@@ -41,7 +41,7 @@ fn history_backups_tags_settings_and_selection_follow() {
     let mut sandbox = Sandbox::fixture("healthy");
     sandbox.unset_env("PULUMI_STACK");
     sandbox.suture(["stack", "select", "dev"]).ok();
-    sandbox.write(stored(&sandbox, "stacks/shop/dev.pulumi-tags"), r#"{"version":1,"tags":{"team":"web"}}"#);
+    sandbox.write(sandbox.stored("stacks/shop/dev.pulumi-tags"), r#"{"version":1,"tags":{"team":"web"}}"#);
     fs::set_permissions(sandbox.checkpoint_path("dev"), fs::Permissions::from_mode(0o600)).unwrap();
     let (before, settings) = (visible(&sandbox), sandbox.read("Pulumi.dev.yaml"));
     rename(&sandbox, "prod").args(["--dry-run"]).ok();
@@ -167,7 +167,7 @@ fn a_kill_at_any_storage_call_ends_as_all_or_nothing() {
         let sandbox = Sandbox::with(&State::new().custom("A"));
         for key in ["history/shop/dev/dev-1.history.json", "backups/shop/dev/dev.1.json", "stacks/shop/dev.pulumi-tags"]
         {
-            sandbox.write(stored(&sandbox, key), key);
+            sandbox.write(sandbox.stored(key), key);
         }
         sandbox
     };

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{stored, visible, visible_keys};
+use super::{visible, visible_keys};
 use crate::support::{Run, Sandbox, State, files_under};
 
 /// A legacy backend with `shop/dev`, which has one of each kind of file, and `net/prod`.
@@ -17,7 +17,7 @@ fn legacy() -> Sandbox {
         ("backups/dev/dev.1700.json", "backup".into()),
         ("stacks/prod.json", State::of("net/prod").custom("B").checkpoint()),
     ] {
-        sandbox.write(stored(&sandbox, key), content);
+        sandbox.write(sandbox.stored(key), content);
     }
     sandbox
 }
@@ -48,7 +48,7 @@ fn every_file_of_a_stack_moves_to_its_project() {
     upgrade(&sandbox).ok().says("Upgraded 2 stacks");
     assert_eq!(visible_keys(&sandbox), UPGRADED);
     assert_eq!(sandbox.checkpoint_text("dev"), State::new().custom("A").checkpoint());
-    assert_eq!(sandbox.read(stored(&sandbox, "stacks/shop/dev.json.bak")), "the save before");
+    assert_eq!(sandbox.read(sandbox.stored("stacks/shop/dev.json.bak")), "the save before");
     upgrade(&sandbox).ok().says("nothing to upgrade");
 }
 
@@ -67,7 +67,7 @@ fn an_undo_takes_the_whole_upgrade_back() {
 fn an_old_format_and_the_layout_are_upgraded_at_once() {
     let sandbox = Sandbox::new();
     let deployment = State::new().without_key().custom("A").input("k", 1).depends_on(["gone"]).deployment();
-    sandbox.write(stored(&sandbox, "stacks/dev.json"), json!({ "target": "dev", "latest": deployment }).to_string());
+    sandbox.write(sandbox.stored("stacks/dev.json"), json!({ "target": "dev", "latest": deployment }).to_string());
     upgrade(&sandbox).ok().says("format version 0");
     assert_eq!(sandbox.checkpoint("dev")["checkpoint"]["stack"], "organization/shop/dev");
     assert!(sandbox.resource("dev", "A")["propertyDependencies"]["k"].is_array());
@@ -102,7 +102,7 @@ fn a_terminal_is_asked_for_the_project() {
 fn a_project_cannot_contradict_the_urns() {
     let sandbox = legacy();
     upgrade(&sandbox).args(["--project", "dev=mall"]).code(1).says("belong to the project shop");
-    assert!(stored(&sandbox, "stacks/dev.json").exists());
+    assert!(sandbox.stored("stacks/dev.json").exists());
 }
 
 /// pulumi/pulumi#18936
@@ -110,7 +110,7 @@ fn a_project_cannot_contradict_the_urns() {
 fn a_stack_in_both_layouts_is_compared() {
     let both = |project_copy: State| {
         let sandbox = legacy();
-        sandbox.write(stored(&sandbox, "stacks/shop/dev.json"), project_copy.checkpoint());
+        sandbox.write(sandbox.stored("stacks/shop/dev.json"), project_copy.checkpoint());
         sandbox
     };
     let same = both(State::new().custom("A").minified());
@@ -122,7 +122,7 @@ fn a_stack_in_both_layouts_is_compared() {
         let refusal =
             upgrade(&different).code(1).says("only in the legacy copy: A").says("only in the project copy: Z");
         refusal.says("changed: shop-dev").says("1 stack left: dev");
-        assert!(stored(&different, "history/dev/dev-1700.history.json").exists());
+        assert!(different.stored("history/dev/dev-1700.history.json").exists());
         upgrade(&different).args(["--keep", keep]).ok();
         assert_eq!(visible_keys(&different), UPGRADED);
         assert_eq!(different.names("dev"), ["shop-dev", name]);
@@ -135,7 +135,7 @@ fn a_locked_or_damaged_stack_is_left_and_the_others_move() {
     let lock = sandbox.place_foreign_lock("dev");
     upgrade(&sandbox).code(75).says("ops@runner").says("Upgraded 1 stack");
     sandbox.suture(["stack", "unlock", "-s", "dev"]).args([lock]).cwd("..").ok();
-    let damaged = sandbox.write(stored(&sandbox, "stacks/cut.json"), r#"{"version":3,"check"#);
+    let damaged = sandbox.write(sandbox.stored("stacks/cut.json"), r#"{"version":3,"check"#);
     upgrade(&sandbox).code(1).says("1 stack left: cut");
     fs::remove_file(damaged).unwrap();
     assert_eq!(visible_keys(&sandbox), UPGRADED);
@@ -144,7 +144,7 @@ fn a_locked_or_damaged_stack_is_left_and_the_others_move() {
 #[test]
 fn the_layout_stays_if_no_stack_can_move() {
     let sandbox = Sandbox::new();
-    sandbox.write(stored(&sandbox, "stacks/a.json"), r#"{"version":3,"checkpoint":{"stack":"a"}}"#);
+    sandbox.write(sandbox.stored("stacks/a.json"), r#"{"version":3,"checkpoint":{"stack":"a"}}"#);
     upgrade(&sandbox).code(1).says("Nothing was written");
     assert_eq!(visible_keys(&sandbox), ["stacks/a.json"]);
 }
@@ -152,7 +152,7 @@ fn the_layout_stays_if_no_stack_can_move() {
 #[test]
 fn an_empty_legacy_backend_gets_the_marker() {
     let sandbox = Sandbox::new();
-    let marker = sandbox.write(stored(&sandbox, "meta.yaml"), "version: 0\n");
+    let marker = sandbox.write(sandbox.stored("meta.yaml"), "version: 0\n");
     upgrade(&sandbox).ok();
     assert_eq!(sandbox.read(marker), "version: 1\n");
 }
@@ -161,7 +161,7 @@ fn an_empty_legacy_backend_gets_the_marker() {
 fn a_checkpoint_that_changes_before_it_is_locked_is_read_again() {
     let sandbox = legacy();
     let paused = sandbox.pause_at("lock locks/", upgrade(&sandbox)).unwrap();
-    sandbox.write(stored(&sandbox, "stacks/dev.json"), State::new().custom("A").custom("late").checkpoint());
+    sandbox.write(sandbox.stored("stacks/dev.json"), State::new().custom("A").custom("late").checkpoint());
     paused.resume().ok();
     assert_eq!(sandbox.names("dev"), ["shop-dev", "A", "late"]);
 }
@@ -188,15 +188,15 @@ fn a_checkpoint_is_read_once_and_its_history_never() {
 fn many_stacks_and_a_long_history_move() {
     let sandbox = legacy();
     for number in 0..300 {
-        sandbox.write(stored(&sandbox, &format!("history/dev/dev-{number}.checkpoint.json")), number.to_string());
+        sandbox.write(sandbox.stored(&format!("history/dev/dev-{number}.checkpoint.json")), number.to_string());
     }
     for name in (0..105).map(|number| format!("s{number}")) {
-        sandbox.write(stored(&sandbox, &format!("stacks/{name}.json")), State::of(&name).checkpoint());
+        sandbox.write(sandbox.stored(&format!("stacks/{name}.json")), State::of(&name).checkpoint());
     }
     let outcome = upgrade(&sandbox).args(["--json"]).ok().says("Moving history and backups (128 of 304 done)").json();
     assert_eq!(["upgraded", "transactions"].map(|list| outcome[list].as_array().unwrap().len()), [107, 2]);
     assert_eq!(visible(&sandbox).len(), UPGRADED.len() + 405);
-    assert_eq!(sandbox.read(stored(&sandbox, "history/shop/dev/dev-299.checkpoint.json")), "299");
+    assert_eq!(sandbox.read(sandbox.stored("history/shop/dev/dev-299.checkpoint.json")), "299");
 }
 
 #[test]
@@ -209,14 +209,14 @@ fn it_can_be_killed_at_every_storage_call_and_run_again() {
         let at = paused.call.clone();
         paused.kill();
         // Pulumi uses a legacy file while there is no marker, and warns of one while there is.
-        let exists = |key: &str| stored(&sandbox, key).exists();
+        let exists = |key: &str| sandbox.stored(key).exists();
         for (old, new) in [("dev", "shop/dev"), ("prod", "net/prod")] {
             let is_moved = exists("meta.yaml") && exists(&format!("stacks/{new}.json"));
             assert!(is_moved || exists(&format!("stacks/{old}.json")), "{old} is out of sight at {at}");
         }
         upgrade(&sandbox).ok();
         assert_eq!(visible(&sandbox), visible(&finished), "{at}");
-        assert_eq!(sandbox.read(stored(&sandbox, "stacks/shop/dev.json.bak")), "the save before", "{at}");
+        assert_eq!(sandbox.read(sandbox.stored("stacks/shop/dev.json.bak")), "the save before", "{at}");
     }
 }
 
@@ -225,7 +225,7 @@ fn one_take_over_is_enough_after_a_kill_on_another_host() {
     for call in ["put suture/active", "delete history/"] {
         let sandbox = legacy();
         sandbox.pause_at(call, upgrade(&sandbox)).unwrap().kill();
-        for lock in files_under(&stored(&sandbox, "locks")) {
+        for lock in files_under(&sandbox.stored("locks")) {
             sandbox.write(&lock, sandbox.read(&lock).replace(r#""hostname":""#, r#""hostname":"another-"#));
         }
         let refusal = upgrade(&sandbox).code(75).stderr;

@@ -27,7 +27,7 @@ fn init_makes_the_backend_the_stack_and_its_key_and_selects_it() {
     assert!(!sandbox.project().join("Pulumi.net.yaml").exists());
     sandbox.words("stack init net").passphrase().ok().says("Created stack 'net'");
     assert!(secure_values(&sandbox, "net", PASSPHRASE).is_empty());
-    assert_eq!(sandbox.read(sandbox.backend().join(".pulumi/meta.yaml")), "version: 1\n");
+    assert_eq!(sandbox.read(sandbox.stored("meta.yaml")), "version: 1\n");
     sandbox.refuses(sandbox.words("stack init net").passphrase(), 1).says("already exists");
 
     let settings = sandbox.read("Pulumi.dev.yaml");
@@ -53,7 +53,7 @@ fn init_follows_the_variables_for_compression_and_layout() {
     ] {
         let sandbox = Sandbox::new();
         sandbox.words("stack init dev").env(variable, "true").ok();
-        assert!(sandbox.backend().join(".pulumi/stacks").join(file).exists(), "{variable}");
+        assert!(sandbox.stored("stacks").join(file).exists(), "{variable}");
         sandbox.words("state verify --strict").ok();
     }
 }

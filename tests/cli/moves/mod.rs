@@ -17,11 +17,6 @@ use crate::support::{NET_PASSPHRASE, Outcome, PASSPHRASE, Run, Sandbox, files_un
 const CONFIDENTIAL: [&str; 5] = ["hunter2", "provider-token-123", "net-key-789", PASSPHRASE, NET_PASSPHRASE];
 
 impl Sandbox {
-    /// Runs suture with the words of `line`, none of which may hold a space.
-    fn words(&self, line: &str) -> Run {
-        self.suture(line.split_whitespace())
-    }
-
     /// `two-passphrases`, with each passphrase in a file: `dev.txt` and `net.txt`.
     fn with_two_keys() -> Self {
         let sandbox = Self::fixture("two-passphrases");

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use super::discreet;
-use crate::support::{Sandbox, State, reference, reveal, secret};
+use crate::support::{SECRET, SIGNATURE, Sandbox, State, reference, reveal, secret};
 
 const SHOWING: [&str; 5] = ["stack export", "stack output", "stack output dbPassword", "stack", "state get orders-db"];
 
@@ -40,7 +40,7 @@ fn a_file_with_plaintext_is_private_even_if_it_existed() {
 
 /// A secret inside a secret, as Pulumi stores it: `member` holds plain JSON.
 fn inner(member: &str, value: &Value) -> Value {
-    json!({ "4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", member: value.to_string() })
+    json!({ SIGNATURE: SECRET, member: value.to_string() })
 }
 
 #[test]

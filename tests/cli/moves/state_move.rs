@@ -154,7 +154,7 @@ fn a_destination_is_created_in_another_backend_with_a_key_of_its_own() {
     );
     sandbox.words(&line).ok();
     assert_eq!(other.shown("data", NET_PASSPHRASE, "orders-db")["inputs"]["password"], "hunter2");
-    assert_eq!(other.read(other.backend().join(".pulumi/meta.yaml")), "version: 1\n");
+    assert_eq!(other.read(other.stored("meta.yaml")), "version: 1\n");
     assert!(sandbox.read("Pulumi.data.yaml").starts_with("encryptionsalt: v1:"));
     assert!(!sandbox.names("dev").contains(&"orders-db".to_owned()));
 }

@@ -1,7 +1,7 @@
 //! `state apply`.
 
 use super::{apply, state};
-use crate::support::{Sandbox, State, files_under};
+use crate::support::{Sandbox, State, files_under, utf16};
 
 fn three_stacks() -> Sandbox {
     let stack = |name: &str| State::of(name).custom("a").custom("b").depends_on(["a"]);
@@ -22,7 +22,7 @@ fn three_stacks_change_in_one_transaction_with_one_undo() {
     assert_eq!(sandbox.names("dev"), ["shop-dev", "x", "b"]);
     assert_eq!(sandbox.resource("test", "b")["protect"], true);
     assert_eq!(sandbox.names("net/prod"), ["net-prod", "a"]);
-    assert_eq!(files_under(&sandbox.backend().join(".pulumi/suture/done")).len(), 1);
+    assert_eq!(files_under(&sandbox.stored("suture/done")).len(), 1);
     state(&sandbox, "undo --yes").ok();
     assert_eq!(checkpoints(&sandbox), before);
 }
@@ -64,9 +64,7 @@ fn a_script_of_pulumi_commands_runs_as_it_is_in_any_encoding() {
         "#!/bin/bash\r\nset -euo pipefail\r\npulumi state rename \\\r\n  '{urn}' \"new name\" -y --stack dev\r\n\
          pulumi -s test --non-interactive state rm b --force # gone\r\nsuture state --stack test protect a\r\n"
     );
-    let marked = format!("\u{FEFF}{script}");
-    for bytes in [script.into_bytes(), marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), marked.into_bytes()]
-    {
+    for bytes in [utf16(&script), format!("\u{FEFF}{script}").into_bytes(), script.into_bytes()] {
         let sandbox = three_stacks();
         apply(&sandbox, bytes).ok().says("3 commands");
         assert_eq!((&sandbox.names("dev")[1][..], sandbox.names("test").len()), ("new name", 2));

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::{apply, state, users_files};
-use crate::support::{Run, Sandbox, State};
+use crate::support::{Run, Sandbox, State, path_with};
 
 const NO_CHANGES: &str = r#"echo '{"changeSummary": {"same": 1}}'"#;
 const ASKING_PULUMI: [&str; 3] = ["rename web edge --rehearse", "suggest", "drift"];
@@ -15,7 +15,7 @@ const ASKING_PULUMI: [&str; 3] = ["rename web edge --rehearse", "suggest", "drif
 /// For what the real one cannot be made to do on cue.
 fn with_stand_in(sandbox: &Sandbox, run: Run, script: &str) -> Run {
     sandbox.script("bin/pulumi", script);
-    run.env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()))
+    run.env("PATH", path_with(&sandbox.path("bin")))
 }
 
 #[test]

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use suture_engine::backend::{Depth, Precondition};
 use suture_engine::{Direction, Observer};
 
+use super::objects::{key, put, text, told};
 use super::proxy::Fault;
 use super::servers::{self, AZURE_ACCOUNT, AZURE_KEY, POSTGRES_PASSWORD, postgres_file, psql};
-use super::storage::{key, put, text, told};
 use super::target::Target;
 
 impl Target {

@@ -2,13 +2,13 @@
 
 use suture_engine::backend::{Depth, Precondition};
 
-use super::storage::{names, put, text};
+use super::objects::{names, put, text};
 use super::target::Target;
 use crate::support::{Run, State, fixture_path};
 
 impl Target {
     fn run(&self, words: &str) -> Run {
-        self.sandbox.suture(words.split(' '))
+        self.sandbox.words(words)
     }
 }
 

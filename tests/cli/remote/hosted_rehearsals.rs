@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::pulumi_cloud::Hosted;
+use super::hosted::Hosted;
 use super::stand_ins::pulumi_cloud::{TOKEN, from_environment};
 use crate::support::pulumi::tool;
-use crate::support::{Run, Sandbox, files_under};
+use crate::support::{Run, Sandbox, files_under, path_with};
 
 const DEV: &str = "acme/shop/dev";
 
@@ -115,7 +115,7 @@ for token, call in [('{TOKEN}', 'GET '), (os.environ['PULUMI_ACCESS_TOKEN'], 'GE
             .replace("{TOKEN}", TOKEN),
     );
     sandbox.script("bin/pulumi", &format!("{} client.py >&2; exit 1", tool("venv/bin/python").display()));
-    let run = hosted.asking_pulumi("drift").env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
+    let run = hosted.asking_pulumi("drift").env("PATH", path_with(&sandbox.path("bin")));
     run.code(1).says("401 200 424 424 424 424");
     assert_eq!(hosted.writes(), [""; 0]);
 }

@@ -4,9 +4,7 @@ use serde_json::{Value, json};
 
 use super::keys::kms_url;
 use super::target::Target;
-use crate::support::{Sandbox, State, deployment_of, secret};
-
-const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
+use crate::support::{SIGNATURE, Sandbox, State, deployment_of, secret};
 
 /// The plaintext of the input `password` of the resource `name`, as Pulumi reads it.
 #[track_caller]

@@ -8,12 +8,13 @@ use serde_json::json;
 use suture_engine::secrets::{Crypter, KeyRequest, Keyring, NewPassphrase, Plaintext, SecretsError, SecretsProvider};
 
 use super::access::Recorder;
+use super::objects::told;
 use super::proxy::{Fault, Proxy};
 use super::servers::{AWS_KEYS, MOTO, VAULT, VAULT_TOKEN};
 use super::stand_ins::key_services::{self, GOOGLE_KEY, REFRESH_TOKEN, TOKEN};
 use super::stand_ins::pulumi_cloud::{self, PulumiCloud};
-use super::storage::told;
 use super::target::Target;
+use crate::support::path_with;
 
 impl Target {
     pub fn with_vault(self) -> Self {
@@ -143,7 +144,7 @@ fn key_vault_wraps_keys_in_pulumis_double_base64() {
     target
         .sandbox
         .script("bin/az", &format!("case \"$*\" in *https://vault.localhost/.default*) echo '{answer}';; esac"));
-    let path = format!("{}:/usr/bin:/bin", target.sandbox.path("bin").display());
+    let path = path_with(&target.sandbox.path("bin"));
     let target = target.with([
         ("PATH", path.as_str()),
         ("AZURE_TOKEN_CREDENTIALS", "AzureCliCredential"),

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
+use super::hosted::Hosted;
 use super::keys::kms_url;
-use super::pulumi_cloud::Hosted;
-use super::storage::text;
+use super::objects::text;
 use super::target::Target;
 use crate::support::{Run, Sandbox};
 

@@ -2,10 +2,12 @@
 
 mod access;
 mod commands;
+mod hosted;
 mod hosted_rehearsals;
 mod interop;
 mod keys;
 mod migrate;
+mod objects;
 mod proxy;
 mod pulumi_cloud;
 mod servers;

@@ -8,8 +8,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ring::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use serde_json::{Value, json};
 
+use super::hosted::Hosted;
 use super::proxy::Proxy;
-use super::pulumi_cloud::Hosted;
 use super::servers::MOTO;
 use super::stand_ins::{Listener, Response, key_services, pulumi_cloud, serve, serve_tls, unescape};
 use super::target::Target;

@@ -3,36 +3,14 @@
 use std::thread;
 
 use bytes::Bytes;
-use suture_engine::Diagnostic;
-use suture_engine::backend::{Depth, Key, Precondition, Storage, StorageError};
+use suture_engine::backend::{Depth, Precondition, Storage, StorageError};
 
+use super::objects::{key, names, put, text, told};
 use super::proxy::{Call, Fault};
 use super::target::Target;
 
-pub fn key(path: &str) -> Key {
-    path.parse().unwrap()
-}
-
-pub fn put(storage: &dyn Storage, path: &str, text: &str, when: &Precondition) -> Result<(), StorageError> {
-    storage.put(&key(path), &[Bytes::copy_from_slice(text.as_bytes())], when)
-}
-
-pub fn text(storage: &dyn Storage, path: &str) -> Option<String> {
-    storage.get(&key(path)).unwrap().map(|object| String::from_utf8(object.bytes.into()).unwrap())
-}
-
-pub fn names(storage: &dyn Storage, folder: &str, depth: Depth) -> Vec<String> {
-    storage.list(&key(folder), depth).unwrap().iter().map(|found| found.key.to_string()).collect()
-}
-
 fn as_it_is(storage: &dyn Storage, path: &str) -> Precondition {
     Precondition::Unchanged(storage.head(&key(path)).unwrap().unwrap().revision)
-}
-
-/// The message and the hints.
-pub fn told(error: &dyn Diagnostic) -> String {
-    let causes = std::iter::successors(error.source(), |cause| (*cause).source()).map(ToString::to_string);
-    [error.to_string()].into_iter().chain(causes).chain(error.hints()).collect::<Vec<_>>().join("\n")
 }
 
 #[track_caller]

@@ -3,9 +3,10 @@
 use serde_json::Value;
 use suture_engine::backend::{Depth, Precondition};
 
+use super::objects::{key, names, put, text};
 use super::proxy::Fault;
 use super::servers::POSTGRES_PASSWORD;
-use super::storage::{faults_of, key, names, put, text};
+use super::storage::faults_of;
 use super::target::Target;
 use crate::support::{State, deployment_of};
 

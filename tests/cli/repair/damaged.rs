@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Sandbox, State, files_under};
+use crate::support::{Sandbox, State, files_under, utf16};
 
 fn backup(sandbox: &Sandbox, state: &State) {
     sandbox.write(sandbox.checkpoint_path("dev").with_added_extension("bak"), state.checkpoint());
@@ -101,7 +101,7 @@ fn without_a_copy_the_file_stays_and_what_it_shows_is_named() {
 /// Each as the checkpoint and its sidecar.
 fn files_that_pulumi_misreads(state: &State) -> Vec<(Vec<u8>, &'static str)> {
     let good = state.checkpoint();
-    let utf16 = format!("\u{FEFF}{good}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = utf16(&good);
     let texts = [
         format!("\u{FEFF}{good}"),
         state.export(),

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 pub use run::{Outcome, Run, Running};
 pub use sandbox::Sandbox;
-pub use stacks::{deployment_of, field};
-pub use state::{State, reference, reveal, secret};
+pub use stacks::{FOREIGN_LOCK_ID, deployment_of, field};
+pub use state::{SECRET, SIGNATURE, State, plaintext, reference, reveal, secret};
 pub use terminal::Terminal;
 
 /// The passphrase of `dev` in every fixture, and of every [`State`].
@@ -38,6 +38,16 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
         entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
     files.sort();
     files
+}
+
+/// A `PATH` that looks in `folder` first.
+pub fn path_with(folder: &Path) -> String {
+    format!("{}:/usr/bin:/bin", folder.display())
+}
+
+/// The text as PowerShell's redirection encodes it.
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
 #[track_caller]

@@ -85,6 +85,11 @@ impl Sandbox {
         self.program(env!("CARGO_BIN_EXE_suture")).args(arguments)
     }
 
+    /// Runs suture with the words of `line`, none of which may hold a space.
+    pub fn words(&self, line: &str) -> Run {
+        self.suture(line.split_whitespace())
+    }
+
     /// Any program, in the sandbox's environment and project folder.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Run {
         self.variables.iter().fold(Run::new(program, &self.project()), |run, (name, value)| run.env(name, value))
@@ -101,6 +106,11 @@ impl Sandbox {
 
     pub fn backend(&self) -> PathBuf {
         self.path("backend")
+    }
+
+    /// A path below the backend's `.pulumi` folder.
+    pub fn stored(&self, key: &str) -> PathBuf {
+        self.backend().join(".pulumi").join(key)
     }
 
     pub fn backend_url(&self) -> String {

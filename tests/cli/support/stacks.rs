@@ -11,13 +11,13 @@ use serde_json::Value;
 
 use super::{Sandbox, files_under};
 
-const FOREIGN_LOCK_ID: &str = "01eab422-4cc0-4fa9-b9a2-cad61f5fd64e";
+pub const FOREIGN_LOCK_ID: &str = "01eab422-4cc0-4fa9-b9a2-cad61f5fd64e";
 const FOREIGN_LOCK: &str = r#"{"pid":9150,"username":"ops","hostname":"runner","timestamp":"2024-01-02T03:04:05.6Z"}"#;
 
 impl Sandbox {
     /// The checkpoint file that exists, else where a plain one would be.
     pub fn checkpoint_path(&self, stack: &str) -> PathBuf {
-        let variant = |suffix| self.backend().join(format!(".pulumi/stacks/{}.json{suffix}", self.place(stack)));
+        let variant = |suffix| self.stored(&format!("stacks/{}.json{suffix}", self.place(stack)));
         ["", ".gz", ".zst"].map(variant).into_iter().find(|path| path.exists()).unwrap_or_else(|| variant(""))
     }
 
@@ -49,7 +49,7 @@ impl Sandbox {
 
     pub fn write_checkpoint(&self, stack: &str, content: impl AsRef<[u8]>) {
         if !self.backend().join(".pulumi").exists() {
-            self.write(self.backend().join(".pulumi/meta.yaml"), "version: 1\n");
+            self.write(self.stored("meta.yaml"), "version: 1\n");
         }
         self.write(self.checkpoint_path(stack), content);
     }
@@ -92,7 +92,7 @@ impl Sandbox {
 
     pub fn lock_folder(&self, stack: &str) -> PathBuf {
         let organization = if self.is_legacy() { "" } else { "organization" };
-        self.backend().join(".pulumi/locks").join(organization).join(self.place(stack))
+        self.stored("locks").join(organization).join(self.place(stack))
     }
 
     /// The files that Pulumi would take for locks.

@@ -9,8 +9,8 @@ use suture_engine::secrets::{Crypter, KeyRequest, Keyring, SecretsProvider};
 
 use super::PASSPHRASE;
 
-pub(super) const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
-pub(super) const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
+pub const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
+pub const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
 const REFERENCE: &str = "5cf8f73096256a8f31e491e813e4eb8e";
 const SALT: &str = "v1:J88DnJ0fI7U=:v1:dmUvNRUrQI7SvRFa:D731WgcQhKrtnIFNfAbRU9ttask3EQ==";
 const MAGIC: &str = "afd36b0bf37689d2abff9739eedb9f7d38ce3975d9fb50727bb48b32cf911bd3";
@@ -28,6 +28,11 @@ static KEY: LazyLock<Arc<dyn Crypter>> = LazyLock::new(|| {
 /// A secret property value under the fixtures' key.
 pub fn secret(value: Value) -> Value {
     json!({ SIGNATURE: SECRET, "ciphertext": KEY.encrypt(&[value.to_string().into()]).unwrap()[0] })
+}
+
+/// A secret property value as `--show-secrets` writes it.
+pub fn plaintext(value: impl Serialize) -> Value {
+    json!({ SIGNATURE: SECRET, "plaintext": json!(value).to_string() })
 }
 
 /// The value of a secret under the fixtures' key.

@@ -60,7 +60,7 @@ fn a_missing_stack_or_backend_has_its_own_answer() {
 
     std::fs::remove_file(sandbox.checkpoint_path("dev")).unwrap();
     sandbox.suture(["state", "list"]).code(6).says(".bak").says("state repair");
-    sandbox.write(sandbox.backend().join(".pulumi/meta.yaml"), "version: 2\n");
+    sandbox.write(sandbox.stored("meta.yaml"), "version: 2\n");
     sandbox.suture(["stack", "ls"]).code(1).says("has version 2");
 }
 
@@ -104,7 +104,8 @@ fn no_command_panics_on_a_state_with_any_value_anywhere() {
         }
         for arguments in commands {
             sandbox.write_checkpoint("dev", damaged.to_string());
-            sandbox.suture(arguments).run().never_says("panicked");
+            let outcome = sandbox.suture(arguments).run().never_says("panicked");
+            assert!(outcome.status.code().is_some(), "a signal ended {arguments:?} on {damaged}");
         }
     }
 }

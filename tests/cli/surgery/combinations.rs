@@ -2,9 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, State, files_under};
-
-const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
+use crate::support::{SIGNATURE, Sandbox, State, files_under};
 
 #[test]
 fn with_a_state_file_no_command_writes_to_the_backend() {
@@ -52,7 +50,7 @@ fn a_plan_fails_the_check_if_its_repair_leaves_errors() {
     apply("repair\n").code(10);
     apply("repair\ndelete A\n").ok();
     sandbox.write_checkpoint("dev", "");
-    std::fs::remove_dir_all(sandbox.backend().join(".pulumi/suture")).unwrap();
+    std::fs::remove_dir_all(sandbox.stored("suture")).unwrap();
     std::fs::remove_file(sandbox.checkpoint_path("dev").with_added_extension("bak")).unwrap();
     apply("repair\n").code(10);
 }
@@ -86,7 +84,7 @@ fn no_edit_writes_a_secret_that_pulumi_cannot_read() {
 fn the_journal_has_no_hash_of_a_plan_that_sets_a_secret() {
     let sandbox = Sandbox::fixture("healthy");
     sandbox.suture(["state", "apply", "-", "--yes"]).stdin("set orders-db /inputs/password 1234\n").passphrase().ok();
-    let records = files_under(&sandbox.backend().join(".pulumi/suture/done"));
+    let records = files_under(&sandbox.stored("suture/done"));
     assert!(!sandbox.read(&records[0]).contains("\"plan\""));
 }
 

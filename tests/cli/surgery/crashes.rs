@@ -56,7 +56,7 @@ fn assert_settled(sandbox: &Sandbox, call: &str) -> bool {
         let backup = fs::read_to_string(live.with_added_extension("bak")).ok();
         assert_eq!(backup, dev.then(|| state(stack, "old").checkpoint()), "after {call}");
     }
-    let journal = |folder: &str| files_under(&sandbox.backend().join(".pulumi/suture").join(folder)).len();
+    let journal = |folder: &str| files_under(&sandbox.stored("suture").join(folder)).len();
     assert_eq!((journal("active"), journal("done")), (0, usize::from(dev)), "after {call}");
     dev
 }
@@ -98,7 +98,7 @@ fn a_kill_at_any_call_leaves_the_old_state_or_the_new() {
 
         recovery(&sandbox).ok();
         let staged = if assert_settled(&sandbox, &call) { STACKS.len() } else { 0 };
-        assert_eq!(files_under(&sandbox.backend().join(".pulumi/suture/files")).len(), staged, "after {call}");
+        assert_eq!(files_under(&sandbox.stored("suture/files")).len(), staged, "after {call}");
     }
     assert!(half_written > 0);
 }
@@ -163,7 +163,7 @@ fn recovery_overwrites_nothing_that_was_written_since() {
 
     recovery(&sandbox).args(["--abandon", "--yes"]).ok();
     assert_eq!(sandbox.names("net")[1], "theirs");
-    let kept = files_under(&sandbox.backend().join(".pulumi/suture/files"));
+    let kept = files_under(&sandbox.stored("suture/files"));
     assert!(kept.iter().any(|file| sandbox.read(file) == state("net", "old").checkpoint()));
     sandbox.suture(["state", "protect", "new"]).ok();
 }
@@ -193,7 +193,7 @@ fn a_record_cannot_reach_any_file_or_come_from_the_future() {
     ] {
         let sandbox = sandbox();
         sandbox.pause_at(HALF_WAY, transaction(&sandbox)).unwrap().kill();
-        let record = files_under(&sandbox.backend().join(".pulumi/suture/active")).remove(0);
+        let record = files_under(&sandbox.stored("suture/active")).remove(0);
         sandbox.write(&record, sandbox.read(&record).replace(from, to));
         let before = sandbox.snapshot();
         recovery(&sandbox).code(1).says(message);
@@ -211,6 +211,6 @@ fn the_journal_keeps_a_fixed_number_of_records_for_each_stack() {
         sandbox.suture(["state", verb, "old"]).ok();
     }
     for folder in ["done", "files"] {
-        assert_eq!(files_under(&sandbox.backend().join(".pulumi/suture").join(folder)).len(), KEPT_RECORDS + 1);
+        assert_eq!(files_under(&sandbox.stored("suture").join(folder)).len(), KEPT_RECORDS + 1);
     }
 }

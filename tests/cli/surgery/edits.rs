@@ -203,9 +203,7 @@ fn the_legacy_layout_is_edited_in_place() {
     sandbox.suture(["state", "delete", "jobs"]).code(75);
     fs::remove_file(lock).unwrap();
     sandbox.suture(["state", "delete", "jobs"]).ok();
-    assert!(
-        !sandbox.names("dev").contains(&"jobs".to_owned()) && !sandbox.backend().join(".pulumi/meta.yaml").exists()
-    );
+    assert!(!sandbox.names("dev").contains(&"jobs".to_owned()) && !sandbox.stored("meta.yaml").exists());
     sandbox.suture(["state", "delete", "jobs", "-s", "never-deployed"]).code(1).says("no resource matches");
 }
 

@@ -1,6 +1,6 @@
 //! Taking turns with the real Pulumi CLI.
 
-use crate::support::{Sandbox, State};
+use crate::support::{SIGNATURE, Sandbox, State};
 
 #[test]
 #[ignore = "needs the Pulumi CLI"]
@@ -63,7 +63,7 @@ fn exports_and_selections_pass_in_both_directions() {
 #[ignore = "needs the Pulumi CLI"]
 fn verify_agrees_with_pulumi_on_each_kind_of_fault() {
     let stack = || State::new().without_key().provider("P", "1").custom("A").uses("P");
-    let signed = |signature: &str| serde_json::json!({ "4dabf18193072939515e22adb298388d": signature });
+    let signed = |signature: &str| serde_json::json!({ SIGNATURE: signature });
     let states = [
         stack().custom("B").depends_on(["gone"]),
         stack().custom("B").depends_on(["C"]).component("C"),

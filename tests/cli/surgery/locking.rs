@@ -55,6 +55,7 @@ fn an_old_lock_is_not_a_dead_one() {
     assert_eq!(sandbox.snapshot(), before);
 }
 
+/// pulumi/pulumi#9047
 #[test]
 fn the_state_is_read_only_after_the_wait() {
     let sandbox = sandbox();

@@ -1,4 +1,4 @@
-//! The first verbs, and the transaction under all of them.
+//! Reading, delete, protect, taint, rename and import, and the transaction under all of them.
 
 mod bad_input;
 mod combinations;

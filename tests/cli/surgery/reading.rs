@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Sandbox, State, secret};
+use crate::support::{Sandbox, State, plaintext, secret};
 
 #[test]
 fn the_tree_shows_every_entry_once() {
@@ -90,8 +90,7 @@ fn verify_prints_all_findings_with_fixes_that_find_the_same_stack() {
 
 #[test]
 fn the_fix_of_each_warning_removes_it() {
-    let plaintext =
-        json!({ "4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270", "plaintext": "\"hunter2\"" });
+    let plaintext = plaintext("hunter2");
     let stack = || State::new().component("C").custom("A").parent("C");
     let states = [
         ("shared-id", stack().custom("A").parent("C").pending_delete().protect()),

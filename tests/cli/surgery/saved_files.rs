@@ -2,11 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, State};
-
-fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
-}
+use crate::support::{Sandbox, State, utf16};
 
 /// With a byte order mark, with CRLF, and as PowerShell's redirection writes it.
 fn encodings(text: &str) -> [Vec<u8>; 3] {
