@@ -12,7 +12,7 @@ use crate::ui::Ui;
 
 static INTERRUPT: LazyLock<Interrupt> = LazyLock::new(Interrupt::default);
 
-/// The handle that a signal stops. Only commands that lock need a handler, so the first call installs it.
+/// The handle that a signal stops. Only commands with something to clean up need a handler, so the first call installs it.
 pub fn interrupt(ui: Ui) -> Interrupt {
     static INSTALL: std::sync::Once = std::sync::Once::new();
     INSTALL.call_once(|| {

@@ -10,12 +10,12 @@ use super::envelope::Outline;
 use super::frame::Frame;
 use super::index::{By, Index};
 use super::{
-    CHECKPOINT_FIELDS, Compression, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, EntryId, Envelope, PendingOperation, Resource,
-    UrnMap,
+    CHECKPOINT_FIELDS, Compression, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, EntryId, Envelope, Field, PendingOperation,
+    Resource, UrnMap,
 };
 use crate::json::{Member, NewChild, Node, Span, Splice, Style};
 use crate::text::Encoding;
-use crate::urn::Urn;
+use crate::urn::{ProviderRef, Urn};
 
 /// A state that writes back exactly as it was read, apart from what was edited.
 ///
@@ -52,6 +52,11 @@ impl Document {
     /// The format version, 0 if none is stated.
     pub fn version(&self) -> u8 {
         self.frame.version
+    }
+
+    /// Whether Pulumi reads `field` in this file's version. A wrapper without a version is taken to be current.
+    pub(crate) fn reads(&self, field: Field) -> bool {
+        field.since_version() <= self.version() || (self.version() == 0 && self.envelope() != Envelope::Bare)
     }
 
     pub fn compression(&self) -> Compression {
@@ -102,6 +107,17 @@ impl Document {
         self.copies(urn).into_iter().find(|id| self[*id].is_live())
     }
 
+    /// The copy that stands for all with this URN: the live one, or else the first.
+    pub(crate) fn main_copy(&self, urn: &Urn) -> Option<EntryId> {
+        let copies = self.copies(urn);
+        copies.iter().find(|id| self[**id].is_live()).or(copies.first()).copied()
+    }
+
+    /// The entry that a provider reference means.
+    pub fn provider(&self, reference: &ProviderRef) -> Option<EntryId> {
+        self.copies(reference.urn()).into_iter().find(|id| self[*id].answers_to(reference))
+    }
+
     pub fn named(&self, name: &str) -> Vec<EntryId> {
         self.index.find(&self.entries, By::Name(name))
     }
@@ -120,9 +136,14 @@ impl Document {
         &self.frame.pending
     }
 
+    /// The records inside pending operations.
+    pub(crate) fn pending_records(&self) -> impl Iterator<Item = &Resource> {
+        self.pending().iter().filter_map(|operation| operation.resource.as_ref())
+    }
+
     /// Every resource record: the entries, then those inside pending operations.
     pub fn records(&self) -> impl Iterator<Item = &Resource> {
-        self.resources().chain(self.pending().iter().filter_map(|operation| operation.resource.as_ref()))
+        self.resources().chain(self.pending_records())
     }
 
     /// The top of the frame: the file's JSON with the list of resources emptied.
@@ -221,7 +242,7 @@ impl Document {
     /// Adds an entry, laid out in this document's style.
     pub fn insert(&mut self, position: usize, resource: &Resource) -> EntryId {
         if self.frame.resources.is_none() {
-            self.set_deployment_field("resources", Some(literal("[]")));
+            self.set_deployment_field("resources", Some(Node::whole("[]")));
         }
         let resource = self.fitted(resource);
         let id = self.entries.insert(position.min(self.len()), resource);
@@ -289,7 +310,7 @@ impl Document {
     /// Sets or removes one of [`DEPLOYMENT_FIELDS`]. A stack that was never deployed gets a deployment for it.
     pub fn set_deployment_field(&mut self, name: &str, value: Option<Node<'_>>) {
         if self.deployment().is_none() && value.is_some() {
-            self.set_deployment(Some(literal(
+            self.set_deployment(Some(Node::whole(
                 r#"{"manifest":{"time":"0001-01-01T00:00:00Z","magic":"","version":""}}"#,
             )));
         }
@@ -303,9 +324,12 @@ impl Document {
     pub(super) fn set_deployment(&mut self, deployment: Option<Node<'_>>) {
         self.edit_frame(|document, splice| match document.checkpoint() {
             Some(checkpoint) => splice.set_field(checkpoint, "latest", deployment, CHECKPOINT_FIELDS),
-            None => {
-                splice.set_field(document.frame(), "deployment", deployment.or(Some(literal("null"))), ENVELOPE_FIELDS)
-            }
+            None => splice.set_field(
+                document.frame(),
+                "deployment",
+                deployment.or(Some(Node::whole("null"))),
+                ENVELOPE_FIELDS,
+            ),
         });
     }
 
@@ -348,7 +372,7 @@ impl Document {
     /// Appends pending operations, such as another document's [`Document::pending_nodes`].
     pub fn push_pending(&mut self, operations: &[Node<'_>]) {
         if self.pending().is_empty() && !operations.is_empty() {
-            self.set_deployment_field("pending_operations", Some(literal("[]")));
+            self.set_deployment_field("pending_operations", Some(Node::whole("[]")));
         }
         let before = self.pending().len();
         let new: Vec<_> = operations.iter().map(|value| NewChild { before, key: None, value: *value }).collect();
@@ -358,11 +382,6 @@ impl Document {
             }
         });
     }
-}
-
-/// For JSON that our own code wrote, with no white space around it.
-pub(super) fn literal(json: &str) -> Node<'_> {
-    Node::checked(json, 0..json.len())
 }
 
 impl std::fmt::Debug for Document {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::document::literal;
 use super::{Document, Field, Resource, Signed};
 use crate::Diagnostic;
+use crate::json::Node;
 
 /// Something that Pulumi versions from before it would silently drop. Ordered by name, as Pulumi lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -103,8 +103,8 @@ impl Document {
     pub fn declare_features(&mut self, features: &BTreeSet<Feature>) -> Result<(), FormatError> {
         self.check_current()?;
         let names = serde_json::Value::from_iter(features.iter().map(|feature| feature.name())).to_string();
-        self.set_envelope_field("features", Some(literal(&names)).filter(|_| !features.is_empty()));
-        self.set_envelope_field("version", Some(literal(if features.is_empty() { "3" } else { "4" })));
+        self.set_envelope_field("features", Some(Node::whole(&names)).filter(|_| !features.is_empty()));
+        self.set_envelope_field("version", Some(Node::whole(if features.is_empty() { "3" } else { "4" })));
         Ok(())
     }
 

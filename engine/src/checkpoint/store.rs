@@ -5,11 +5,10 @@ use std::io::{self, Write};
 use bytes::Bytes;
 use zeroize::Zeroizing;
 
-use super::document::literal;
 use super::entries::Entries;
 use super::frame::Frame;
 use super::{CHECKPOINT_FIELDS, Compression, Document, Envelope};
-use crate::json::{Style, quote};
+use crate::json::{Node, Style, quote};
 use crate::names::StackId;
 use crate::text::Encoding;
 
@@ -26,7 +25,7 @@ impl Document {
     }
 
     fn empty(json: &str, style: &Style, compression: Compression) -> Self {
-        let frame = Frame::read(style.format(literal(json), "") + "\n").expect("the literal has an envelope");
+        let frame = Frame::read(style.format(Node::whole(json), "") + "\n").expect("the literal has an envelope");
         Self::assemble(frame, Entries::default(), compression, Encoding::Utf8)
     }
 
@@ -53,7 +52,7 @@ impl Document {
             (0, _) => 3,
             (version, _) => version,
         };
-        result.set_envelope_field("version", Some(literal(&version.to_string())));
+        result.set_envelope_field("version", Some(Node::whole(&version.to_string())));
         result.set_envelope_field("features", other.frame().field("features"));
         let merged: Vec<&str> = other
             .frame
@@ -62,7 +61,7 @@ impl Document {
             .map(|member| &other.frame.text[member.key.span().start..member.value.span().end])
             .collect();
         let merged = Zeroizing::new(format!("{{{}}}", merged.join(",")));
-        result.set_deployment(other.deployment().map(|_| literal(&merged)));
+        result.set_deployment(other.deployment().map(|_| Node::whole(&merged)));
         result
     }
 
@@ -71,7 +70,7 @@ impl Document {
         let label = quote(&stack.to_string());
         self.edit_frame(|document, splice| {
             if let Some(checkpoint) = document.checkpoint() {
-                splice.set_field(checkpoint, "stack", Some(literal(&label)), CHECKPOINT_FIELDS);
+                splice.set_field(checkpoint, "stack", Some(Node::whole(&label)), CHECKPOINT_FIELDS);
             }
         });
     }

@@ -18,7 +18,7 @@ pub(super) fn with_value(old: &Resource, new: &Value) -> Resource {
     let names = after.keys().chain(before.keys().filter(|name| !after.contains_key(*name)));
     names.filter(|name| before.get(*name) != after.get(*name)).fold(old.clone(), |record, name| {
         let text = after.get(name).map(|value| Zeroizing::new(value.to_string()));
-        let value = text.as_ref().map(|text| Node::checked(text, 0..text.len()));
+        let value = text.as_ref().map(|text| Node::whole(text));
         record.spliced(|root, splice| {
             let mut written = root.members().filter(|member| field_matches(&member.name(), name));
             match (written.next(), written.next(), value) {
@@ -48,8 +48,7 @@ pub(super) fn follow(document: &mut Document, before: &Document, changed: &[Entr
     // `relocate` starts from the old URNs, also where a search and replace has changed them already.
     let typed = document.clone();
     let sources: HashMap<&Urn, &Urn> = moves.iter().map(|(id, urn)| (urn, before[*id].urn())).collect();
-    let was_pending: HashSet<&Urn> =
-        before.pending().iter().filter_map(|operation| Some(operation.resource.as_ref()?.urn())).collect();
+    let was_pending: HashSet<&Urn> = before.pending_records().map(Resource::urn).collect();
     moves.iter().for_each(|(id, _)| document.replace(*id, typed[*id].with_urn(before[*id].urn())));
     document.edit_pending(|_, record| match sources.get(record.urn()) {
         Some(old) if !was_pending.contains(record.urn()) => record.with_urn(old),
@@ -79,7 +78,7 @@ fn mentions(record: &Resource) -> impl Iterator<Item = (Site, &Urn)> {
 fn follow_provider_ids(document: &mut Document, before: &Document, changed: &[EntryId]) {
     for id in changed.iter().filter(|id| before[**id].is_provider()) {
         let (old, new) = (&before[*id], document[*id].with_urn(before[*id].urn()));
-        let has_heir = document.copies(old.urn()).iter().any(|copy| document[*copy].answers_to(&old.provider_ref()));
+        let has_heir = document.provider(&old.provider_ref()).is_some();
         if new.is_provider() && new.id() != old.id() && !has_heir {
             document.edit_records(|record| match record.provider() {
                 Some(provider) if old.answers_to(provider) => record.with_provider(&new.provider_ref()),

@@ -137,8 +137,7 @@ impl Revision {
             }
         }
 
-        let stored: HashSet<&str> =
-            buffer.stored.pending().iter().filter_map(|operation| Some(operation.resource.as_ref()?.text())).collect();
+        let stored: HashSet<&str> = buffer.stored.pending_records().map(Resource::text).collect();
         let mut outcome = Ok(());
         self.document.edit_pending(|_, record| match stored.contains(record.text()) {
             true => record.clone(),

@@ -29,7 +29,7 @@ pub(super) fn made_secret(value: Value) -> Value {
         return value;
     }
     let json = zeroize::Zeroizing::new(Secret::Plaintext(value.to_string().into()).to_json());
-    Node::checked(&json, 0..json.len()).to_value()
+    Node::whole(&json).to_value()
 }
 
 pub(super) fn holds_secret(value: &Value) -> bool {

@@ -6,8 +6,7 @@ use crate::checkpoint::{Document, EntryId, Site};
 
 /// The copy of an entry's parent that stands for it: the live one, if there is one.
 pub fn parent(document: &Document, id: EntryId) -> Option<EntryId> {
-    let copies = document.copies(document[id].parent()?);
-    copies.iter().copied().find(|copy| document[*copy].is_live()).or(copies.first().copied())
+    document.main_copy(document[id].parent()?)
 }
 
 /// From the parent upwards. A cycle of parents is walked once.

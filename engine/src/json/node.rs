@@ -61,6 +61,11 @@ impl<'a> Node<'a> {
         Self { text, start: span.start, end: span.end }
     }
 
+    /// For JSON that our own code wrote, with no white space around it.
+    pub(crate) fn whole(text: &'a str) -> Self {
+        Self::checked(text, 0..text.len())
+    }
+
     /// The value that starts at `start` in a checked text.
     pub(crate) fn starting_at(text: &'a str, start: usize) -> Option<Self> {
         Scanner::new(text, start, usize::MAX).value().ok().map(|span| Self::checked(text, span))
@@ -101,10 +106,6 @@ impl<'a> Node<'a> {
             [b'[' | b'{', ..] => matches!(Scanner::new(self.text, self.start + 1, 0).peek(), Some(b']' | b'}')),
             ref scalar => matches!(scalar, b"null" | b"false" | b"0" | b"\"\""),
         }
-    }
-
-    pub fn as_bool(&self) -> Option<bool> {
-        (self.kind() == Kind::Bool).then(|| self.raw() == "true")
     }
 
     pub fn as_str(&self) -> Option<Cow<'a, str>> {

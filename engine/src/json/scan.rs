@@ -37,10 +37,6 @@ impl SyntaxError {
         self.reason
     }
 
-    pub fn is_cut_short(&self) -> bool {
-        self.reason == Reason::CutShort
-    }
-
     pub fn is_too_deep(&self) -> bool {
         matches!(self.reason, Reason::TooDeep(_))
     }
@@ -412,7 +408,7 @@ mod tests {
     #[test]
     fn every_prefix_is_cut_short() {
         for (end, _) in SAMPLE.char_indices() {
-            assert!(Node::parse(&SAMPLE[..end]).unwrap_err().is_cut_short(), "{end}");
+            assert_eq!(Node::parse(&SAMPLE[..end]).unwrap_err().reason, super::Reason::CutShort, "{end}");
         }
     }
 

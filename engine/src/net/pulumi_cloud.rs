@@ -19,10 +19,9 @@ use super::tls::Trust;
 use super::{Failure, Http, Meter, Response, block_on, json_request, parse_json};
 use crate::Environment;
 use crate::names::{OrganizationName, ProjectName, StackName};
-use crate::workspace::{Account, Login};
+use crate::workspace::{Account, Login, PULUMI_CLOUD};
 
 pub(crate) const NAME: &str = "Pulumi Cloud";
-pub(crate) const PUBLIC_URL: &str = "https://api.pulumi.com";
 const SIGN_IN: &str = "set PULUMI_ACCESS_TOKEN or run `pulumi login`";
 /// The first version of the API that lists stacks in pages.
 const ACCEPT: &str = "application/vnd.pulumi+8";
@@ -46,7 +45,7 @@ impl fmt::Debug for Client {
 pub(crate) fn api_url(given: &str) -> Result<Url, Failure> {
     let is_plain = |url: &Url| url.username().is_empty() && url.password().is_none() && url.query().is_none();
     match Url::parse(given).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url)) {
-        Some(url) if url.host_str() == Some("app.pulumi.com") => api_url(PUBLIC_URL),
+        Some(url) if url.host_str() == Some("app.pulumi.com") => api_url(PULUMI_CLOUD),
         Some(url) => Ok(url),
         None => Err(Failure::Invalid(format!("the address of {NAME} must be a plain http or https URL"))),
     }

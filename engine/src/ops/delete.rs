@@ -76,7 +76,7 @@ pub fn delete(document: &mut Document, targets: &[EntryId], options: DeleteOptio
     let mut holders: Vec<EntryId> = gone.iter().flat_map(|urn| document.referrers(urn)).collect();
     holders.sort_unstable();
     holders.dedup();
-    let pending = document.pending().iter().filter_map(|operation| operation.resource.as_ref());
+    let pending = document.pending_records();
     let pending = pending.filter(|record| gone.contains(record.urn()) || mentions_gone(record));
     Ok(Deleted {
         left_dangling: holders.iter().map(|id| &document[*id]).filter(mentions_gone).map(|r| r.urn().clone()).collect(),

@@ -19,7 +19,7 @@ pub use flags::{Flag, set_flag};
 pub use import::{ForeignState, check_belongs, rehome, rehomed};
 pub use moves::{Crossing, Move, MoveError, MoveKeys, MoveOptions, Moved, ProviderChoice};
 pub use precede::Cycle;
-pub use relocate::{Collision, follow_urns, relocate};
+pub use relocate::{Collision, relocate};
 pub use rename::{RenameError, rename};
 pub use reparent::{ReparentError, add_parent, reparent};
 pub use replace_provider::{ReplaceProviderError, replace_provider};

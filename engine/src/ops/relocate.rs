@@ -1,4 +1,4 @@
-//! Gives entries new URNs and makes the rest of the state follow. Every change of a URN goes through here.
+//! Gives entries new URNs and makes the rest of the state follow.
 
 use foldhash::{HashMap, HashSet};
 
@@ -67,13 +67,6 @@ pub fn relocate(document: &mut Document, moves: &[(EntryId, Urn)]) -> Result<Urn
     });
     follow_in_snippets(document, |urn| plan.followed.get(urn).cloned());
     Ok(plan.followed)
-}
-
-/// Makes references follow URNs that were changed by other means, such as in an editor.
-pub fn follow_urns(document: &mut Document, urns: &UrnMap) {
-    document.edit_records(|record| record.with_references(|reference| rewrite(reference, urns)));
-    document.edit_pending(|_, record| record.with_urn(urns.get(record.urn()).unwrap_or(record.urn())));
-    follow_in_snippets(document, |urn| urns.get(urn).cloned());
 }
 
 fn rewrite(reference: &Reference, urns: &UrnMap) -> Rewrite {
@@ -147,7 +140,7 @@ impl Plan {
 
     /// A resource that was being created has no entry, but its URN depends on its parent's all the same.
     fn add_pending_children(&mut self, document: &Document) {
-        for record in document.pending().iter().filter_map(|operation| operation.resource.as_ref()) {
+        for record in document.pending_records() {
             let derived = record.parent().and_then(|parent| self.derived(record.urn(), parent));
             if let Some(urn) = derived.filter(|_| document.copies(record.urn()).is_empty()) {
                 self.followed.insert(record.urn().clone(), urn);
@@ -156,7 +149,7 @@ impl Plan {
     }
 
     fn check(&self, document: &Document) -> Result<(), Collision> {
-        let pending = document.pending().iter().filter_map(|operation| Some(operation.resource.as_ref()?.urn()));
+        let pending = document.pending_records().map(Resource::urn);
         let pending: HashSet<&Urn> = pending.filter(|urn| !self.followed.contains_key(*urn)).collect();
         let mut sources: HashMap<&Urn, &Urn> = HashMap::default();
         let moves = self.moves.iter().map(|(id, to)| (document[*id].urn(), to));

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Change, sufferers};
-use crate::checkpoint::{Document, EntryId, Envelope, Reference, Rewrite, Site};
+use crate::checkpoint::{Document, EntryId, Reference, Rewrite, Site};
 use crate::graph;
 use crate::ops::{Collision, relocate};
 use crate::text::count;
@@ -15,8 +15,7 @@ const NEW_URNS: &str = "orphans got new URNs, so if the program still has their 
 
 /// Whether Pulumi reads the edge in this file, and it can go without changing what the resource is.
 fn is_removable(document: &Document, reference: &Reference) -> bool {
-    let is_current = document.version() == 0 && document.envelope() != Envelope::Bare;
-    let is_read = reference.site.field().is_some_and(|field| is_current || field.since_version() <= document.version());
+    let is_read = reference.site.field().is_some_and(|field| document.reads(field));
     is_read && reference.site.is_edge() && !matches!(reference.site, Site::Parent | Site::Provider)
 }
 

@@ -12,10 +12,6 @@ fn all(findings: &[&Finding], action: &str) -> Vec<Change> {
     findings.iter().map(|finding| Change::mending(finding, action)).collect()
 }
 
-fn node(json: &str) -> Node<'_> {
-    Node::checked(json, 0..json.len())
-}
-
 pub(super) fn encoding(document: &mut Document, _: &Scope, findings: &[&Finding]) -> Vec<Change> {
     document.reencode();
     all(findings, "write plain UTF-8")
@@ -80,7 +76,7 @@ pub(super) fn envelope(document: &mut Document, scope: &Scope, findings: &[&Find
     if document.version() == 0 {
         let lists_features = document.frame().field("features").is_some_and(|list| !list.is_empty());
         let mut versioned = document.clone();
-        versioned.set_envelope_field("version", Some(node(if lists_features { "4" } else { "3" })));
+        versioned.set_envelope_field("version", Some(Node::whole(if lists_features { "4" } else { "3" })));
         if versioned.check_editable().is_err() {
             return Vec::new();
         }
@@ -93,7 +89,7 @@ pub(super) fn envelope(document: &mut Document, scope: &Scope, findings: &[&Find
             let Some(&(member, _)) = document.path_to_resources().first() else { return };
             let wrapped = format!(r#"{{"stack":{},"latest":{}}}"#, quote(&stack.to_string()), member.value.raw());
             splice.replace_with_string(member.key.span(), "checkpoint");
-            splice.replace(member.value, node(&zeroize::Zeroizing::new(wrapped)));
+            splice.replace(member.value, Node::whole(&zeroize::Zeroizing::new(wrapped)));
         });
         actions.push("wrap the deployment as a checkpoint".to_owned());
     }
@@ -104,7 +100,7 @@ pub(super) fn magic(document: &mut Document, _: &Scope, findings: &[&Finding]) -
     document.edit_frame(|document, splice| {
         if let Some(manifest) = document.deployment_field("manifest") {
             let magic = quote(&magic_of(&manifest.string_field("version").unwrap_or_default()));
-            splice.set_field(manifest, "magic", Some(node(&magic)), MANIFEST_FIELDS);
+            splice.set_field(manifest, "magic", Some(Node::whole(&magic)), MANIFEST_FIELDS);
         }
     });
     all(findings, "compute the magic again")

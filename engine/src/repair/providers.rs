@@ -23,7 +23,7 @@ fn missing(document: &Document) -> Vec<(EntryId, ProviderRef)> {
 }
 
 fn find<'a>(document: &'a Document, provider: &ProviderRef) -> Option<&'a Resource> {
-    document.copies(provider.urn()).into_iter().map(|id| &document[id]).find(|copy| copy.answers_to(provider))
+    document.provider(provider).map(|id| &document[id])
 }
 
 /// Whether earlier versions of the state are worth giving to [`recall_providers`].

@@ -20,9 +20,8 @@ pub use error::SecretsError;
 pub use keyring::Keyring;
 pub use nested::NewUrn;
 pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
-pub use provider::SecretsProvider;
+pub use provider::{SecretsProvider, provider_of, set_provider};
 pub use records::{
-    Census, Records, ciphertexts, drop_encrypted, follow, new_ciphertexts, provider_of, rekey, reveal, seal,
-    set_provider, unusable_plaintext,
+    Census, Records, ciphertexts, drop_encrypted, follow, new_ciphertexts, rekey, reveal, seal, unusable_plaintext,
 };
 pub use request::{KeyRequest, NewKey, NewPassphrase};

@@ -56,7 +56,7 @@ fn rewritten_within(value: &str, member: Member, new_urn: NewUrn<'_>, depth: usi
                     let text = new.as_ref().unwrap_or(&old).as_str().into();
                     let secret = if is_plaintext { Secret::Plaintext(text) } else { Secret::Ciphertext(text) };
                     let json = Zeroizing::new(secret.to_json());
-                    splice.replace(node, Node::checked(&json, 0..json.len()));
+                    splice.replace(node, Node::whole(&json));
                 }
             }
             _ => {}

@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 
 use super::SecretsError;
 use crate::backend::BackendUrl;
+use crate::checkpoint::Document;
+use crate::json::Node;
 
 /// Where a stack's key comes from. Equal providers open the same ciphertext.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -97,6 +99,24 @@ impl<'a> Fields<'a> {
     fn required(&self, name: &str) -> Result<String, SecretsError> {
         self.text(name).ok_or_else(|| SecretsError::MalformedProvider(format!("`{name}` is missing or not a string")))
     }
+}
+
+/// The provider that a state names in `secrets_providers`.
+pub fn provider_of(document: &Document) -> Result<Option<SecretsProvider>, SecretsError> {
+    // Pulumi reads a provider without a type as none.
+    let named = document
+        .deployment_field("secrets_providers")
+        .filter(|named| named.field("type").is_some_and(|kind| !kind.is_empty()));
+    named.map(|named| SecretsProvider::from_json(named.raw())).transpose()
+}
+
+/// Names another provider, or none. No secret changes.
+pub fn set_provider(document: &mut Document, provider: Option<&SecretsProvider>) {
+    if provider_of(document).is_ok_and(|present| present.as_ref() == provider) {
+        return;
+    }
+    let json = provider.map(SecretsProvider::to_json);
+    document.set_deployment_field("secrets_providers", json.as_deref().map(Node::whole));
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The secrets in resource records. Each function makes one call to a key, and changes nothing if it fails.
+//! The secrets in resource records. Each function decrypts and encrypts in one batch, and changes nothing if it fails.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use jsonptr::PointerBuf;
 use zeroize::Zeroizing;
 
 use super::nested::{self, Member, NewUrn};
-use super::{Crypter, KeyServiceError, Plaintext, SecretsError, SecretsProvider, data_key};
+use super::{Crypter, KeyServiceError, Plaintext, data_key};
 use crate::checkpoint::{Document, Resource, Secret, Signed};
 use crate::json::{Node, Span};
 use crate::urn::Urn;
@@ -51,24 +51,6 @@ impl Records for Resource {
     fn edit_each(&mut self, mut edit: impl FnMut(&Resource) -> Resource) {
         *self = edit(self);
     }
-}
-
-/// The provider that a state names in `secrets_providers`.
-pub fn provider_of(document: &Document) -> Result<Option<SecretsProvider>, SecretsError> {
-    // Pulumi reads a provider without a type as none.
-    let named = document
-        .deployment_field("secrets_providers")
-        .filter(|named| named.field("type").is_some_and(|kind| !kind.is_empty()));
-    named.map(|named| SecretsProvider::from_json(named.raw())).transpose()
-}
-
-/// Names another provider, or none. No secret changes.
-pub fn set_provider(document: &mut Document, provider: Option<&SecretsProvider>) {
-    if provider_of(document).is_ok_and(|present| present.as_ref() == provider) {
-        return;
-    }
-    let json = provider.map(SecretsProvider::to_json);
-    document.set_deployment_field("secrets_providers", json.as_deref().map(|json| Node::checked(json, 0..json.len())));
 }
 
 /// How many secrets there are, which tells whether a key is needed.
@@ -291,7 +273,7 @@ fn replace(records: &mut impl Records, replacements: Vec<(Place, Plaintext)>) {
         None => record.clone(),
         Some(replacements) => record.spliced(|root, splice| {
             for (span, json) in replacements {
-                splice.replace(Node::checked(root.text(), span), Node::checked(&json, 0..json.len()));
+                splice.replace(Node::checked(root.text(), span), Node::whole(&json));
             }
         }),
     });

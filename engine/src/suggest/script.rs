@@ -101,7 +101,7 @@ impl<'a> Script<'a> {
                 self.put_under_new(id, component)?;
             }
         }
-        let Some(parent) = new.parent.as_ref().and_then(|urn| self.entry(urn)) else { return Ok(()) };
+        let Some(parent) = new.parent.as_ref().and_then(|urn| self.document.main_copy(urn)) else { return Ok(()) };
         let ((urn, copies), parent_urn) = (self.copies(id), self.document[parent].urn().clone());
         let ancestor_types = |urn: &Urn| urn.parts().map(|parts| parts.ancestor_types().map(str::to_owned));
         if self.document[id].parent() != Some(&parent_urn) || ancestor_types(&urn) != ancestor_types(&new.urn) {
@@ -113,7 +113,7 @@ impl<'a> Script<'a> {
 
     fn put_under_new(&mut self, id: EntryId, component: &State) -> Outcome {
         let (urn, copies) = self.copies(id);
-        let grandparent = component.parent.as_ref().and_then(|urn| self.entry(urn));
+        let grandparent = component.parent.as_ref().and_then(|urn| self.document.main_copy(urn));
         let grandparent = grandparent.filter(|id| !self.document[*id].is_root());
         let added = ops::add_parent(&mut self.document, &component.urn, copies[0], grandparent);
         let added = added.map_err(|error| error.to_string())?;
@@ -124,9 +124,5 @@ impl<'a> Script<'a> {
         let grandparent = grandparent.map(|id| self.document[id].urn().clone());
         self.commands.push(Command::Reparent { urn, parent: component.urn.clone(), create_parent: true, grandparent });
         Ok(())
-    }
-
-    fn entry(&self, urn: &Urn) -> Option<EntryId> {
-        self.document.live_copy(urn).or_else(|| self.document.copies(urn).first().copied())
     }
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jsonptr::PointerBuf;
 
 use super::{Anchor, Code, Finding, Scope, Severity};
-use crate::checkpoint::{Document, EntryId, Envelope, Field, Resource};
+use crate::checkpoint::{Document, EntryId, Field, Resource};
 use crate::graph::Copies;
 use crate::text::count;
 use crate::urn::Urn;
@@ -75,12 +75,6 @@ impl<'a> Check<'a> {
         let entries = self.document.entries().map(|(id, resource)| (Anchor::Entry(id), resource));
         let pending = self.document.pending().iter().enumerate();
         entries.chain(pending.filter_map(|(index, op)| Some((Anchor::Pending(index), op.resource.as_ref()?))))
-    }
-
-    /// Whether Pulumi reads `field` in this file's version. A wrapper without a version is taken to be current.
-    pub fn reads(&self, field: Field) -> bool {
-        let version = self.document.version();
-        field.since_version() <= version || (version == 0 && self.document.envelope() != Envelope::Bare)
     }
 
     pub fn with_warnings(&self) -> bool {

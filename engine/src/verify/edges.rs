@@ -19,7 +19,7 @@ pub(super) fn check(check: &mut Check<'_>) {
     for (id, resource) in check.document.entries() {
         let is_provider_valid = provider_reference(check, id, resource);
         for reference in resource.references() {
-            let is_read = reference.site.field().is_none_or(|field| check.reads(field));
+            let is_read = reference.site.field().is_none_or(|field| check.document.reads(field));
             if is_read && (reference.site != Site::Provider || is_provider_valid) {
                 look_up(check, &mut faults, id, reference);
             }
@@ -32,7 +32,7 @@ fn provider_reference(check: &mut Check<'_>, id: EntryId, resource: &Resource) -
     let is_valid = resource.provider().is_some_and(|provider| provider.package().is_some());
     if !is_valid
         && resource.has(Field::Provider)
-        && check.reads(Field::Provider)
+        && check.document.reads(Field::Provider)
         && let Some(written) = resource.field(Field::Provider).and_then(|value| value.as_str())
     {
         let anchor = Anchor::Entry(id);

@@ -26,7 +26,7 @@ fn irregularities(check: &mut Check<'_>, anchor: Anchor, resource: &Resource) ->
     check_keys(check, anchor, resource.node().members(), Field::NAMES);
     let mut invalid = Vec::new();
     for member in resource.node().members() {
-        let field = Field::named(&member.name()).filter(|field| check.reads(*field));
+        let field = Field::named(&member.name()).filter(|field| check.document.reads(*field));
         if let Some(field) = field.filter(|field| !field.shape().accepts(member.value)) {
             let message = format!("`{field}` must be {}", field.shape().description());
             let place = Place { anchor, offset: member.value.span().start };

@@ -26,7 +26,7 @@ use crate::Environment;
 use crate::backend::BackendUrl;
 use crate::names::{StackId, StackName, StackRef};
 
-const PULUMI_CLOUD: &str = "https://api.pulumi.com";
+pub(crate) const PULUMI_CLOUD: &str = "https://api.pulumi.com";
 
 /// What Pulumi would take from the working directory, its variables and its home folder.
 #[derive(Clone, Debug)]

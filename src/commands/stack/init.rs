@@ -58,10 +58,6 @@ impl Edit for Args {
         &self.write
     }
 
-    fn runs_unasked(&self) -> bool {
-        true
-    }
-
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
         if context.place.state_file.is_some() {
             return Err(Failure::usage("a stack is created in a backend, not in a --state-file"));

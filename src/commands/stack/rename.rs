@@ -45,22 +45,14 @@ impl Edit for Args {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        if context.stack()?.backend().host().is_some() {
-            return Err(Failure::new("Pulumi Cloud renames a stack itself, so that cannot be one step of a plan"));
-        }
         Ok(self.stacks(context)?.map(Target::Stack).into())
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let context = session.context;
         let [from, to] = self.stacks(context)?;
-        let (source, destination) = (Target::Stack(from.clone()), Target::Stack(to.clone()));
-        // A missing stack is the first thing to report.
-        session.document()?;
-        if session.transaction.exists(&destination)? {
-            return Err(Failure::new(format!("a stack named {to} already exists")));
-        }
-        self.rewrite_urns(session, &source, &to)?;
+        check_free(session, &to)?;
+        self.rewrite_urns(session, &Target::Stack(from.clone()), &to)?;
         let files = session.transaction.move_stack(&from, &to)?;
         move_settings(session, &from, &to)?;
 
@@ -112,6 +104,15 @@ impl Args {
         let new_urn = rehome(document, to)?;
         secrets::follow(session.context, source, document, &new_urn, self.write.open_secrets, session.report)
     }
+}
+
+fn check_free(session: &Session<'_>, name: &Stack) -> Result<()> {
+    // A missing stack is the first thing to report.
+    session.document()?;
+    if session.transaction.exists(&Target::Stack(name.clone()))? {
+        return Err(Failure::new(format!("a stack named {name} already exists")));
+    }
+    Ok(())
 }
 
 /// Gives the state the URNs of `to`, and returns what those inside its secrets are to become.

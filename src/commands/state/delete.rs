@@ -1,7 +1,7 @@
 use suture_engine::checkpoint::Field;
 use suture_engine::ops::{self, DeleteOptions};
 use suture_engine::select::Selector;
-use suture_engine::text::{bullets, count};
+use suture_engine::text::bullets;
 
 use crate::failure::Result;
 use crate::selection::{Copies, FilterArgs};
@@ -71,10 +71,7 @@ impl Edit for Args {
                 session.report.warn(format!("{what}:{}", bullets(urns.iter())));
             }
         }
-        let result = match deleted.resources.len() {
-            1 => "Resource deleted".to_owned(),
-            many => format!("{} deleted", count(many, "resource")),
-        };
+        let result = super::rename::result(deleted.resources.len(), "deleted");
         session
             .done(format!("delete {}", summarised(deleted.resources.iter().map(|resource| resource.name()))), result);
         Ok(())

@@ -42,9 +42,7 @@ impl Edit for Args {
         session.report.is_indirect |= is_pattern;
         let copy = self.new.as_str().parse::<ProviderRef>().ok();
         let document = session.document()?;
-        let new = match copy
-            .and_then(|copy| document.copies(copy.urn()).into_iter().find(|id| document[*id].answers_to(&copy)))
-        {
+        let new = match copy.and_then(|copy| document.provider(&copy)) {
             Some(id) => id,
             None => session.select_one(Some(&self.new), &FilterArgs::default(), Copies::Live)?.entries[0],
         };

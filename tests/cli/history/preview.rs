@@ -12,7 +12,7 @@ organization/shop/dev: 7 resources, 1 renamed
   references follow in 5 resources
 This was a dry run. Nothing was written.
 ";
-    assert_eq!(suture(&Sandbox::with(&state), "state rename A Z --dry-run").ok().stdout, expected);
+    assert_eq!(Sandbox::with(&state).words("state rename A Z --dry-run").ok().stdout, expected);
 }
 
 /// pulumi/pulumi#1012.

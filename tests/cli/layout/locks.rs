@@ -1,5 +1,3 @@
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::support::{FOREIGN_LOCK_ID, Sandbox, State};

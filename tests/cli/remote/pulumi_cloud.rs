@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 use super::hosted::{DEV, Hosted, export_of};
 use super::interop::password_by_pulumi;
 use super::proxy::{Call, Fault};
-use super::stand_ins::pulumi_cloud::{PulumiCloud, TOKEN};
-use super::target::Target;
-use crate::support::{Run, State, files_under, secret};
+use super::stand_ins::pulumi_cloud::TOKEN;
+use crate::support::{State, files_under, secret};
 
 fn is_import(call: &Call) -> bool {
     call.names("/import")

@@ -28,7 +28,7 @@ impl Resource {
     #[must_use]
     pub fn with_string(&self, field: Field, text: Option<&str>) -> Self {
         let quoted = text.map(quote);
-        self.with_field(field, quoted.as_deref().map(|quoted| Node::checked(quoted, 0..quoted.len())))
+        self.with_field(field, quoted.as_deref().map(Node::whole))
     }
 
     /// A flag that is off is left out, as Pulumi writes it.
@@ -37,7 +37,7 @@ impl Resource {
         if self.has(field) == on {
             return self.clone();
         }
-        self.with_field(field, on.then(|| Node::checked("true", 0..4)))
+        self.with_field(field, on.then(|| Node::whole("true")))
     }
 
     /// Changes this record's URN only. `ops::relocate` makes the rest of the state follow.

@@ -75,7 +75,7 @@ impl Resource {
     }
 
     pub fn node(&self) -> Node<'_> {
-        Node::checked(&self.record().text, 0..self.record().text.len())
+        Node::whole(&self.record().text)
     }
 
     /// Empty if the record has none.

@@ -135,13 +135,13 @@ impl Move {
         let operations: Vec<Node<'_>> = source.pending_nodes().collect();
         let with_record = |(index, record): (&usize, &Resource)| {
             let text = operations[*index].raw();
-            let operation = Node::checked(text, 0..text.len());
+            let operation = Node::whole(text);
             let mut splice = Splice::new(operation);
             splice.set_field(operation, "resource", Some(record.node()), &[]);
             splice.finish()
         };
         let texts: Vec<String> = self.travellers.pending.iter().zip(pending).map(with_record).collect();
-        destination.push_pending(&texts.iter().map(|text| Node::checked(text, 0..text.len())).collect::<Vec<_>>());
+        destination.push_pending(&texts.iter().map(|text| Node::whole(text)).collect::<Vec<_>>());
 
         // Without opening them all, nobody can tell which secret holds the byte string.
         if self.secrets.total() > 0 && source.declared_features().iter().any(|name| name == Feature::ByteString.name())

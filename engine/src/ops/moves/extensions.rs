@@ -21,7 +21,7 @@ pub(super) fn follow(source: &mut Document, destination: &mut Document, moved: &
         .filter_map(|hash| Some(NewChild { before: usize::MAX, key: Some(hash), value: known.get(hash)? }))
         .collect();
     if present.is_none() && !new.is_empty() {
-        destination.set_deployment_field(EXTENSIONS, Some(Node::checked("{}", 0..2)));
+        destination.set_deployment_field(EXTENSIONS, Some(Node::whole("{}")));
     }
     destination.edit_frame(|document, splice| {
         document

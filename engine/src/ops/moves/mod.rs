@@ -185,8 +185,8 @@ impl<'a> Naming<'a> {
 
     /// The copy whose parent decides the URN of them all.
     fn representative(&self, urn: &Urn) -> Option<&'a Resource> {
-        let (source, copies) = (self.source, self.source.copies(urn));
-        let entry = copies.iter().find(|id| source[**id].is_live()).or(copies.first()).map(|id| &source[*id]);
+        let source = self.source;
+        let entry = source.main_copy(urn).map(|id| &source[id]);
         entry.or_else(|| self.travellers.pending_records(source).find(|record| record.urn() == urn))
     }
 

@@ -32,8 +32,7 @@ pub(super) struct Providers {
 
 /// The entry that a record names as its provider.
 pub(super) fn serving(source: &Document, record: &Resource) -> Option<EntryId> {
-    let reference = record.provider()?;
-    source.copies(reference.urn()).into_iter().find(|id| source[*id].answers_to(reference))
+    source.provider(record.provider()?)
 }
 
 /// The providers of `records`, and theirs in turn.

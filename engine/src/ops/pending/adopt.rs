@@ -104,7 +104,7 @@ fn insert_before_dependents(document: &mut Document, record: &Resource) -> Entry
 fn attached(document: &Document, record: &Resource, warnings: &mut Vec<String>) -> Result<Resource, PendingError> {
     let urn = record.urn().clone();
     if let Some(provider) = record.provider()
-        && !document.copies(provider.urn()).into_iter().any(|copy| document[copy].answers_to(provider))
+        && document.provider(provider).is_none()
     {
         return Err(PendingError::MissingProvider { urn, provider: provider.clone() });
     }

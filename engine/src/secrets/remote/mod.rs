@@ -2,14 +2,7 @@
 
 // A build with only some of the services leaves parts of this unused.
 #![cfg_attr(
-    not(all(
-        feature = "s3",
-        feature = "azure",
-        feature = "gcs",
-        feature = "postgres",
-        feature = "cloud",
-        feature = "vault"
-    )),
+    not(all(feature = "s3", feature = "azure", feature = "gcs", feature = "cloud", feature = "vault")),
     allow(dead_code, unused_imports)
 )]
 

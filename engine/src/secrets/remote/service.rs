@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::{BASE64, Hosts, decoded, invalid};
 use crate::Environment;
-use crate::net::pulumi_cloud::{self, Client, NAME, PUBLIC_URL};
+use crate::net::pulumi_cloud::{self, Client, NAME};
 use crate::net::{Failure, PULUMI_CLOUD_HOST, parse_json};
 use crate::secrets::{Crypter, KeyServiceError, Plaintext};
+use crate::workspace::PULUMI_CLOUD;
 
 const VALUES_PER_CALL: usize = 1000;
 
@@ -28,7 +29,7 @@ pub(super) fn open(
     environment: &Environment,
 ) -> Result<Arc<dyn Crypter>, KeyServiceError> {
     let connect = || {
-        let url = url.or_else(|| environment.get("PULUMI_API")).unwrap_or(PUBLIC_URL);
+        let url = url.or_else(|| environment.get("PULUMI_API")).unwrap_or(PULUMI_CLOUD);
         let client = match hosts.admit(&pulumi_cloud::api_url(url)?, |host| host == PULUMI_CLOUD_HOST) {
             Ok(()) => Client::new(url, environment)?,
             // A token that the user got from this very host may go back to it.

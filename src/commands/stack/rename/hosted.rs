@@ -1,9 +1,9 @@
 //! In Pulumi Cloud the service does the renaming, since only it can move a stack's history, key and permissions.
 
 use suture_engine::apply::Target;
-use suture_engine::backend::{Host, Stack};
+use suture_engine::backend::Host;
 
-use super::{Args, move_settings, settings_paths};
+use super::{Args, check_free, move_settings, settings_paths};
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
@@ -19,10 +19,6 @@ impl Verb for AnyBackend {
             None => write::run(context, &mut self.0),
         }
     }
-
-    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
-        Some(Box::new(self.0))
-    }
 }
 
 fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
@@ -32,7 +28,9 @@ fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
     let mut transaction = write::begin(context, &args.write, &[&from, &to].map(|stack| Target::Stack(stack.clone())))?;
     let mut report = Report::default();
     let mut approve = || {
-        check(&mut Session::new(context, &mut transaction, &mut report), &from, &to)?;
+        let mut session = Session::new(context, &mut transaction, &mut report);
+        check_free(&session, &to)?;
+        move_settings(&mut session, &from, &to)?;
         context.ui.status(format_args!("Pulumi Cloud will rename {from} to {to}. `state undo` cannot take that back."));
         report.warnings.iter().for_each(|warning| context.ui.warn(warning));
         if args.write.dry_run { Ok(()) } else { write::consent(context, &args.write, true) }
@@ -50,12 +48,4 @@ fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
     }
     report.results.push(format!("Renamed {old} to {new}"));
     report.print_unjournaled(context.ui, args.write.dry_run).map(|()| Exit::Done)
-}
-
-fn check(session: &mut Session<'_>, from: &Stack, to: &Stack) -> Result<()> {
-    session.document()?;
-    if session.transaction.exists(&Target::Stack(to.clone()))? {
-        return Err(Failure::new(format!("a stack named {to} already exists")));
-    }
-    move_settings(session, from, to)
 }

@@ -212,13 +212,6 @@ impl Storage for Cloud {
     fn put(&self, key: &Key, content: &Content, when: &Precondition) -> Result<(), StorageError> {
         match Place::of(key) {
             Place::Checkpoint(stack) => self.checkpoint(&stack).put(content.concat().into(), when),
-            // A transaction's own lock comes through `put_held`. This one would promise to keep Pulumi out.
-            Place::Local if key.as_str().starts_with("locks/") => Err(StorageError::Refused {
-                action: "lock",
-                object: format!("a stack in {NAME}"),
-                cause: "the service has no lock that would keep updates out".to_owned(),
-                hint: Some("make several edits in one step with `suture state apply`".to_owned()),
-            }),
             // A compressed variant would hide the service's state from us, and from nobody else.
             Place::Local
                 if key.as_str().starts_with("stacks/")
