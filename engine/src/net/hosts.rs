@@ -68,13 +68,22 @@ fn server_of(backend: &str) -> Result<Option<Url>, Failure> {
         "postgres" => {
             let address =
                 url.take("host").unwrap_or_else(|| url.authority.rsplit('@').next().unwrap_or_default().into());
-            // A folder with a socket has no host name, and counts as this machine.
-            let address = if address.starts_with('/') { "localhost".to_owned() } else { address };
-            (!address.is_empty()).then(|| format!("postgres://{address}"))
+            let hosts = address.split(',').map(postgres_host).collect::<Result<Vec<_>, _>>()?;
+            (!address.is_empty()).then(|| format!("postgres://{}", hosts.join(",")))
         }
         _ => None,
     };
     server.map(|server| Url::parse(&server).map_err(Failure::invalid)).transpose()
+}
+
+/// The driver tries each host of a list, so none may hold what would hide the others from a URL parser.
+fn postgres_host(host: &str) -> Result<&str, Failure> {
+    match host {
+        // A folder with a socket has no host name, and counts as this machine.
+        _ if host.starts_with('/') => Ok("localhost"),
+        _ if host.contains(['@', '/', '\\', '?', '#']) => Err(Failure::Invalid("the host is malformed".to_owned())),
+        _ => Ok(host),
+    }
 }
 
 #[cfg(test)]
@@ -123,8 +132,21 @@ mod tests {
             "postgres://me@other.test/infra",
             "postgres://me@db.test/infra?host=other.test",
             "postgres://me@db.test,other.test/infra",
+            "postgres://me@db.test/infra?host=other.test,x@db.test",
+            "postgres://me@db.test/infra?host=db.test/,other.test",
+            "postgres://me@db.test/infra?host=db.test%23,other.test",
         ] {
             assert!(hosts.admit_backend(url).is_err(), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_list_of_servers_is_admitted_only_as_the_user_gave_it() {
+        let environment = Environment::new("/").with("PULUMI_BACKEND_URL", "postgres://me@localhost/infra");
+        environment.note_backend(&crate::backend::BackendUrl::new("postgres://me@a.test,b.test/infra"));
+        let hosts = Hosts::named_by_a_file(&environment);
+        for (host, is_admitted) in [("a.test,b.test", true), ("/run/socket", true), ("/run/socket,other.test", false)] {
+            assert_eq!(hosts.admit_backend(&format!("postgres:///infra?host={host}")).is_ok(), is_admitted, "{host}");
         }
     }
 }

@@ -89,7 +89,7 @@ impl Settings {
         if let Some(password) = password {
             config.password(password);
         }
-        let tls = secure(&mut config, &mut given, host.starts_with('/'))?;
+        let tls = secure(&mut config, &mut given, host.split(',').all(|host| host.starts_with('/')))?;
         tune(&mut config, &mut given)?;
         Ok((Self { config, tls, table }, place))
     }
@@ -187,6 +187,13 @@ mod tests {
         assert_eq!((config.get_ports(), config.get_dbname()), (&[6000][..], Some("infra")));
         assert_eq!((config.get_ssl_mode(), config.get_options()), (SslMode::Require, Some(r"-c search_path=a,\ b")));
         assert_eq!(table, "pulumi_state");
+    }
+
+    #[test]
+    fn tls_is_off_only_if_every_host_is_a_socket() {
+        for (host, mode) in [("/run/a,/run/b", SslMode::Disable), ("/run/a,db.test", SslMode::Require)] {
+            assert_eq!(read("postgres:///infra", &[("PGHOST", host)]).unwrap().config.get_ssl_mode(), mode, "{host}");
+        }
     }
 
     #[test]
