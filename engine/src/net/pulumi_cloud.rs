@@ -142,8 +142,7 @@ impl Client {
         let authorization = Zeroizing::new(format!("token {token}"));
         let mut headers =
             vec![("authorization", authorization.as_str()), ("accept", ACCEPT), ("accept-encoding", "gzip")];
-        // These are the calls whose bodies Pulumi compresses.
-        let is_large = path.ends_with("/import") || path.contains("/batch-");
+        let is_large = is_compressed(path);
         headers.extend(is_large.then_some(("content-encoding", "gzip")));
         let mut request = json_request(method, &format!("{}{path}", self.url), &headers, None)?;
         *request.body_mut() = if is_large { vec![gzip(body).map_err(Failure::invalid)?] } else { body.to_vec() };
@@ -195,8 +194,30 @@ pub(crate) fn decoded_body(headers: &HeaderMap, body: &Bytes) -> Result<Bytes, F
     outcome.map(|_| plain.into()).map_err(|error| Failure::Interrupted(format!("a message is damaged: {error}")))
 }
 
+/// Whether Pulumi compresses the body of this call, whose name follows `/api/stacks/ORGANIZATION/PROJECT/STACK/`.
+fn is_compressed(path: &str) -> bool {
+    matches!(path.splitn(7, '/').nth(6), Some("import" | "batch-encrypt" | "batch-decrypt"))
+}
+
 fn gzip(body: &[Bytes]) -> std::io::Result<Bytes> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     body.iter().try_for_each(|piece| encoder.write_all(piece))?;
     encoder.finish().map(Bytes::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_name_of_a_stack_does_not_make_a_call_compressed() {
+        for (call, expected) in [
+            ("acme/shop/dev/import", true),
+            ("acme/shop/dev/batch-decrypt", true),
+            ("acme/shop/import", false),
+            ("acme/batch-jobs/dev/export", false),
+        ] {
+            assert_eq!(is_compressed(&format!("/api/stacks/{call}")), expected, "{call}");
+        }
+    }
 }

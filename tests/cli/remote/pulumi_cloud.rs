@@ -172,6 +172,7 @@ fn a_new_stack_has_the_services_key_and_a_rename_keeps_its_history() {
     assert!(hosted.target.sandbox.read("Pulumi.copy.yaml").contains("secure"));
     hosted.suture(["stack", "rename", "copy", "--yes"]).code(1).says("already exists");
 
+    hosted.suture(["stack", "rename", "prod", "--yes", "--rehearse"]).code(2).says("cannot be rehearsed");
     hosted.suture(["stack", "rename", "prod", "--yes", "--dry-run"]).ok();
     assert_eq!(hosted.version(DEV), 1);
     hosted.suture(["stack", "rename", "prod", "--yes"]).ok();

@@ -22,6 +22,11 @@ impl Verb for AnyBackend {
 }
 
 fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
+    if args.write.rehearsal.rehearse.is_some() {
+        return Err(
+            Failure::usage("Pulumi Cloud renames a stack itself, so that cannot be rehearsed").hint("use --dry-run")
+        );
+    }
     let [from, to] = args.stacks(context)?;
     let [old, new] = [&from, &to].map(|stack| context.stack_name(stack.id()));
     // Nothing is committed: the transaction only keeps other commands out and finds what would be in the way.

@@ -35,7 +35,9 @@ pub(super) fn checkpoint_of(export: &[u8], stack: &StackId) -> Result<Bytes, Fai
 
 /// The body of an import. A service that knows only version 3 gets that label, as it does from Pulumi.
 pub(super) fn export_of(checkpoint: &Bytes, takes_version_4: bool) -> Result<Bytes, Failure> {
-    let document = Document::load(checkpoint.clone(), &Limits::default()).map_err(Failure::invalid)?;
+    // The state has passed the user's limits already, and those may be above the defaults.
+    let unlimited = Limits { max_size: u64::MAX, max_depth: usize::MAX };
+    let document = Document::load(checkpoint.clone(), &unlimited).map_err(Failure::invalid)?;
     let mut export = Vec::new();
     document.write_export(&mut export).map_err(Failure::invalid)?;
     let root = parsed(&export)?;
@@ -132,6 +134,13 @@ mod tests {
             assert_eq!(same_state(ours.as_bytes(), export(theirs).as_bytes()), expected, "{theirs}");
             assert_eq!(same_state(export(theirs).as_bytes(), ours.as_bytes()), expected, "{theirs}");
         }
+    }
+
+    #[test]
+    fn a_state_beyond_the_default_limits_can_be_imported() {
+        let export = export(&format!(r#"{{"inputs":{{"x":{}{}}}}}"#, "[".repeat(600), "]".repeat(600)));
+        let stack = StackId::hosted("acme".parse().unwrap(), "shop".parse().unwrap(), "dev".parse().unwrap());
+        assert_eq!(export_of(&checkpoint_of(export.as_bytes(), &stack).unwrap(), true).unwrap(), export);
     }
 
     #[test]
