@@ -23,16 +23,27 @@ impl Slot {
         if matches!(self.draft, Draft::Removed) { None } else { self.document().ok() }
     }
 
-    /// Whether the stack gets a resource that it did not have. Such stacks are published first, so that a crash
-    /// leaves a resource in two stacks rather than in none.
-    fn gains(&self) -> bool {
+    fn turn(&self) -> Turn {
+        let has_more = |one: &Document, other: &Document| one.ids().iter().any(|id| other.position(*id).is_none());
         match (self.loaded.readable(), self.after()) {
-            (Some(before), Some(after)) if after.shares_entries_with(before) => {
-                after.ids().iter().any(|id| before.position(*id).is_none())
-            }
-            (before, after) => after.map_or(0, Document::len) > before.map_or(0, Document::len),
+            (Some(before), Some(after)) if after.shares_entries_with(before) => match has_more(after, before) {
+                true if has_more(before, after) => Turn::GainsAndLoses,
+                true => Turn::Gains,
+                false => Turn::Rest,
+            },
+            (before, after) if after.map_or(0, Document::len) > before.map_or(0, Document::len) => Turn::Gains,
+            _ => Turn::Rest,
         }
     }
+}
+
+/// Stacks that gain resources are published first, so that a crash leaves a resource in two stacks rather than in none.
+/// No order can do that for a swap, where only the journal and the locks protect it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Gains,
+    GainsAndLoses,
+    Rest,
 }
 
 /// One file on its way, in step with the record's.
@@ -73,7 +84,7 @@ impl<'a> Commit<'a> {
 
         let mut planned = Vec::new();
         let mut plan = |backend: usize, file: FileRef, slot: Option<(usize, &Slot)>, write: Write| {
-            let rank = (write.after.is_none(), !slot.is_some_and(|(_, slot)| slot.gains()), slot.is_some());
+            let rank = (write.after.is_none(), slot.map_or(Turn::Rest, |(_, slot)| slot.turn()), slot.is_some());
             // A state that lives on under another name leaves no `.bak`, which would invite bringing it back twice.
             let has_moved =
                 |index| write.after.is_none() && transaction.slots.iter().any(|slot| slot.origin == Some(index));

@@ -220,3 +220,11 @@ fn pulumi_is_locked_out_of_half_written_stacks_until_it_cancels() {
     stacks.source.words("state recover").code(1).says("now doubled");
     assert!(stacks.source.names("dev").contains(&"renamed".to_owned()));
 }
+
+#[test]
+fn a_stack_that_only_gains_is_written_before_one_that_also_loses() {
+    let sandbox = Sandbox::with(&State::new().custom("A")).and(&State::of("net").custom("B")).and(&State::of("test"));
+    let plan = "move --source net --dest dev B\nmove --dest test A";
+    sandbox.pause_at(HALF_WAY, sandbox.words("state apply - --yes").stdin(plan)).unwrap().kill();
+    assert_eq!(sandbox.names("test"), ["shop-test", "A"]);
+}
