@@ -29,17 +29,33 @@ mod write;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
+use std::thread;
 
 use clap::Parser;
+use suture_engine::checkpoint::Limits;
 
 use cli::Cli;
 use context::Context;
 use failure::Failure;
 use ui::Ui;
 
+/// Values are walked by recursion, and this is room for Pulumi's deepest. Only what is touched takes memory.
+const DEEP_STACK: usize = 128 << 20;
+
 fn main() -> ExitCode {
     complete::answer_shell();
-    let Cli { global, command } = Cli::parse();
+    let cli = Cli::parse();
+    if cli.global.limits().max_depth <= Limits::default().max_depth {
+        return run(cli);
+    }
+    // A parsed command cannot cross to another thread, so that one parses again.
+    match thread::Builder::new().stack_size(DEEP_STACK).spawn(|| run(Cli::parse())) {
+        Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
+        Err(error) => Failure::io("reserve memory for --max-depth", error).report(Ui::new(&cli.global)).into(),
+    }
+}
+
+fn run(Cli { global, command }: Cli) -> ExitCode {
     let ui = Ui::new(&global);
     let run = || command.verb().run(&Context::new(global, ui)?);
     let outcome = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {

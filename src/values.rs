@@ -15,14 +15,23 @@ pub enum Secrets {
 }
 
 pub fn shown(value: Node<'_>, secrets: Secrets) -> Value {
+    shown_within(value, secrets, Secret::DEEPEST)
+}
+
+fn shown_within(value: Node<'_>, secrets: Secrets, deepest_secret: usize) -> Value {
+    let child = |child| shown_within(child, secrets, deepest_secret);
     match (value.kind(), Signed::read(value)) {
         (_, Some(Signed::Secret(Secret::Plaintext(text)))) if secrets == Secrets::Shown => {
-            Node::parse(&text).map_or_else(|_| MASK.into(), |inner| shown(inner, secrets))
+            match Node::parse_within(&text, deepest_secret) {
+                Ok(inner) => shown_within(inner, secrets, deepest_secret / 2),
+                Err(error) if error.is_too_deep() => text.as_ref().into(),
+                Err(_) => MASK.into(),
+            }
         }
         // A malformed secret may still hold a value.
         (_, Some(Signed::Secret(_) | Signed::Malformed(_))) => MASK.into(),
-        (Kind::Array, _) => value.elements().map(|element| shown(element, secrets)).collect(),
-        (Kind::Object, _) => value.members().map(|member| (member.name(), shown(member.value, secrets))).collect(),
+        (Kind::Array, _) => value.elements().map(child).collect(),
+        (Kind::Object, _) => value.members().map(|member| (member.name(), child(member.value))).collect(),
         _ => value.to_value(),
     }
 }

@@ -62,6 +62,8 @@ pub(super) struct Comparison<'a, 'r> {
     pub changes: Vec<PropertyChange<'a>>,
     /// Whether a reference followed a rename, which is not among the changes.
     pub has_followed: bool,
+    /// How deep a secret's value may be to be compared by meaning.
+    deepest_secret: usize,
 }
 
 type Sides<'a> = [Option<Node<'a>>; 2];
@@ -128,7 +130,14 @@ fn is_same_number(old: &str, new: &str) -> bool {
 
 impl<'a, 'r> Comparison<'a, 'r> {
     pub fn new(renames: &'r Renames<'r>) -> Self {
-        Self { renames, pointer: PointerBuf::new(), field: None, changes: Vec::new(), has_followed: false }
+        Self {
+            renames,
+            pointer: PointerBuf::new(),
+            field: None,
+            changes: Vec::new(),
+            has_followed: false,
+            deepest_secret: Secret::DEEPEST,
+        }
     }
 
     pub fn within<'t>(&mut self, token: impl Into<Token<'t>>, compare: impl FnOnce(&mut Self)) {
@@ -176,8 +185,9 @@ impl<'a, 'r> Comparison<'a, 'r> {
         let kind = match [old, new].map(Signed::read) {
             [Some(Signed::Secret(old)), Some(Signed::Secret(new))] if old == new => return,
             [Some(Signed::Secret(Secret::Plaintext(old))), Some(Signed::Secret(Secret::Plaintext(new)))] => {
-                let mut inside = Comparison::new(self.renames);
-                if let (Ok(old), Ok(new)) = (Node::parse(&old), Node::parse(&new)) {
+                let mut inside =
+                    Comparison { deepest_secret: self.deepest_secret / 2, ..Comparison::new(self.renames) };
+                if let [Ok(old), Ok(new)] = [&old, &new].map(|text| Node::parse_within(text, self.deepest_secret)) {
                     inside.values([Some(old), Some(new)]);
                     if inside.changes.is_empty() {
                         self.has_followed |= inside.has_followed;

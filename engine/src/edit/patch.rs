@@ -3,6 +3,7 @@
 use json_patch::{AddOperation, PatchOperation, RemoveOperation, TestOperation};
 use jsonptr::{Pointer, PointerBuf, Token};
 use serde_json::{Map, Value};
+use zeroize::Zeroizing;
 
 use super::secrecy::{self, Key, holds_secret, made_secret, secret_in};
 use super::{keys, records};
@@ -199,11 +200,11 @@ impl Step {
             }
             Self::Standard(PatchOperation::Move(step)) => {
                 let value = visit(holder, &step.from, false, remove).map_err(at(&step.from))?;
-                put(holder, &step.path, carried(value))
+                carry(holder, &step.from, &step.path, value)
             }
             Self::Standard(PatchOperation::Copy(step)) => {
                 let value = visit(holder, &step.from, false, read).map_err(at(&step.from))?;
-                put(holder, &step.path, carried(value))
+                carry(holder, &step.from, &step.path, value)
             }
             Self::Standard(PatchOperation::Test(TestOperation { path, value })) => {
                 let (found, _) = visit(holder, path, false, read).map_err(at(path))?;
@@ -219,9 +220,13 @@ fn at(path: &Pointer) -> impl Fn(Stop) -> Stop {
     move |stop| if let Stop::Missing = stop { Stop::Refused(format!("there is no {path}")) } else { stop }
 }
 
-/// A value that is taken out of a secret is one.
-fn carried((value, was_in_secret): (Value, bool)) -> Value {
-    if was_in_secret { made_secret(value) } else { value }
+/// Puts what was taken `from` somewhere at `to`. A value that is taken out of a secret is one.
+fn carry(holder: &mut Value, from: &Pointer, to: &Pointer, (value, was_in_secret): (Value, bool)) -> Result<(), Stop> {
+    // Otherwise each copy of a value into itself would nest it further.
+    if to.count() > from.count() && Node::parse_within(&Zeroizing::new(value.to_string()), DEEPEST).is_err() {
+        return Err(Stop::Refused(format!("{from} is nested more than {DEEPEST} deep, so it cannot go any deeper")));
+    }
+    put(holder, to, if was_in_secret { made_secret(value) } else { value })
 }
 
 fn put(holder: &mut Value, path: &Pointer, value: Value) -> Result<(), Stop> {

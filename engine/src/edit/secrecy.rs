@@ -54,7 +54,10 @@ pub(super) fn sealed(new: &Resource, old: Option<[&Resource; 2]>, key: Key<'_>) 
     }
     let by_place: HashMap<_, _> = known.iter().map(|(place, text, stored)| (place, (text, *stored))).collect();
     let by_text: HashMap<&str, _> = known.iter().map(|(_, text, stored)| (text.as_ref(), *stored)).collect();
-    let is_same = |a: &str, b: &str| Node::parse(a).is_ok_and(|a| Node::parse(b).is_ok_and(|b| same_meaning(a, b)));
+    let is_same = |a: &str, b: &str| match [a, b].map(|text| Node::parse_within(text, Secret::DEEPEST)) {
+        [Ok(a), Ok(b)] => same_meaning(a, b),
+        _ => a == b,
+    };
 
     let mut needs_key = false;
     let stored_form = |(node, value): (Node<'_>, Signed<'_>)| {

@@ -104,6 +104,15 @@ fn a_refused_patch_says_why_and_changes_nothing() {
 }
 
 #[test]
+fn copies_cannot_nest_a_value_without_end() {
+    let nested = (0..100).fold(json!(1), |inner, _| json!([inner]));
+    let copy = json!({"op": "copy", "from": "/inputs/x", "path": format!("/inputs/x{}/-", "/0".repeat(99))});
+    let operations = json!([{"op": "add", "path": "/inputs/x", "value": nested}, copy, copy, copy, copy, copy]);
+    let error = patch(&mut with_secrets(), "a", operations, KEY).unwrap_err().to_string();
+    assert!(error.contains("nested more than"), "{error}");
+}
+
+#[test]
 fn what_was_secret_stays_secret_and_what_is_the_same_keeps_its_ciphertext() {
     let mut document = with_secrets();
     assert!(!set(&mut document, "a", "/inputs/token", json!("old"), false).unwrap());

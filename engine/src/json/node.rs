@@ -51,7 +51,12 @@ pub fn field_matches(written: &str, field: &str) -> bool {
 
 impl<'a> Node<'a> {
     pub fn parse(text: &'a str) -> Result<Self, SyntaxError> {
-        let mut scanner = Scanner::new(text, 0, DEEPEST);
+        Self::parse_within(text, DEEPEST)
+    }
+
+    /// For a value that will be walked by recursion.
+    pub fn parse_within(text: &'a str, max_depth: usize) -> Result<Self, SyntaxError> {
+        let mut scanner = Scanner::new(text, 0, max_depth);
         let span = scanner.value().and_then(|span| scanner.end().map(|()| span));
         span.map(|span| Self::checked(text, span)).map_err(|_| scanner.error())
     }

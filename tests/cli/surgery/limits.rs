@@ -3,7 +3,9 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{Run, Sandbox, State, files_under};
+use serde_json::json;
+
+use crate::support::{Run, SECRET, SIGNATURE, Sandbox, State, files_under};
 
 /// Runs `script` in a shell in which `$0` is suture.
 fn shell(sandbox: &Sandbox, script: &str) -> Run {
@@ -40,6 +42,36 @@ fn a_flag_raises_each_limit() {
     sandbox.suture(["state", "rename", "A", "B", "--max-depth", "700", "--max-size", "1K"]).code(1).says("--max-size");
     sandbox.suture(["state", "rename", "A", "B", "--max-depth", "700", "--max-size", "1M"]).ok();
     sandbox.suture(["state", "get", "B", "--max-depth", "700"]).ok();
+}
+
+/// A state large enough to be shared between threads, whose last resource holds `value`.
+fn large_with(value: &str) -> String {
+    let state = (0..2100).fold(State::new(), |state, number| state.custom(&format!("r{number}")));
+    state.custom("A").input("x", "here").minified().checkpoint().replace("\"here\"", value)
+}
+
+#[test]
+fn deep_values_overflow_no_stack() {
+    let nested = |leaf: u8| format!("{}{leaf}{}", "[".repeat(2_500), "]".repeat(2_500));
+    let in_secret = |leaf| json!({ SIGNATURE: SECRET, "plaintext": nested(leaf) }).to_string();
+    for (values, flags) in [([1, 2].map(in_secret), ""), ([1, 2].map(nested), "--max-depth 10000")] {
+        let sandbox = Sandbox::new();
+        sandbox.write_checkpoint("dev", large_with(&values[0]));
+        sandbox.write("other.json", large_with(&values[1]));
+        for command in [
+            "state verify",
+            "state get A --show-secrets",
+            "state diff other.json --show-secrets",
+            "state set A /inputs/y 1 --yes",
+            "state rename A B --yes",
+            "state repair --yes",
+            "stack import --file other.json",
+            "state edit A --editor true --show-secrets --yes",
+        ] {
+            // The stack that Windows gives, which also keeps the values short.
+            shell(&sandbox, &format!("ulimit -s 1024 && \"$0\" {command} {flags}")).passphrase().ok();
+        }
+    }
 }
 
 #[test]
