@@ -55,12 +55,14 @@ impl Shape {
     }
 }
 
-/// Go insists on the `T`, the seconds and an offset, all of which `jiff` would let go.
+/// Go insists on the `T`, the seconds and an offset, and knows no leap second; `jiff` is more lenient.
 fn is_rfc_3339(text: &str) -> bool {
     let Some((civil, rest)) = text.split_at_checked(19) else { return false };
-    let offset = rest.strip_prefix('.').map_or(rest, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+    let is_digit = |c: char| c.is_ascii_digit();
+    let fraction = rest.strip_prefix('.').filter(|fraction| fraction.starts_with(is_digit));
+    let offset = fraction.map_or(rest, |fraction| fraction.trim_start_matches(is_digit));
     matches!(offset.as_bytes(), b"Z" | [b'+' | b'-', b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9'])
-        && matches!(civil.as_bytes()[10..], [b'T', _, _, b':', _, _, b':', _, _])
+        && matches!(civil.as_bytes()[10..], [b'T', _, _, b':', _, _, b':', b'0'..=b'5', _])
         && civil.parse::<jiff::civil::DateTime>().is_ok()
 }
 
@@ -169,7 +171,15 @@ mod tests {
         for time in ["0001-01-01T00:00:00Z", "2017-11-08T11:52:26.954469-08:00"] {
             assert!(is_rfc_3339(time), "{time}");
         }
-        for time in ["", "2026-01-02", "2026-01-02 03:04:05Z", "2026-01-02T03:04:05", "2026-02-30T03:04:05Z"] {
+        for time in [
+            "",
+            "2026-01-02",
+            "2026-01-02 03:04:05Z",
+            "2026-01-02T03:04:05",
+            "2026-02-30T03:04:05Z",
+            "2026-01-02T03:04:05.Z",
+            "2026-01-02T03:04:60Z",
+        ] {
             assert!(!is_rfc_3339(time), "{time}");
         }
     }
