@@ -3,9 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 use suture_engine::checkpoint::Limits;
+use suture_engine::text;
 use zeroize::Zeroizing;
 
 use crate::failure::{Failure, Result};
@@ -25,6 +27,11 @@ pub fn read(path: &Path, limits: &Limits) -> Result<Bytes> {
     let within_limit = |size: u64| limits.check_size(size).map_err(|error| Failure::from(error).within(name(path)));
     let mut bytes = Zeroizing::new(Vec::new());
     let source: Box<dyn Read> = if is_stdin(path) {
+        // A second read would find nothing, and could pass for an empty value.
+        static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+        if IS_TAKEN.swap(true, Ordering::Relaxed) {
+            return Err(Failure::usage("standard input can be read only once").hint("put one of the two in a file"));
+        }
         if io::stdin().is_terminal() {
             let _ = writeln!(io::stderr(), "Reading standard input; end it with Ctrl-D.");
         }
@@ -39,6 +46,11 @@ pub fn read(path: &Path, limits: &Limits) -> Result<Bytes> {
     source.take(limits.max_size.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
     within_limit(bytes.len() as u64)?;
     Ok(Bytes::from_owner(bytes))
+}
+
+/// As [`read`], in any encoding that people save text in.
+pub fn read_text(path: &Path, limits: &Limits) -> Result<Zeroizing<String>> {
+    text::decode(read(path, limits)?).map(Zeroizing::new).map_err(|error| Failure::from(error).within(name(path)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

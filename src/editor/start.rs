@@ -123,7 +123,9 @@ impl Opening<'_> {
                     }
                 }
             }
-            keeper.keep(folder);
+            if let Some(fate) = keeper.keep(folder) {
+                self.context.ui.warn(format_args!("an earlier edit was killed: {fate}"));
+            }
         }
     }
 

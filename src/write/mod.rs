@@ -7,6 +7,7 @@ mod report;
 mod session;
 
 pub use flags::{LockFlags, WriteFlags};
+pub use renames::rehome;
 pub use report::Report;
 #[cfg(test)]
 pub use report::WriteOutcome;

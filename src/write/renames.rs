@@ -1,7 +1,12 @@
 //! References inside secrets follow changed URNs once, however many edits changed them.
 
+use std::collections::BTreeSet;
+
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
+use suture_engine::names::StackId;
+use suture_engine::ops;
+use suture_engine::urn::Urn;
 
 use super::Session;
 use crate::failure::Result;
@@ -47,4 +52,11 @@ impl Session<'_> {
         let targets: Vec<Target> = self.transaction.targets().cloned().collect();
         targets.iter().try_for_each(|target| self.follow_renames(target, open_secrets))
     }
+}
+
+/// Gives the state the URNs of `to`. If any changed, returns what those inside its secrets are to become.
+pub fn rehome<'a>(document: &mut Document, to: &'a StackId) -> Result<Option<impl Fn(&Urn) -> Option<Urn> + use<'a>>> {
+    let home = |urn: &Urn| urn.parts().map(|parts| (parts.stack.to_owned(), parts.project.to_owned()));
+    let homes: BTreeSet<_> = ops::rehome(document, to)?.keys().filter_map(home).collect();
+    Ok((!homes.is_empty()).then_some(move |urn: &Urn| homes.contains(&home(urn)?).then(|| ops::rehomed(urn, to))))
 }

@@ -2,6 +2,7 @@
 
 use jiff::SignedDuration;
 
+#[cfg_attr(not(unix), expect(dead_code, reason = "only Unix hosts tell"))]
 pub(super) enum Process {
     Running { age: SignedDuration },
     Gone,

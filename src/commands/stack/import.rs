@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use suture_engine::Digest;
 use suture_engine::apply::{Loaded, Target};
-use suture_engine::checkpoint::{Compression, Document, Envelope, Resource, UrnMap};
+use suture_engine::checkpoint::{Compression, Document, Envelope, Resource};
 use suture_engine::json::Style;
 use suture_engine::ops;
 use suture_engine::text::{bullets, count};
@@ -12,7 +12,7 @@ use suture_engine::text::{bullets, count};
 use self::keys::{Adoption, KeyFlags};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{Edit, Session, WriteFlags, rehome};
 use crate::{files, secrets};
 
 /// Replace a stack's state with an export or a checkpoint
@@ -96,26 +96,19 @@ impl Edit for Args {
             ));
             document.retain_pending(|_, _| false);
         }
-        let renames = match target.stack_id() {
-            Some(stack) if self.rewrite_urns => ops::rehome(&mut document, stack)?,
-            Some(stack) => ops::check_belongs(&document, stack).map(|()| UrnMap::default())?,
+        let new_urn = match target.stack_id() {
+            Some(stack) if self.rewrite_urns => rehome(&mut document, stack)?,
+            Some(stack) => ops::check_belongs(&document, stack).map(|()| None)?,
             None if self.rewrite_urns => return Err(Failure::usage("--rewrite-urns needs a stack, not --state-file")),
-            None => UrnMap::default(),
+            None => None,
         };
         // With no URN to go by, a wrong file cannot be told from a right one.
         session.report.is_indirect |= document.is_empty() && !present.is_empty();
         let (context, open_secrets) = (session.context, self.write.open_secrets);
         Adoption { context, target: &target, present: &present, flags: &self.keys, open_secrets, force: self.force }
             .adopt(&mut document, session.report)?;
-        if !renames.is_empty() {
-            secrets::follow(
-                context,
-                &target,
-                &mut document,
-                &|urn| renames.get(urn).cloned(),
-                open_secrets,
-                session.report,
-            )?;
+        if let Some(new_urn) = new_urn {
+            secrets::follow(context, &target, &mut document, &new_urn, open_secrets, session.report)?;
         }
 
         if self.force {

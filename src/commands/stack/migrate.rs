@@ -5,12 +5,12 @@ use suture_engine::names::StackRef;
 use suture_engine::secrets::{Census, KeyRequest, NewKey, NewPassphrase, SecretsProvider, rekey, set_provider};
 use suture_engine::text::count;
 
-use super::{init, rename};
+use super::init;
 use crate::cli::Place;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::secrets::{self, SettingsFile};
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{Edit, Session, WriteFlags, rehome};
 
 /// Copy a stack from another backend into the current one
 ///
@@ -134,12 +134,11 @@ impl Args {
     ) -> Result<()> {
         let Some((from, to)) = &self.stacks else { return Ok(()) };
         let (context, source) = (session.context, Target::Stack(from.clone()));
-        let before = state.clone();
-        let new_urn = rename::rehome(state, to)?;
+        let new_urn = rehome(state, to.id())?;
         if old != Some(&new.provider) && Census::of(state).encrypted > 0 {
             let (old_key, new_key) = (secrets::key(context, &source, state)?, context.keyring().open(new)?);
-            rekey(state, &*old_key, &*new_key, &new_urn).map_err(secrets::failed(&source))?;
-        } else if !state.is_identical(&before) {
+            rekey(state, &*old_key, &*new_key, &|urn| new_urn.as_ref()?(urn)).map_err(secrets::failed(&source))?;
+        } else if let Some(new_urn) = new_urn {
             secrets::follow(context, &source, state, &new_urn, self.write.open_secrets, session.report)?;
         }
         set_provider(state, Some(&new.provider));

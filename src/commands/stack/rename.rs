@@ -1,21 +1,17 @@
 mod hosted;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use hosted::AnyBackend;
 use suture_engine::apply::{OtherFile, Target};
 use suture_engine::backend::{BackendError, Stack};
-use suture_engine::checkpoint::Document;
 use suture_engine::names::StackRef;
-use suture_engine::ops;
 use suture_engine::text::count;
-use suture_engine::urn::Urn;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::secrets;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{Edit, Session, WriteFlags, rehome};
 
 /// Rename a stack, or move it to another project
 ///
@@ -101,7 +97,7 @@ impl Args {
     /// Done under the old name, whose settings file may hold the only key.
     fn rewrite_urns(&self, session: &mut Session<'_>, source: &Target, to: &Stack) -> Result<()> {
         let document = session.transaction.document_mut(source)?;
-        let new_urn = rehome(document, to)?;
+        let Some(new_urn) = rehome(document, to.id())? else { return Ok(()) };
         secrets::follow(session.context, source, document, &new_urn, self.write.open_secrets, session.report)
     }
 }
@@ -113,16 +109,6 @@ fn check_free(session: &Session<'_>, name: &Stack) -> Result<()> {
         return Err(Failure::new(format!("a stack named {name} already exists")));
     }
     Ok(())
-}
-
-/// Gives the state the URNs of `to`, and returns what those inside its secrets are to become.
-pub(super) fn rehome<'a>(document: &mut Document, to: &'a Stack) -> Result<impl Fn(&Urn) -> Option<Urn> + use<'a>> {
-    let homes: BTreeSet<_> = ops::rehome(document, to.id())?.keys().filter_map(home).collect();
-    Ok(move |urn: &Urn| homes.contains(&home(urn)?).then(|| ops::rehomed(urn, to.id())))
-}
-
-fn home(urn: &Urn) -> Option<(String, String)> {
-    urn.parts().map(|parts| (parts.stack.to_owned(), parts.project.to_owned()))
 }
 
 /// Where the settings file is and will be. The project file may have its new name already.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use parser::Parser;
 use suture_engine::apply::Target;
-use suture_engine::text::{self, count};
+use suture_engine::text::count;
 use suture_engine::{Digest, plan, verify};
 
 use crate::context::Context;
@@ -57,7 +57,7 @@ impl Edit for Args {
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
         let lines = self.lines(context)?;
-        let (mut parser, mut places, mut targets) = (Parser::new(), Vec::new(), Vec::new());
+        let (mut parser, mut places, mut targets) = (Parser::new(&self.write), Vec::new(), Vec::new());
         for line in &lines {
             let at_line = at_line(&self.plan, line.number);
             let Some((mut edit, place)) = parser.parse(&line.words).map_err(&at_line)? else { continue };
@@ -126,15 +126,11 @@ impl Edit for Args {
 impl Args {
     fn lines(&self, context: &Context) -> Result<Vec<plan::Line>> {
         let name = files::name(&self.plan);
-        if files::is_stdin(&self.plan) && context.place.state_file.as_deref().is_some_and(files::is_stdin) {
-            return Err(Failure::usage("the plan and the state cannot both come from standard input"));
-        }
-        let bytes = files::read(&self.plan, &context.limits())?;
-        if bytes.is_empty() {
+        let text = files::read_text(&self.plan, &context.limits())?;
+        if text.is_empty() {
             return Err(Failure::new(format!("{name} is empty, so whatever was to write the plan may have failed"))
                 .hint("a plan with nothing to do still holds a comment or a blank line"));
         }
-        let text = text::decode(bytes).map_err(|error| Failure::from(error).within(&name))?;
         plan::split(&text).map_err(|error| {
             let failure = Failure::from(error);
             Failure { hints: failure.hints, ..Failure::usage(format!("{name}, {}", failure.message)) }

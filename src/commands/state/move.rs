@@ -209,7 +209,10 @@ impl Args {
         report.is_indirect |= selected.is_indirect;
         // A pattern catches providers by the way, and those in use are copied in any case.
         if selected.is_indirect && !selected.entries.iter().all(|id| document[*id].is_provider()) {
-            selected.entries.retain(|id| !document[*id].is_provider());
+            let matches = selectors.iter().flat_map(|selector| select(document, Some(selector), &Filter::default()));
+            let named: Vec<EntryId> =
+                matches.filter(|found| !found.is_pattern).flat_map(|found| found.entries).collect();
+            selected.entries.retain(|id| !document[*id].is_provider() || named.contains(id));
         }
         Ok(selected.entries)
     }

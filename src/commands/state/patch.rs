@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jsonptr::PointerBuf;
 use suture_engine::Digest;
@@ -6,8 +6,7 @@ use suture_engine::apply::Target;
 use suture_engine::edit::Patch;
 use suture_engine::secrets::{self, Census};
 use suture_engine::select::Selector;
-use suture_engine::text::{self, count};
-use zeroize::Zeroizing;
+use suture_engine::text::count;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -47,7 +46,7 @@ impl Edit for Args {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        let json = read_text(context, &self.file)?;
+        let json = files::read_text(&self.file, &context.limits())?;
         self.input = if self.file.is_file() { Input::Known(Digest::of(json.as_bytes())) } else { Input::Private };
         self.patch = Patch::parse(&json).map_err(|error| Failure::from(error).within(files::name(&self.file)))?;
         Ok(vec![context.target()?])
@@ -59,9 +58,16 @@ impl Edit for Args {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (action, result) = ("patch".to_owned(), "Patched".to_owned());
-        Patching { patch: &self.patch, selector: &self.selector, filter: &self.filter, action, result }
-            .run(session)
-            .map(drop)
+        Patching {
+            patch: &self.patch,
+            selector: &self.selector,
+            filter: &self.filter,
+            flags: &self.write,
+            action,
+            result,
+        }
+        .run(session)
+        .map(drop)
     }
 }
 
@@ -70,6 +76,7 @@ pub(super) struct Patching<'a> {
     pub patch: &'a Patch,
     pub selector: &'a Selector,
     pub filter: &'a FilterArgs,
+    pub flags: &'a WriteFlags,
     /// For the journal, to be followed by names. It must not hold a value.
     pub action: String,
     /// For the user, to be followed by a count.
@@ -90,7 +97,7 @@ impl Patching<'_> {
         }
 
         let after = document.clone();
-        crate::secrets::check_new_ciphertext(context, &target, &before, &after, false)?;
+        crate::secrets::check_new_ciphertext(context, &target, &before, &after, self.flags.open_secrets)?;
         session.report.has_sealed_secret |=
             changed.iter().any(|id| !secrets::ciphertexts(&before[*id]).eq(secrets::ciphertexts(&after[*id])));
         editor::warn_of_consequences(&before, &after, session.report);
@@ -103,14 +110,6 @@ impl Patching<'_> {
         }
         Ok(changed.len())
     }
-}
-
-pub(super) fn read_text(context: &Context, path: &Path) -> Result<Zeroizing<String>> {
-    if files::is_stdin(path) && context.place.state_file.as_deref().is_some_and(files::is_stdin) {
-        return Err(Failure::usage("standard input cannot hold both the state and the change"));
-    }
-    let text = text::decode(files::read(path, &context.limits())?);
-    text.map(Zeroizing::new).map_err(|error| Failure::from(error).within(files::name(path)))
 }
 
 pub(super) fn parse_pointer(text: &str) -> Result<PointerBuf, &'static str> {

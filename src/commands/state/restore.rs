@@ -4,12 +4,11 @@ use suture_engine::diff::{Diff, ResourceKind};
 use suture_engine::history::{Timeline, Version};
 use suture_engine::ops;
 use suture_engine::text::bullets;
-use suture_engine::urn::Urn;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::secrets;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{Edit, Session, WriteFlags, rehome};
 
 /// Make an earlier version the stack's state
 ///
@@ -55,10 +54,17 @@ impl Edit for Args {
         match ops::check_belongs(&document, stack.id()) {
             Ok(()) => session.transaction.restore(&target, bytes)?,
             Err(_) if self.rewrite_urns => {
-                let renames = ops::rehome(&mut document, stack.id())?;
+                if let Some(new_urn) = rehome(&mut document, stack.id())? {
+                    secrets::follow(
+                        context,
+                        &target,
+                        &mut document,
+                        &new_urn,
+                        self.write.open_secrets,
+                        session.report,
+                    )?;
+                }
                 document.set_stack_label(stack.id());
-                let new_urn = |urn: &Urn| renames.get(urn).cloned();
-                secrets::follow(context, &target, &mut document, &new_urn, false, session.report)?;
                 session.transaction.replace(&target, document)?;
             }
             Err(foreign) => return Err(Failure::from(foreign).within(version)),

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jsonptr::PointerBuf;
 use suture_engine::apply::Target;
@@ -7,7 +7,7 @@ use suture_engine::json::quote;
 use suture_engine::select::Selector;
 use zeroize::Zeroizing;
 
-use super::patch::{Patching, parse_pointer, read_text};
+use super::patch::{Patching, parse_pointer};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::files;
@@ -67,7 +67,7 @@ impl Edit for Args {
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
         let given = Zeroizing::new(self.value.take().unwrap_or_default());
         let file = self.file.clone().or_else(|| (*given == "-").then(|| "-".into()));
-        let read = file.as_deref().map(|path| read_text(context, path)).transpose()?;
+        let read = file.as_deref().map(|path| read_value(context, path)).transpose()?;
         self.input = if read.is_some() || self.secret { Input::Private } else { Input::None };
         let text = read.as_ref().map_or(given.as_str(), |text| {
             text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line))
@@ -87,8 +87,24 @@ impl Edit for Args {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (action, result) = (format!("set {} in", self.pointer), format!("Set {} in", self.pointer));
-        Patching { patch: &self.patch, selector: &self.selector, filter: &self.filter, action, result }
-            .run(session)
-            .map(drop)
+        Patching {
+            patch: &self.patch,
+            selector: &self.selector,
+            filter: &self.filter,
+            flags: &self.write,
+            action,
+            result,
+        }
+        .run(session)
+        .map(drop)
     }
+}
+
+fn read_value(context: &Context, path: &Path) -> Result<Zeroizing<String>> {
+    let text = files::read_text(path, &context.limits())?;
+    if text.is_empty() && (files::is_stdin(path) || !path.is_file()) {
+        let message = format!("{} is empty, so whatever was to write the value may have failed", files::name(path));
+        return Err(Failure::new(message).hint("for an empty string, give '' as the value, with --string"));
+    }
+    Ok(text)
 }

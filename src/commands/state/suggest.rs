@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use suture_engine::suggest::{Doubt, DoubtKind, Evidence, Match, Preview, Suggestion, suggest};
-use suture_engine::text::{self, count};
+use suture_engine::text::count;
 
 use crate::commands::Verb;
 use crate::context::Context;
@@ -62,9 +62,8 @@ impl Verb for Args {
 }
 
 fn read_preview(context: &Context, path: &Path) -> Result<Preview> {
-    let bytes = files::read(path, &context.limits())?;
-    let parse = || Ok(Preview::parse(&text::decode(bytes)?)?);
-    parse().map_err(|failure: Failure| failure.within(files::name(path)))
+    Preview::parse(&files::read_text(path, &context.limits())?)
+        .map_err(|error| Failure::from(error).within(files::name(path)))
 }
 
 fn write_plan(out: &mut dyn Write, palette: Palette, stack: &str, suggestion: &Suggestion) -> io::Result<()> {

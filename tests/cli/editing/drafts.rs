@@ -58,6 +58,14 @@ fn what_a_kill_leaves_becomes_a_draft_at_the_next_edit() {
 }
 
 #[test]
+fn a_killed_edit_whose_draft_cannot_be_stored_is_reported() {
+    let sandbox = sandbox();
+    open_edit(&sandbox).kill();
+    let not_a_folder = sandbox.write("state", "");
+    edit(&sandbox, "true").env("XDG_STATE_HOME", not_a_folder).passphrase().ok().says("could not be stored");
+}
+
+#[test]
 fn a_failed_editor_a_lost_lock_and_a_broken_text_all_keep_the_work() {
     for (mishap, code) in [("exit 3", 1), ("rm -r ../backend/.pulumi/locks/*", 75), (r#"echo oops >>"$1""#, 1)] {
         let sandbox = sandbox();

@@ -102,3 +102,26 @@ fn pulumi_reads_a_secret_that_was_changed_from_inside() {
     sandbox.suture(["state", "set", urn, "/inputs/admin/user", "root-2", "--string", "--yes"]).passphrase().ok();
     sandbox.pulumi(["stack", "export", "--show-secrets"]).ok().says("root-2").says("5678");
 }
+
+#[test]
+fn a_value_is_not_emptied_by_standard_input_that_brings_nothing() {
+    let sandbox = Sandbox::with(&State::new().custom("A").input("token", "old"));
+    let set = "set A /inputs/token - --string --yes";
+    sandbox.words(&format!("state {set}")).stdin("").code(1).says("standard input is empty");
+    sandbox.words("state apply - --yes").stdin(set).code(2).says("line 1").says("only once");
+    sandbox.write("twice.plan", format!("{set}\n{set}\n"));
+    sandbox.words("state apply twice.plan --yes").stdin("new").code(2).says("line 2").says("only once");
+    assert_eq!(sandbox.resource("dev", "A")["inputs"]["token"], "old");
+
+    sandbox.words(&format!("state {set}")).stdin("\n").ok();
+    assert_eq!(sandbox.resource("dev", "A")["inputs"]["token"], "");
+}
+
+#[test]
+fn open_secrets_insists_that_pasted_ciphertext_opens() {
+    let sandbox = Sandbox::with(&State::new().custom("A"));
+    let pasted = secret(json!("new"));
+    let set = || sandbox.words("state set A /inputs/token --open-secrets --yes").args([pasted.to_string()]);
+    set().code(1).says("passphrase");
+    set().passphrase().ok();
+}

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{column, log, name_of, record_run, things};
-use crate::support::{Sandbox, State, reference};
+use crate::support::{Sandbox, State, reference, reveal, secret};
 
 /// anomalyco/sst#6535.
 #[test]
@@ -80,6 +80,20 @@ fn a_version_from_before_the_stack_was_renamed_needs_its_urns_rewritten() {
     sandbox.words(&restore).code(1).says("--rewrite-urns");
     sandbox.words(&restore).args(["--rewrite-urns"]).ok();
     assert_eq!(sandbox.checkpoint_text("dev"), state("dev").checkpoint());
+}
+
+#[test]
+fn references_inside_secrets_are_rewritten_too_even_to_what_is_gone() {
+    let gone = |stack| reference(&State::of(stack).urn("gone"));
+    let old = State::of("old").custom("A").input("x", secret(gone("old")));
+    let sandbox = Sandbox::with(&things("A"));
+    record_run(&sandbox, 1, &old, "succeeded");
+    let restore = format!("state restore {} --yes --rewrite-urns --open-secrets", name_of(&log(&sandbox)[1]));
+    sandbox.words(&restore).code(1).says("passphrase");
+    for command in [&restore, "stack import --rewrite-urns"] {
+        sandbox.words(command).stdin(old.export()).passphrase().ok();
+        assert_eq!(reveal(&sandbox.resource("dev", "A")["inputs"]["x"]), gone("dev"), "{command}");
+    }
 }
 
 #[test]

@@ -179,3 +179,11 @@ fn secrets_follow_renames_before_and_after_a_move_in_one_plan() {
     assert_eq!(inside("net", "B"), sandbox.resource("net", "second")["urn"]);
     assert_eq!(inside("dev", "stays"), "urn:pulumi:net::shop::demo:index:Group$demo:index:Thing::first");
 }
+
+#[test]
+fn a_provider_named_beside_a_pattern_is_not_passed_over() {
+    let sandbox = with_net(&State::new().provider("eu", "1").provider("web-provider", "2").custom("web"));
+    sandbox.refuses(sandbox.words("state move --dest net web* eu --yes"), 1).says("cannot be moved by itself");
+    sandbox.words("state move --dest net web* --yes").ok();
+    assert_eq!(sandbox.names("net"), ["shop-net", "web"]);
+}

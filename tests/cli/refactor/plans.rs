@@ -1,7 +1,7 @@
 //! `state apply`.
 
 use super::{apply, state};
-use crate::support::{Sandbox, State, files_under, utf16};
+use crate::support::{Sandbox, State, files_under, reference, secret, utf16};
 
 fn three_stacks() -> Sandbox {
     let stack = |name: &str| State::of(name).custom("a").custom("b").depends_on(["a"]);
@@ -144,7 +144,7 @@ fn a_plan_filters_a_state_from_stdin() {
     sandbox.write("my.plan", "rename a x\nretype x demo:index:Other");
     let output = state(&sandbox, "apply my.plan --state-file -").stdin(State::new().custom("a").checkpoint()).ok();
     output.says("demo:index:Other::x");
-    state(&sandbox, "apply - --state-file -").stdin("rename a x").code(2).says("cannot both");
+    state(&sandbox, "apply - --state-file -").stdin("rename a x").code(2).says("only once");
 }
 
 #[test]
@@ -156,4 +156,16 @@ fn moves_repairs_and_pending_operations_are_steps_too() {
     apply(&sandbox, plan.trim_end_matches("pending list")).ok();
     assert_eq!(sandbox.names("dev"), ["shop-dev", "a", "b"]);
     assert_eq!(sandbox.resource("test", "d")["id"], "7");
+}
+
+#[test]
+fn the_flags_of_apply_reach_its_lines() {
+    let sandbox = Sandbox::with(&State::new().custom("a").depends_on(["gone"]).custom("n").pending("creating"));
+    sandbox.write("my.plan", "repair");
+    state(&sandbox, "apply my.plan --yes").terminal().finish().ok().never_says("What became of");
+
+    let source = State::new().custom("a").custom("c");
+    let source = source.clone().custom("b").input("x", secret(reference(&source.urn("a"))));
+    let sandbox = Sandbox::with(&source).and(&State::of("net"));
+    apply(&sandbox, "rename a x\nmove --dest net c").args(["--open-secrets"]).code(1).says("passphrase");
 }

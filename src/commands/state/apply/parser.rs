@@ -6,7 +6,7 @@ use clap::{Args, Command, FromArgMatches, Subcommand};
 use crate::cli::{Global, Place};
 use crate::commands::state;
 use crate::failure::{Failure, Result};
-use crate::write::Edit;
+use crate::write::{Edit, WriteFlags};
 
 /// These work on a whole state or its past, or wait for a person, so they are no step of something larger.
 const NOT_STEPS: [&str; 6] = ["apply", "edit", "undo", "restore", "recover", "upgrade"];
@@ -19,8 +19,14 @@ pub struct Parser {
 }
 
 impl Parser {
-    pub fn new() -> Self {
+    /// Each line has the `--yes` and `--open-secrets` of the `plan`.
+    pub fn new(plan: &WriteFlags) -> Self {
         let state = state::Command::augment_subcommands(Command::new("suture state").no_binary_name(true));
+        let inherited = [("yes", plan.yes), ("open_secrets", plan.open_secrets)];
+        let state = inherited
+            .iter()
+            .filter(|(_, is_given)| *is_given)
+            .fold(state, |state, (flag, _)| with_flag_on(state, flag));
         // With the global flags on each verb, clap has none to carry down and back up for every line.
         let with_globals = |verb: Command| match verb.has_subcommands() {
             true => Global::augment_args(verb),
@@ -83,6 +89,12 @@ impl Parser {
         }
         if words.is_empty() { Err(Failure::usage("the line names no command")) } else { Ok(words) }
     }
+}
+
+fn with_flag_on(command: Command, flag: &str) -> Command {
+    command
+        .mut_args(|argument| if argument.get_id() == flag { argument.default_value("true") } else { argument })
+        .mut_subcommands(|verb| with_flag_on(verb, flag))
 }
 
 /// `set -euo pipefail` asks a script to stop at the first error, as a plan does anyway.
