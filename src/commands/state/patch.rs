@@ -57,39 +57,26 @@ impl Edit for Args {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (action, result) = ("patch".to_owned(), "Patched".to_owned());
-        Patching {
-            patch: &self.patch,
-            selector: &self.selector,
-            filter: &self.filter,
-            flags: &self.write,
-            action,
-            result,
-        }
-        .run(session)
-        .map(drop)
+        let patching = Patching { selector: &self.selector, filter: &self.filter, flags: &self.write };
+        patching.run(session, &self.patch, "patch", "Patched").map(drop)
     }
 }
 
 /// What `set`, `unset` and `patch` share.
 pub(super) struct Patching<'a> {
-    pub patch: &'a Patch,
     pub selector: &'a Selector,
     pub filter: &'a FilterArgs,
     pub flags: &'a WriteFlags,
-    /// For the journal, to be followed by names. It must not hold a value.
-    pub action: String,
-    /// For the user, to be followed by a count.
-    pub result: String,
 }
 
 impl Patching<'_> {
-    /// Returns how many resources changed.
-    pub fn run(self, session: &mut Session<'_>) -> Result<usize> {
+    /// Returns how many resources changed. `action` goes into the journal before their names, so it must not hold a
+    /// value; `result` is shown before their count.
+    pub fn run(self, session: &mut Session<'_>, patch: &Patch, action: &str, result: &str) -> Result<usize> {
         let entries = session.select(std::slice::from_ref(self.selector), self.filter, Copies::Live)?.entries;
         let (context, target, before) = (session.context, session.target()?, session.document()?.clone());
         let document = session.document_mut()?;
-        let changed = self.patch.apply(document, &entries, &editor::key(context, &target, &before))?;
+        let changed = patch.apply(document, &entries, &editor::key(context, &target, &before))?;
         if secrets::provider_of(&before).is_ok_and(|provider| provider.is_none())
             && Census::of(document).encrypted > Census::of(&before).encrypted
         {
@@ -103,10 +90,7 @@ impl Patching<'_> {
         editor::warn_of_consequences(&before, &after, session.report);
         if !changed.is_empty() {
             let names = summarised(changed.iter().map(|id| before[*id].name()));
-            session.done(
-                format!("{} {names}", self.action),
-                format!("{} {}", self.result, count(changed.len(), "resource")),
-            );
+            session.done(format!("{action} {names}"), format!("{result} {}", count(changed.len(), "resource")));
         }
         Ok(changed.len())
     }

@@ -87,16 +87,8 @@ impl Edit for Args {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (action, result) = (format!("set {} in", self.pointer), format!("Set {} in", self.pointer));
-        Patching {
-            patch: &self.patch,
-            selector: &self.selector,
-            filter: &self.filter,
-            flags: &self.write,
-            action,
-            result,
-        }
-        .run(session)
-        .map(drop)
+        let patching = Patching { selector: &self.selector, filter: &self.filter, flags: &self.write };
+        patching.run(session, &self.patch, &action, &result).map(drop)
     }
 }
 

@@ -37,10 +37,8 @@ impl Edit for Args {
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (patch, pointer) = (&Patch::unset(self.pointer.clone()), &self.pointer);
         let (action, result) = (format!("unset {pointer} in"), format!("Removed {pointer} from"));
-        if (Patching { patch, selector: &self.selector, filter: &self.filter, flags: &self.write, action, result })
-            .run(session)?
-            == 0
-        {
+        let patching = Patching { selector: &self.selector, filter: &self.filter, flags: &self.write };
+        if patching.run(session, patch, &action, &result)? == 0 {
             session.report.warn(format!("no selected resource has {pointer}"));
         }
         Ok(())
