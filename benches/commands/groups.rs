@@ -1,7 +1,7 @@
 //! What is compared with what, and the target of each comparison.
 
-use crate::report::{Report, Side, Target};
-use crate::runner::Runner;
+use crate::report::{Report, Row, Side, Target};
+use crate::runner::{Memory, Runner};
 use crate::stacks::{Format, SERVICE_SIZE, Shape, State};
 use crate::work::Verb::{self, *};
 use crate::work::Work::{self, Pulumi, Suture};
@@ -13,7 +13,7 @@ const SMOKE_DIVISOR: usize = 100;
 
 type Group = (&'static str, fn(&mut Bench));
 
-pub const GROUPS: [Group; 10] = [
+pub const GROUPS: [Group; 11] = [
     ("small", |bench| bench.edits(&[100, 1000])),
     ("large", |bench| bench.edits(&[LARGE])),
     ("copy", Bench::copy),
@@ -23,6 +23,7 @@ pub const GROUPS: [Group; 10] = [
     ("lsp", |bench| bench.on_large(Diagnostics, Suture(Verify), Target::Within(2.0))),
     ("formats", Bench::formats),
     ("scale", Bench::scale),
+    ("idle", Bench::scale_from_idle),
     ("chain", |bench| bench.growth(Shape::Chain, &[Verify, List, Rename, DeleteWithDependents, Repair])),
 ];
 
@@ -71,6 +72,12 @@ impl Bench {
         self.compare(huge, large, Target::None);
     }
 
+    fn scale_from_idle(&mut self) {
+        self.runner.memory = Memory::Idle;
+        self.scale();
+        self.runner.memory = Memory::Ready;
+    }
+
     fn growth(&mut self, shape: Shape, verbs: &[Verb]) {
         for &verb in verbs {
             let states = [HUGE, LARGE].map(|resources| self.state(resources, shape));
@@ -92,7 +99,7 @@ impl Bench {
         };
         let [ours, other] =
             [(ours, our), (other, its)].map(|((work, state), measurement)| Side { work, state, measurement });
-        self.report.add(ours, other, target);
+        self.report.add(Row { ours, other, target, memory: self.runner.memory });
     }
 
     fn state(&self, resources: usize, shape: Shape) -> State {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::{self, Formatter};
 
-use crate::runner::Measurement;
+use crate::runner::{Measurement, Memory};
 use crate::stacks::State;
 use crate::work::Work;
 
@@ -28,14 +28,21 @@ pub struct Side {
     pub measurement: Option<Measurement>,
 }
 
+pub struct Row {
+    pub ours: Side,
+    pub other: Side,
+    pub target: Target,
+    pub memory: Memory,
+}
+
 #[derive(Default)]
 pub struct Report {
-    rows: Vec<(Side, Side, Target)>,
+    rows: Vec<Row>,
 }
 
 impl Report {
-    pub fn add(&mut self, ours: Side, other: Side, target: Target) {
-        self.rows.push((ours, other, target));
+    pub fn add(&mut self, row: Row) {
+        self.rows.push(row);
     }
 
     pub fn has_failures(&self) -> bool {
@@ -43,15 +50,16 @@ impl Report {
     }
 
     fn sides(&self) -> impl Iterator<Item = &Side> {
-        self.rows.iter().flat_map(|(ours, other, _)| [ours, other])
+        self.rows.iter().flat_map(|row| [&row.ours, &row.other])
     }
 
     fn times(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "| Work | Resources | Time | Compared with | Its time | Ratio | Target | Result |")?;
         writeln!(f, "|---|---|--:|---|--:|--:|---|---|")?;
-        for (ours, other, target) in &self.rows {
+        for Row { ours, other, target, memory } in &self.rows {
             let baseline = if other.state == ours.state { other.work.to_string() } else { other.state.to_string() };
-            write!(f, "| {} | {} | {} | {baseline} | {} | ", ours.work, ours.state, time(ours), time(other))?;
+            let idle = if *memory == Memory::Idle { ", idle memory" } else { "" };
+            write!(f, "| {} | {}{idle} | {} | {baseline} | {} | ", ours.work, ours.state, time(ours), time(other))?;
             let (Some(our), Some(its)) = (ours.measurement, other.measurement) else {
                 writeln!(f, "| | failed |")?;
                 continue;

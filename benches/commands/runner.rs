@@ -22,6 +22,14 @@ const MOST_ROUNDS: usize = 31;
 /// A smaller state fits in the memory that the sample before it freed.
 const NEEDS_FRESH_MEMORY: u64 = 100_000_000;
 
+/// A virtual machine may give idle memory back to its host, and whoever touches it next waits for its return.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    /// Touched and freed before each large sample, so that it finds its memory ready as a small one does.
+    Ready,
+    Idle,
+}
+
 #[derive(Clone, Copy)]
 pub struct Measurement {
     /// The median.
@@ -57,6 +65,7 @@ pub struct Runner {
     scratch: TempDir,
     pulumi: PathBuf,
     is_smoke: bool,
+    pub memory: Memory,
     /// Where each state's untouched backend is, and its size.
     originals: HashMap<State, (PathBuf, u64)>,
 }
@@ -69,7 +78,7 @@ impl Runner {
         fs::write(scratch.path().join("shop/Pulumi.yaml"), "name: shop\nruntime: python\n")?;
         let tools = PathBuf::from(env::var_os("SUTURE_TEST_TOOLS").unwrap_or("/opt/suture-ci".into()));
         let pulumi = tools.join("pulumi/bin/pulumi");
-        Ok(Self { scratch, pulumi, is_smoke, originals: HashMap::new() })
+        Ok(Self { scratch, pulumi, is_smoke, memory: Memory::Ready, originals: HashMap::new() })
     }
 
     /// Samples the tasks in turns, so that a machine whose speed drifts is the same for all. A failure is printed.
@@ -134,8 +143,8 @@ impl Runner {
             fs::remove_dir_all(&backend)?;
         }
         copy_synced(original, &backend)?;
-        if size > NEEDS_FRESH_MEMORY {
-            reclaim_from_host(3 * size as usize);
+        if self.memory == Memory::Ready && size > NEEDS_FRESH_MEMORY {
+            drop(std::hint::black_box(vec![1_u8; 3 * size as usize]));
         }
 
         let words = [wrapper, &self.words(work, state)].concat();
@@ -209,11 +218,6 @@ impl Runner {
     fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
     }
-}
-
-/// A virtual machine may give idle memory back to its host, and whoever touches it next waits for its return.
-fn reclaim_from_host(length: usize) {
-    drop(std::hint::black_box(vec![1_u8; length]));
 }
 
 fn copy_synced(from: &Path, to: &Path) -> io::Result<()> {
