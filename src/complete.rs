@@ -50,7 +50,7 @@ fn typed_context() -> Option<Context> {
     let ui = Ui::new(&global);
     let context = Context::new(global, ui).ok()?;
     let is_local = match &context.place.state_file {
-        Some(path) => !files::is_stdin(path) && path.is_file(),
+        Some(path) => files::is_regular(path),
         None => context.backend_url().ok()?.scheme() == Some("file"),
     };
     is_local.then_some(context)

@@ -16,6 +16,11 @@ pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Whether it can be read again with the same result, unlike stdin or a pipe.
+pub fn is_regular(path: &Path) -> bool {
+    !is_stdin(path) && path.is_file()
+}
+
 /// A path for a message.
 pub fn name(path: &Path) -> String {
     if is_stdin(path) { "standard input".to_owned() } else { path.display().to_string() }

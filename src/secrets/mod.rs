@@ -73,13 +73,15 @@ pub fn seal(context: &Context, target: &Target, document: &mut Document) -> Resu
 }
 
 /// Refuses ciphertext that `after` has and `before` had not, if the key does not open it: one such secret makes the whole
-/// state unreadable to Pulumi. Unless `must_open`, the key is used only if it can be had unasked.
+/// state unreadable to Pulumi. Unless `must_open`, the key is used only if it can be had unasked, and else the report
+/// says so.
 pub fn check_new_ciphertext(
     context: &Context,
     target: &Target,
     before: &Document,
     after: &Document,
     must_open: bool,
+    report: &mut Report,
 ) -> Result<()> {
     let new = secrets::new_ciphertexts(before, after);
     let Some(request) = (!new.is_empty()).then(|| request(context, target, after).ok()).flatten() else {
@@ -87,7 +89,15 @@ pub fn check_new_ciphertext(
     };
     let key =
         if must_open { Some(context.keyring().open(&request)?) } else { context.keyring().open_unasked(&request) };
-    let opened = key.map(|key| key.decrypt(&new.iter().map(AsRef::as_ref).collect::<Vec<_>>())).transpose();
+    let Some(key) = key else {
+        report.warn(format!(
+            "did not check that the key of {target} opens {}, and Pulumi cannot load a state with one that it does not; \
+             to check, pass --open-secrets or set the stack's passphrase",
+            count(new.len(), "new secret"),
+        ));
+        return Ok(());
+    };
+    let opened = key.decrypt(&new.iter().map(AsRef::as_ref).collect::<Vec<_>>());
     opened.map(drop).map_err(|error| Failure::from(error).within(format_args!("new ciphertext for {target}")))
 }
 

@@ -47,7 +47,8 @@ impl Edit for Args {
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
         let json = files::read_text(&self.file, &context.limits())?;
-        self.input = if self.file.is_file() { Input::Known(Digest::of(json.as_bytes())) } else { Input::Private };
+        self.input =
+            if files::is_regular(&self.file) { Input::Known(Digest::of(json.as_bytes())) } else { Input::Private };
         self.patch = Patch::parse(&json).map_err(|error| Failure::from(error).within(files::name(&self.file)))?;
         Ok(vec![context.target()?])
     }
@@ -84,7 +85,14 @@ impl Patching<'_> {
         }
 
         let after = document.clone();
-        crate::secrets::check_new_ciphertext(context, &target, &before, &after, self.flags.open_secrets)?;
+        crate::secrets::check_new_ciphertext(
+            context,
+            &target,
+            &before,
+            &after,
+            self.flags.open_secrets,
+            session.report,
+        )?;
         session.report.has_sealed_secret |=
             changed.iter().any(|id| !secrets::ciphertexts(&before[*id]).eq(secrets::ciphertexts(&after[*id])));
         editor::warn_of_consequences(&before, &after, session.report);

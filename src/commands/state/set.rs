@@ -94,7 +94,7 @@ impl Edit for Args {
 
 fn read_value(context: &Context, path: &Path) -> Result<Zeroizing<String>> {
     let text = files::read_text(path, &context.limits())?;
-    if text.is_empty() && (files::is_stdin(path) || !path.is_file()) {
+    if text.is_empty() && !files::is_regular(path) {
         let message = format!("{} is empty, so whatever was to write the value may have failed", files::name(path));
         return Err(Failure::new(message).hint("for an empty string, give '' as the value, with --string"));
     }

@@ -125,3 +125,11 @@ fn open_secrets_insists_that_pasted_ciphertext_opens() {
     set().code(1).says("passphrase");
     set().passphrase().ok();
 }
+
+#[test]
+fn pasted_ciphertext_that_was_not_checked_is_warned_of() {
+    let sandbox = Sandbox::with(&State::new().custom("A"));
+    let set = |value| sandbox.words("state set A /inputs/token --yes").args([secret(json!(value)).to_string()]);
+    set("one").ok().says("did not check that the key");
+    set("two").passphrase().ok().never_says("did not check");
+}

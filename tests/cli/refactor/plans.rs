@@ -108,6 +108,17 @@ fn a_plan_whose_patch_has_changed_is_another_plan() {
 }
 
 #[test]
+fn a_patch_from_stdin_is_never_known_again_even_beside_a_file_named_dash() {
+    let sandbox = three_stacks();
+    sandbox.write("-", "");
+    sandbox.write("fix.plan", "patch a -");
+    for _ in 0..2 {
+        let patch = r#"[{"op": "add", "path": "/inputs", "value": {"size": 1}}]"#;
+        sandbox.words("state apply fix.plan --yes").stdin(patch).ok().never_says("already applied");
+    }
+}
+
+#[test]
 fn no_bytes_is_an_error_but_no_commands_is_not() {
     let sandbox = three_stacks();
     apply(&sandbox, "").code(1).says("standard input is empty");

@@ -67,11 +67,10 @@ impl Adoption<'_> {
                 set_provider(document, own.or(Some(imported).filter(|imported| self.can_use(imported))).as_ref());
             }
             Some(imported) if self.is_stacks_key(&imported, own.as_ref()) => {
-                let checked = || {
-                    secrets::check_new_ciphertext(self.context, self.target, self.present, document, self.open_secrets)
-                };
+                let Self { context, target, present, open_secrets, .. } = *self;
                 if !self.force {
-                    checked().map_err(|failure| failure.hint(WITH_PLAINTEXT))?;
+                    secrets::check_new_ciphertext(context, target, present, document, open_secrets, report)
+                        .map_err(|failure| failure.hint(WITH_PLAINTEXT))?;
                 }
             }
             Some(imported) => self.take_over(document, imported, own, report)?,
