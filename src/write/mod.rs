@@ -11,7 +11,7 @@ pub use renames::rehome;
 pub use report::Report;
 #[cfg(test)]
 pub use report::WriteOutcome;
-pub use session::{Session, summarised};
+pub use session::{Session, resources_were, summarised};
 use suture_engine::Digest;
 use suture_engine::apply::{Target, Transaction, Verified};
 

@@ -3,6 +3,7 @@
 use suture_engine::apply::{Target, Transaction};
 use suture_engine::checkpoint::Document;
 use suture_engine::select::Selector;
+use suture_engine::text::count;
 
 use super::Report;
 use crate::context::Context;
@@ -62,4 +63,9 @@ pub fn summarised<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
         ..=3 => names.collect::<Vec<_>>().join(", "),
         many => format!("{many} resources"),
     }
+}
+
+/// A result for the user: `Resource renamed`, as Pulumi says, or `3 resources renamed`.
+pub fn resources_were(resources: usize, what: &str) -> String {
+    if resources == 1 { format!("Resource {what}") } else { format!("{} {what}", count(resources, "resource")) }
 }

@@ -5,7 +5,7 @@ use suture_engine::text::bullets;
 
 use crate::failure::Result;
 use crate::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Make Pulumi forget resources, leaving the real objects alone
 ///
@@ -71,7 +71,7 @@ impl Edit for Args {
                 session.report.warn(format!("{what}:{}", bullets(urns.iter())));
             }
         }
-        let result = super::rename::result(deleted.resources.len(), "deleted");
+        let result = resources_were(deleted.resources.len(), "deleted");
         session
             .done(format!("delete {}", summarised(deleted.resources.iter().map(|resource| resource.name()))), result);
         Ok(())

@@ -1,11 +1,10 @@
 use suture_engine::checkpoint::EntryId;
 use suture_engine::ops;
 use suture_engine::select::{Selector, Template};
-use suture_engine::text::count;
 
 use crate::failure::{Failure, Result};
 use crate::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 pub(super) const CHANGE_THE_PROGRAM: &str = "the program must say the same, or the next update replaces the resource";
 
@@ -56,7 +55,7 @@ impl Edit for Args {
         }
         let new = self.name.as_ref().filter(|_| old.len() > 1).unwrap_or(&names[0].1);
         let operation = format!("rename {} to {new}", summarised(old.iter().map(|urn| urn.name())));
-        session.done(operation, result(old.len(), "renamed"));
+        session.done(operation, resources_were(old.len(), "renamed"));
         Ok(())
     }
 }
@@ -88,9 +87,4 @@ impl Args {
         };
         entries.iter().map(new_name).collect()
     }
-}
-
-/// `Resource renamed`, as Pulumi says, or `3 resources renamed`.
-pub(super) fn result(resources: usize, what: &str) -> String {
-    if resources == 1 { format!("Resource {what}") } else { format!("{} {what}", count(resources, "resource")) }
 }

@@ -5,7 +5,7 @@ use suture_engine::urn::Urn;
 
 use crate::failure::{Failure, Result};
 use crate::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Put resources under another parent
 ///
@@ -54,7 +54,7 @@ impl Edit for Args {
         if !followed.is_empty() {
             session.report.hint(super::rename::CHANGE_THE_PROGRAM);
         }
-        session.done(operation, super::rename::result(entries.len(), "reparented"));
+        session.done(operation, resources_were(entries.len(), "reparented"));
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use suture_engine::urn::ProviderRef;
 
 use crate::failure::{Failure, Result};
 use crate::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Point resources at another provider
 ///
@@ -64,7 +64,7 @@ impl Edit for Args {
         }
         let names = summarised(changed.iter().map(|id| document[*id].name()));
         let operation = format!("replace provider {} with {} for {names}", old[0].urn().name(), provider.name());
-        let result = super::rename::result(changed.len(), &format!("pointed at {}", provider.name()));
+        let result = resources_were(changed.len(), &format!("pointed at {}", provider.name()));
         session.done(operation, result);
         Ok(())
     }

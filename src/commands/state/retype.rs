@@ -5,7 +5,7 @@ use suture_engine::text::bullets;
 
 use crate::failure::Result;
 use crate::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Give resources another type
 ///
@@ -63,7 +63,7 @@ impl Edit for Args {
         if !followed.is_empty() {
             session.report.hint(super::rename::CHANGE_THE_PROGRAM);
         }
-        session.done(operation, super::rename::result(entries.len(), "retyped"));
+        session.done(operation, resources_were(entries.len(), "retyped"));
         Ok(())
     }
 }
