@@ -157,15 +157,11 @@ impl<'a> Journal<'a> {
         surplus.iter().rev().try_for_each(|id| self.remove(Status::Done, id))?;
 
         let known: HashSet<&str> = active.iter().chain(&done).chain(&abandoned).map(RecordId::as_str).collect();
-        let long_ago = Timestamp::now() - ORPHAN_AGE;
         // A kept copy has the time of the checkpoint that it was, so the age of a file is that of its id.
-        let old_id = RecordId::new(long_ago, &[]);
-        let is_stale = |key: &Key, modified: Timestamp| match key.name().ends_with(".tmp") {
-            true => modified < long_ago,
-            false => !known.contains(owner(key)) && owner(key) < old_id.as_str(),
-        };
+        let old_id = RecordId::new(Timestamp::now() - ORPHAN_AGE, &[]);
+        let is_stale = |key: &Key| !known.contains(owner(key)) && owner(key) < old_id.as_str();
         let is_pruned = |key: &Key| surplus.iter().any(|id| id.as_str() == owner(key));
-        let mut unwanted = files.iter().filter(|file| is_pruned(&file.key) || is_stale(&file.key, file.modified));
+        let mut unwanted = files.iter().filter(|file| is_pruned(&file.key) || is_stale(&file.key));
         unwanted.try_for_each(|file| self.storage.delete(&file.key))
     }
 }

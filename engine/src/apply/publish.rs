@@ -1,5 +1,7 @@
 //! What a transaction and its recovery share: publishing a record's files, and closing the record.
 
+use std::path::Path;
+
 use super::{ApplyError, FileChange, FileRef, Journal, Options, Record, Status};
 use crate::backend::{Backend, Content, Key, LocalStorage, Precondition, Storage, StorageError};
 
@@ -41,12 +43,23 @@ impl Opened {
     /// `content` is absent for a file that is deleted.
     pub fn publish(&self, index: usize, content: Option<&Content>, when: &Precondition) -> Result<(), StorageError> {
         let file = &self.record.files[index];
+        if let (Some(content), FileRef::Settings(path), Some(origin)) = (content, &file.file, self.renamed_from(file)) {
+            return LocalStorage::around(path).and_then(|(folder, key)| folder.put_like(&key, content, when, origin));
+        }
         with_file(&self.backends[file.backend], &file.file, |storage, key| match (content, &file.file) {
             (None, _) => storage.delete(key),
             (Some(content), FileRef::Key(_)) => {
                 storage.promote(&Journal::new_key(&self.record.id, index), key, content, when)
             }
             (Some(content), FileRef::Settings(_)) => storage.put(key, content, when),
+        })
+    }
+
+    /// The settings file whose content a new file takes over. Deletions are published last, so it is still there.
+    fn renamed_from(&self, new: &FileChange) -> Option<&Path> {
+        self.record.files.iter().find_map(|old| match &old.file {
+            FileRef::Settings(path) if (old.before, old.after, new.before) == (new.after, None, None) => Some(&**path),
+            _ => None,
         })
     }
 

@@ -42,7 +42,9 @@ fn history_backups_tags_settings_and_selection_follow() {
     sandbox.unset_env("PULUMI_STACK");
     sandbox.suture(["stack", "select", "dev"]).ok();
     sandbox.write(sandbox.stored("stacks/shop/dev.pulumi-tags"), r#"{"version":1,"tags":{"team":"web"}}"#);
-    fs::set_permissions(sandbox.checkpoint_path("dev"), fs::Permissions::from_mode(0o600)).unwrap();
+    let own_files = |stack| [sandbox.checkpoint_path(stack), sandbox.project().join(format!("Pulumi.{stack}.yaml"))];
+    let modes = |stack| own_files(stack).map(|file| file.metadata().unwrap().permissions().mode() & 0o777);
+    own_files("dev").iter().for_each(|file| fs::set_permissions(file, fs::Permissions::from_mode(0o600)).unwrap());
     let (before, settings) = (visible(&sandbox), sandbox.read("Pulumi.dev.yaml"));
     rename(&sandbox, "prod").args(["--dry-run"]).ok();
     assert_eq!(visible(&sandbox), before);
@@ -53,9 +55,12 @@ fn history_backups_tags_settings_and_selection_follow() {
     assert_eq!(after, before.into_iter().map(|(key, hash)| (key.replace("dev", "prod"), hash)).collect());
     assert_eq!(sandbox.read("Pulumi.prod.yaml"), settings);
     assert!(!sandbox.project().join("Pulumi.dev.yaml").exists());
-    assert_eq!(sandbox.checkpoint_path("prod").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(modes("prod"), [0o600; 2]);
     assert_eq!(sandbox.suture(["stack", "ls", "--json"]).ok().json()[0]["current"], true);
     sandbox.suture(["state", "list", "-s", "dev"]).code(6).never_says("bring it back");
+
+    sandbox.words("state undo --yes").ok();
+    assert_eq!(modes("dev"), [0o600; 2]);
 }
 
 #[test]

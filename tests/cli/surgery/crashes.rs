@@ -214,3 +214,20 @@ fn the_journal_keeps_a_fixed_number_of_records_for_each_stack() {
         assert_eq!(files_under(&sandbox.stored("suture").join(folder)).len(), KEPT_RECORDS + 1);
     }
 }
+
+#[test]
+fn a_file_without_a_record_is_as_old_as_its_id_whatever_its_time() {
+    let sandbox = sandbox();
+    // A link to a checkpoint has the checkpoint's time, even while its transaction is running.
+    let placed = |year: u32| {
+        ["0.old", "suture-abcdef.tmp"].map(|end| {
+            let path = sandbox.stored(&format!("suture/files/{year}0101T000000000000Z-abcdef-123456.{end}"));
+            sandbox.write(&path, "{}");
+            fs::File::open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+            path
+        })
+    };
+    let (stale, fresh) = (placed(2020), placed(9000));
+    sandbox.suture(["state", "protect", "old"]).ok();
+    assert_eq!([stale, fresh].map(|files| files.map(|file| file.exists())), [[false; 2], [true; 2]]);
+}

@@ -36,14 +36,21 @@ pub(super) fn create_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// Makes a file in `folder` under a name that Pulumi ignores. It is removed unless it is [installed](install).
-pub(super) fn temporary<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+///
+/// The name starts as that of `destination` does, which tells the journal whose file it is.
+pub(super) fn temporary<T>(
+    folder: &Path,
+    destination: &Path,
+    make: impl FnMut(&Path) -> io::Result<T>,
+) -> io::Result<NamedTempFile<T>> {
     create_folder(folder)?;
-    tempfile::Builder::new().prefix("suture-").suffix(".tmp").make_in(folder, make)
+    let start = destination.file_prefix().unwrap_or_default().to_string_lossy();
+    tempfile::Builder::new().prefix(&format!("{start:.48}.suture-")).suffix(".tmp").make_in(folder, make)
 }
 
 /// A synced temporary file, with the mode and owner of `like` if that exists.
 pub(super) fn written(folder: &Path, content: &Content, like: &Path) -> io::Result<NamedTempFile> {
-    let file = temporary(folder, |path| File::options().write(true).create_new(true).open(path))?;
+    let file = temporary(folder, like, |path| File::options().write(true).create_new(true).open(path))?;
     take_after(file.as_file(), like)?;
     write_pieces(file.as_file(), content)?;
     file.as_file().sync_all()?;
@@ -117,4 +124,21 @@ pub(super) fn remove(path: &Path) -> io::Result<()> {
 
 fn remove_sidecar(path: &Path) -> io::Result<()> {
     if_present(fs::remove_file(path.with_added_extension("attrs"))).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_temporary_file_is_named_after_its_destination_even_if_that_name_is_long() {
+        let folder = tempfile::tempdir().unwrap();
+        let name = |destination: &str| {
+            let file = written(folder.path(), &[], &folder.path().join(destination)).unwrap();
+            file.path().file_name().unwrap().to_str().unwrap().to_owned()
+        };
+        let id = "20200101T000000000000Z-abcdef-123456";
+        assert!(name(&format!("{id}.0.new")).starts_with(&format!("{id}.suture-")));
+        assert!(name(&"𝄞".repeat(63)).ends_with(".tmp"));
+    }
 }

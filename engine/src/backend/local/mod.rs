@@ -44,6 +44,20 @@ impl LocalStorage {
         Ok((Self { location: Location::new(folder.to_string_lossy()), folder }, key.map_err(failed("use", file))?))
     }
 
+    /// As [`Storage::put`], with the mode and owner of the file `like`.
+    pub(crate) fn put_like(
+        &self,
+        key: &Key,
+        content: &Content,
+        when: &Precondition,
+        like: &Path,
+    ) -> Result<(), StorageError> {
+        let path = followed(self.path(key));
+        let file = files::written(folder_of(&path), content, like).map_err(failed("write", &path))?;
+        self.check(key, when)?;
+        files::install(file.into_temp_path(), &path).map_err(failed("write", &path))
+    }
+
     fn path(&self, key: &Key) -> PathBuf {
         self.folder.join(key.as_str())
     }
@@ -102,10 +116,7 @@ impl Storage for LocalStorage {
     }
 
     fn put(&self, key: &Key, content: &Content, when: &Precondition) -> Result<(), StorageError> {
-        let path = followed(self.path(key));
-        let file = files::written(folder_of(&path), content, &path).map_err(failed("write", &path))?;
-        self.check(key, when)?;
-        files::install(file.into_temp_path(), &path).map_err(failed("write", &path))
+        self.put_like(key, content, when, &self.path(key))
     }
 
     fn copy(&self, from: &Key, to: &Key) -> Result<(), StorageError> {
@@ -117,7 +128,7 @@ impl Storage for LocalStorage {
             }
             linked => linked,
         };
-        let copy = files::temporary(folder_of(&to), link_or_copy);
+        let copy = files::temporary(folder_of(&to), &to, link_or_copy);
         copy.and_then(|copy| files::install(copy.into_temp_path(), &to)).map_err(failed("write", &to))
     }
 
