@@ -16,7 +16,9 @@ use crate::{Result, generate, lsp};
 
 /// Rounds of samples are taken until they have used this time, between these counts.
 const BUDGET: Duration = Duration::from_secs(10);
-const FEWEST_ROUNDS: usize = 3;
+const FEWEST_ROUNDS: usize = 9;
+/// Pulumi takes seconds, and its ratios are far from their targets.
+const FEWEST_ROUNDS_OF_PULUMI: usize = 3;
 const MOST_ROUNDS: usize = 31;
 
 /// A smaller state fits in the memory that the sample before it freed.
@@ -95,7 +97,11 @@ impl Runner {
     fn take_samples(&mut self, tasks: &[(Work, State)]) -> Result<Vec<Measurement>> {
         let mut prepared = tasks.iter().map(|task| self.prepare(task.0, task.1)).collect::<Result<Vec<_>>>()?;
         let (start, mut rounds) = (Instant::now(), 0);
-        let (fewest, most) = if self.is_smoke { (1, 1) } else { (FEWEST_ROUNDS, MOST_ROUNDS) };
+        let (fewest, most) = match tasks {
+            _ if self.is_smoke => (1, 1),
+            [(Work::Pulumi(_), _)] => (FEWEST_ROUNDS_OF_PULUMI, MOST_ROUNDS),
+            _ => (FEWEST_ROUNDS, MOST_ROUNDS),
+        };
         let budget = BUDGET * tasks.len() as u32;
         while rounds < fewest || rounds < most && start.elapsed() < budget {
             for task in &mut prepared {
