@@ -21,7 +21,7 @@ use serde::Serialize;
 
 use crate::checkpoint::{Document, EntryId};
 use crate::urn::Urn;
-use crate::verify::{Anchor, Code, Finding, Scope, for_repair, verify};
+use crate::verify::{Anchor, Code, Finding, Scope, after_sort, for_repair, verify};
 
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -96,9 +96,10 @@ const REPEATED: &[(&[Code], Step)] = &[
     (&[Code::MissingProvider], providers::repoint_to_sole_candidates),
 ];
 
+const DISORDER: &[Code] = &[Code::OutOfOrder, Code::LiveCopyNotFirst];
+
 /// These depend on all the others, and cause nothing that those mend.
-const LAST: &[(&[Code], Step)] =
-    &[(&[Code::OutOfOrder, Code::LiveCopyNotFirst], edges::sort), (&[Code::WrongFeatures], frame::features)];
+const LAST: &[(&[Code], Step)] = &[(DISORDER, edges::sort), (&[Code::WrongFeatures], frame::features)];
 
 /// Repairs until nothing more can be done, so that a second call changes nothing.
 ///
@@ -133,7 +134,9 @@ impl Run<'_> {
             let changes = if due.is_empty() { Vec::new() } else { step(self.document, self.scope, &due) };
             if !changes.is_empty() {
                 self.changes.extend(changes);
-                self.findings = for_repair(self.document, self.scope);
+                let was_only_disorder = self.findings.iter().all(|finding| DISORDER.contains(&finding.code));
+                let check = if was_only_disorder { after_sort } else { for_repair };
+                self.findings = check(self.document, self.scope);
             }
         }
         self.changes.len() > before

@@ -152,9 +152,12 @@ impl<'a> Check<'a> {
         });
     }
 
-    /// The findings of both checks, in order.
-    pub fn finish(mut self, other: Self) -> Vec<Finding> {
+    pub fn absorb(&mut self, other: Self) {
         self.findings.extend(other.findings);
+    }
+
+    /// The findings, in order.
+    pub fn finish(mut self) -> Vec<Finding> {
         self.findings.sort_by_cached_key(|finding| {
             let part = match finding.anchor {
                 Anchor::Frame => (0, None),

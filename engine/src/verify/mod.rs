@@ -16,7 +16,7 @@ mod values;
 use check::{Check, Extent};
 pub use code::{Code, Severity};
 pub use compare::new_errors;
-pub use frame::magic_of;
+pub(crate) use frame::magic_of;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -128,6 +128,14 @@ pub(crate) fn for_repair(document: &Document, scope: &Scope) -> Vec<Finding> {
     run(document, scope, Extent::OneOutOfOrder)
 }
 
+/// As [`for_repair`], when a document whose only fault was its order has been sorted. No other rule can object now.
+pub(crate) fn after_sort(document: &Document, scope: &Scope) -> Vec<Finding> {
+    let mut check = Check::new(document, scope, Extent::OneOutOfOrder);
+    edges::check(&mut check);
+    copies::check(&mut check);
+    check.finish()
+}
+
 fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
     let each_record = || {
         let mut check = Check::new(document, scope, extent);
@@ -145,6 +153,7 @@ fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
         }
         check
     };
-    let (later, earlier) = crate::parallel::join_if(document.len() > MANY_RESOURCES, between_records, each_record);
-    earlier.finish(later)
+    let (later, mut earlier) = crate::parallel::join_if(document.len() > MANY_RESOURCES, between_records, each_record);
+    earlier.absorb(later);
+    earlier.finish()
 }
