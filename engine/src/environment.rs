@@ -84,7 +84,7 @@ impl Environment {
     }
 
     /// `PULUMI_HOME`, or `.pulumi` in the user's home folder.
-    pub fn pulumi_home(&self) -> Option<PathBuf> {
+    pub(crate) fn pulumi_home(&self) -> Option<PathBuf> {
         match self.get("PULUMI_HOME") {
             Some(home) => Some(self.directory.join(home)),
             None => self.user_home().map(|home| home.join(".pulumi")),

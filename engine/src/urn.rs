@@ -150,12 +150,12 @@ impl<'a> UrnParts<'a> {
     }
 
     /// The types before the resource's own.
-    pub fn ancestor_types(&self) -> Option<&'a str> {
+    pub(crate) fn ancestor_types(&self) -> Option<&'a str> {
         self.qualified_type.rsplit_once('$').map(|(ancestors, _)| ancestors)
     }
 
     /// What this resource's children have before their own type. The root passes nothing on.
-    pub fn types_passed_on(&self) -> Option<&'a str> {
+    pub(crate) fn types_passed_on(&self) -> Option<&'a str> {
         Some(self.qualified_type).filter(|types| *types != ROOT_TYPE)
     }
 

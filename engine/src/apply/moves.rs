@@ -72,7 +72,7 @@ fn neighbours<'a>(backend: &Backend, keys: impl Iterator<Item = &'a Key>) -> Res
 impl Transaction {
     /// Moves files, each from the first key to the second, and counts those that will move. One that is gone, or whose
     /// new name is taken, is left alone. No checkpoint may be among them, nor a file that the transaction writes.
-    pub fn move_files(&mut self, backend: &Backend, moves: Vec<(Key, Key)>) -> Result<usize, ApplyError> {
+    pub(crate) fn move_files(&mut self, backend: &Backend, moves: Vec<(Key, Key)>) -> Result<usize, ApplyError> {
         if !self.targets().any(|target| target.stack().is_some_and(|stack| stack.backend() == backend)) {
             return Err(ApplyError::NotLocked(backend.location().to_string()));
         }

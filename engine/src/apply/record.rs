@@ -187,7 +187,7 @@ impl Record {
     }
 
     /// The backends that the record's indexes mean. `home` is where it was found; others in `open` are used as they are.
-    pub fn open_backends(
+    pub(crate) fn open_backends(
         &self,
         home: &Backend,
         open: &[Backend],
@@ -212,7 +212,7 @@ impl Record {
     }
 
     /// The record's stacks, given its [backends](Self::open_backends).
-    pub fn open_stacks(&self, backends: &[Backend]) -> Vec<Stack> {
+    pub(crate) fn open_stacks(&self, backends: &[Backend]) -> Vec<Stack> {
         self.stacks.iter().filter_map(|stack| Some(backends.get(stack.backend)?.stack(stack.id.clone()))).collect()
     }
 }

@@ -266,7 +266,7 @@ impl Transaction {
         self.operations.push(operation.into());
     }
 
-    pub fn set_undoes(&mut self, record: RecordId) {
+    pub(crate) fn set_undoes(&mut self, record: RecordId) {
         self.undoes = Some(record);
     }
 

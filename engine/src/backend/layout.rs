@@ -240,7 +240,7 @@ fn stacks_in(storage: &dyn Storage, layout: Layout) -> Result<Vec<StackId>, Stor
 
 impl StackId {
     /// The stack whose checkpoint has this key, in either layout.
-    pub fn of_checkpoint(key: &Key) -> Option<Self> {
+    pub(crate) fn of_checkpoint(key: &Key) -> Option<Self> {
         let path = key.as_str().strip_prefix("stacks/")?;
         let path =
             Compression::ALL.iter().find_map(|variant| path.strip_suffix(variant.suffix())?.strip_suffix(".json"))?;

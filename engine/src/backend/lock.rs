@@ -85,11 +85,11 @@ impl Holder {
         }
     }
 
-    pub fn is_on_this_host(&self) -> bool {
+    pub(crate) fn is_on_this_host(&self) -> bool {
         whoami::hostname().is_ok_and(|host| host == self.hostname)
     }
 
-    pub fn to_bytes(&self) -> Bytes {
+    pub(crate) fn to_bytes(&self) -> Bytes {
         serde_json::to_vec(self).expect("a holder has only strings and numbers").into()
     }
 }
@@ -144,7 +144,7 @@ impl Lock {
     }
 
     /// Whether a person holds it, rather than a running command.
-    pub fn is_manual(&self) -> bool {
+    pub(crate) fn is_manual(&self) -> bool {
         self.mark().is_some_and(|mark| mark.transaction.is_none())
     }
 
@@ -161,7 +161,7 @@ impl Lock {
     }
 
     /// Whether this host can tell from the file's OS lock if its holder is alive.
-    pub fn shows_life(&self) -> bool {
+    pub(crate) fn shows_life(&self) -> bool {
         self.mark().is_some_and(|mark| mark.os_lock) && self.holder.as_ref().is_some_and(Holder::is_on_this_host)
     }
 }
@@ -179,7 +179,7 @@ impl fmt::Display for Lock {
 }
 
 impl Stack {
-    pub fn lock_key(&self, id: &LockId) -> Key {
+    pub(crate) fn lock_key(&self, id: &LockId) -> Key {
         self.lock_folder().join(format_args!("{id}.json"))
     }
 
@@ -212,7 +212,7 @@ impl Stack {
     }
 
     /// Takes over a lock whose holder is provably dead. Age proves nothing, and neither does a pid.
-    pub fn seize_if_dead(&self, lock: &Lock) -> Result<Option<Hold>, StorageError> {
+    pub(crate) fn seize_if_dead(&self, lock: &Lock) -> Result<Option<Hold>, StorageError> {
         if lock.shows_life() { self.storage().seize(&lock.key) } else { Ok(None) }
     }
 }

@@ -173,12 +173,12 @@ impl Document {
     }
 
     /// The members of the frame that lead to the resources, each with the name that Pulumi looks for.
-    pub fn path_to_resources(&self) -> Vec<(Member<'_>, &'static str)> {
+    pub(crate) fn path_to_resources(&self) -> Vec<(Member<'_>, &'static str)> {
         Outline::of(self.frame()).map(|outline| outline.path).unwrap_or_default()
     }
 
     /// The pointer to the list of resources, with keys spelt as in the file.
-    pub fn resources_pointer(&self) -> PointerBuf {
+    pub(crate) fn resources_pointer(&self) -> PointerBuf {
         self.frame.resources.as_ref().map(|list| self.frame().pointer_to(list.start)).unwrap_or_default()
     }
 
@@ -201,7 +201,7 @@ impl Document {
     }
 
     /// Whether one was made from the other by editing, so that their entries' ids correspond.
-    pub fn shares_entries_with(&self, other: &Self) -> bool {
+    pub(crate) fn shares_entries_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.entries.origin, &other.entries.origin)
     }
 
@@ -274,7 +274,7 @@ impl Document {
     }
 
     /// Replaces every record, in entries and in pending operations, with what `edit` makes of it.
-    pub fn edit_records(&mut self, mut edit: impl FnMut(&Resource) -> Resource) {
+    pub(crate) fn edit_records(&mut self, mut edit: impl FnMut(&Resource) -> Resource) {
         for id in self.ids().to_vec() {
             self.replace(id, edit(&self[id]));
         }
@@ -288,7 +288,7 @@ impl Document {
     ///
     /// # Panics
     /// If the edit removes the envelope, or the list of a document that has entries.
-    pub fn edit_frame(&mut self, edit: impl for<'a> FnOnce(&'a Self, &mut Splice<'a>)) {
+    pub(crate) fn edit_frame(&mut self, edit: impl for<'a> FnOnce(&'a Self, &mut Splice<'a>)) {
         let mut splice = Splice::new(self.frame());
         edit(self, &mut splice);
         if !splice.is_empty() {
@@ -298,12 +298,12 @@ impl Document {
     }
 
     /// Makes a file that was not plain UTF-8 count as edited, so that it is written again.
-    pub fn reencode(&mut self) {
+    pub(crate) fn reencode(&mut self) {
         self.encoding = Encoding::Utf8;
     }
 
     /// Sets or removes `version` or `features`.
-    pub fn set_envelope_field(&mut self, name: &str, value: Option<Node<'_>>) {
+    pub(crate) fn set_envelope_field(&mut self, name: &str, value: Option<Node<'_>>) {
         self.edit_frame(|document, splice| splice.set_field(document.frame(), name, value, ENVELOPE_FIELDS));
     }
 
@@ -334,7 +334,7 @@ impl Document {
     }
 
     /// Replaces the record in each pending operation with what `edit` makes of it and its operation's index.
-    pub fn edit_pending(&mut self, mut edit: impl FnMut(usize, &Resource) -> Resource) {
+    pub(crate) fn edit_pending(&mut self, mut edit: impl FnMut(usize, &Resource) -> Resource) {
         if self.pending().is_empty() {
             return;
         }
@@ -370,7 +370,7 @@ impl Document {
     }
 
     /// Appends pending operations, such as another document's [`Document::pending_nodes`].
-    pub fn push_pending(&mut self, operations: &[Node<'_>]) {
+    pub(crate) fn push_pending(&mut self, operations: &[Node<'_>]) {
         if self.pending().is_empty() && !operations.is_empty() {
             self.set_deployment_field("pending_operations", Some(Node::whole("[]")));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Document, Field, Resource, Signed};
+use super::{Document, Envelope, Field, Resource, Signed};
 use crate::Diagnostic;
 use crate::json::Node;
 
@@ -50,6 +50,8 @@ pub enum FormatError {
     UnknownFeature(String),
     #[error("the state is in format version {0}, which cannot hold this change")]
     TooOld(u8),
+    #[error("the state gives no format version, so it is not known to hold this change")]
+    NoVersion,
 }
 
 impl Diagnostic for FormatError {
@@ -57,6 +59,7 @@ impl Diagnostic for FormatError {
         match self {
             Self::UnknownFeature(_) => vec!["a newer suture may know this feature".to_owned()],
             Self::TooOld(_) => vec!["run `suture state upgrade` first".to_owned()],
+            Self::NoVersion => vec!["run `suture state repair` first".to_owned()],
         }
     }
 }
@@ -95,12 +98,20 @@ impl Document {
     }
 
     /// Refuses versions 0 to 2, for an edit that needs what they lack.
-    pub fn check_current(&self) -> Result<(), FormatError> {
-        if self.version() < 3 { Err(FormatError::TooOld(self.version())) } else { Ok(()) }
+    pub(crate) fn check_current(&self) -> Result<(), FormatError> {
+        if self.version() < 3 { Err(self.too_old()) } else { Ok(()) }
+    }
+
+    /// Version 0 has no wrapper, so a wrapper without a version is damage rather than age.
+    pub(crate) fn too_old(&self) -> FormatError {
+        match self.version() {
+            0 if self.envelope() != Envelope::Bare => FormatError::NoVersion,
+            version => FormatError::TooOld(version),
+        }
     }
 
     /// Declares exactly `features`: version 4 with them, or version 3 if there are none.
-    pub fn declare_features(&mut self, features: &BTreeSet<Feature>) -> Result<(), FormatError> {
+    pub(crate) fn declare_features(&mut self, features: &BTreeSet<Feature>) -> Result<(), FormatError> {
         self.check_current()?;
         let names = serde_json::Value::from_iter(features.iter().map(|feature| feature.name())).to_string();
         self.set_envelope_field("features", Some(Node::whole(&names)).filter(|_| !features.is_empty()));

@@ -82,7 +82,7 @@ macro_rules! fields {
             }
 
             /// The first format version in which Pulumi reads this field.
-            pub fn since_version(self) -> u8 {
+            pub(crate) fn since_version(self) -> u8 {
                 match self { $(Self::$field => $since,)* }
             }
 
@@ -142,7 +142,7 @@ impl Field {
     }
 
     /// Whether the field holds property values, and so perhaps secrets.
-    pub fn holds_properties(self) -> bool {
+    pub(crate) fn holds_properties(self) -> bool {
         matches!(self, Self::Inputs | Self::Outputs | Self::ReplacementTrigger)
     }
 

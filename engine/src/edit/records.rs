@@ -105,5 +105,5 @@ pub(super) fn mend_order(document: &mut Document, before: &Document) {
 pub(super) fn check_version(document: &Document, old: Option<&Resource>, new: &Resource) -> Result<(), FormatError> {
     let is_new = |field: Field| new.has(field) && old.is_none_or(|old| !old.has(field));
     let is_lost = Field::ALL.iter().any(|field| field.since_version() > document.version() && is_new(*field));
-    if is_lost { Err(FormatError::TooOld(document.version())) } else { Ok(()) }
+    if is_lost { Err(document.too_old()) } else { Ok(()) }
 }

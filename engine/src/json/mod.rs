@@ -13,14 +13,16 @@ mod string;
 mod style;
 
 pub(crate) use comments::blank_comments;
-pub use node::{Kind, Member, Node, field_matches};
+pub(crate) use node::field_matches;
+pub use node::{Kind, Member, Node};
 pub(crate) use reconcile::same_meaning;
 pub use scan::SyntaxError;
-pub use splice::{NewChild, Splice};
+pub(crate) use splice::{NewChild, Splice};
 pub use stream::read_string;
 pub use string::quote;
 pub(crate) use string::unescape;
-pub use style::{Style, indentation_at};
+pub use style::Style;
+pub(crate) use style::indentation_at;
 
 /// A range of bytes in a text.
 pub type Span = std::ops::Range<usize>;

@@ -185,7 +185,7 @@ impl<'a> Node<'a> {
     }
 
     /// The child whose key or value covers the byte at `offset`, with its index.
-    pub fn child_at(&self, offset: usize) -> Option<(usize, (Option<Self>, Self))> {
+    pub(crate) fn child_at(&self, offset: usize) -> Option<(usize, (Option<Self>, Self))> {
         let reaching = self.children().enumerate().find(|(_, (_, value))| offset < value.end);
         reaching.filter(|(_, (key, value))| key.unwrap_or(*value).start <= offset)
     }

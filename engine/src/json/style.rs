@@ -52,7 +52,7 @@ impl Style {
         }
     }
 
-    pub fn is_multiline(&self) -> bool {
+    pub(crate) fn is_multiline(&self) -> bool {
         !self.newline.is_empty()
     }
 

@@ -21,7 +21,7 @@ pub fn set_flag(
         Flag::Taint => Field::Taint,
     };
     if on && document.version() < field.since_version() {
-        return Err(FormatError::TooOld(document.version()));
+        return Err(document.too_old());
     }
     let changed: Vec<EntryId> = entries.iter().copied().filter(|id| document[*id].has(field) != on).collect();
     for id in &changed {

@@ -5,7 +5,7 @@ mod compare;
 mod error;
 mod format;
 
-pub use batch::{Batch, Staged, Upgraded, project_of, resume};
+pub use batch::{Batch, Staged, Upgraded, resume};
 pub use compare::Difference;
 pub use error::UpgradeError;
 pub use format::{Migration, migrate};

@@ -121,6 +121,8 @@ fn a_taint_takes_the_state_to_version_4_and_back() {
     assert_eq!(sandbox.checkpoint_text("dev"), original);
     sandbox.write_checkpoint("dev", original.replacen("\"version\": 3", "\"version\": 2", 1));
     sandbox.suture(["state", "taint", "web"]).code(1).says("state upgrade");
+    sandbox.write_checkpoint("dev", original.replacen("\"version\": 3,", "", 1));
+    sandbox.suture(["state", "taint", "web"]).code(1).says("state repair").never_says("state upgrade");
 }
 
 /// pulumi/pulumi#16252

@@ -10,7 +10,7 @@ use crate::urn::{ProviderRef, Urn};
 impl Resource {
     /// The general edit: `edit` gets the record's root and a splice over it.
     #[must_use]
-    pub fn spliced<'a>(&'a self, edit: impl FnOnce(Node<'a>, &mut Splice<'a>)) -> Self {
+    pub(crate) fn spliced<'a>(&'a self, edit: impl FnOnce(Node<'a>, &mut Splice<'a>)) -> Self {
         let mut splice = Splice::new(self.node());
         edit(self.node(), &mut splice);
         if splice.is_empty() { self.clone() } else { Self::from_checked(splice.finish()) }
@@ -96,7 +96,7 @@ impl Resource {
 
     /// The record laid out to sit in a list whose elements' lines start with `margin`.
     #[must_use]
-    pub fn restyled(&self, style: &Style, margin: &str) -> Self {
+    pub(crate) fn restyled(&self, style: &Style, margin: &str) -> Self {
         let fits_margin = || !style.is_multiline() || indentation_at(self.text(), self.text().len() - 1) == margin;
         if Style::of(self.node()) == *style && fits_margin() {
             return self.clone();

@@ -205,7 +205,7 @@ impl Resource {
     }
 
     /// Whether a later duplicate key hides the value at `offset` from Pulumi.
-    pub fn is_shadowed(&self, offset: usize) -> bool {
+    pub(crate) fn is_shadowed(&self, offset: usize) -> bool {
         let root = self.node();
         let Some((index, (Some(key), value))) = root.child_at(offset) else { return false };
         let field = key.as_str().and_then(|name| Field::named(&name));
