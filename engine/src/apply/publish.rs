@@ -43,16 +43,17 @@ impl Opened {
     /// `content` is absent for a file that is deleted.
     pub fn publish(&self, index: usize, content: Option<&Content>, when: &Precondition) -> Result<(), StorageError> {
         let file = &self.record.files[index];
-        if let (Some(content), FileRef::Settings(path), Some(origin)) = (content, &file.file, self.renamed_from(file)) {
-            return LocalStorage::around(path).and_then(|(folder, key)| folder.put_like(&key, content, when, origin));
-        }
-        with_file(&self.backends[file.backend], &file.file, |storage, key| match (content, &file.file) {
-            (None, _) => storage.delete(key),
-            (Some(content), FileRef::Key(_)) => {
-                storage.promote(&Journal::new_key(&self.record.id, index), key, content, when)
+        let backend = &self.backends[file.backend];
+        match (content, &file.file) {
+            (None, _) => with_file(backend, &file.file, |storage, key| storage.delete(key)),
+            (Some(content), FileRef::Key(key)) => {
+                backend.storage().promote(&Journal::new_key(&self.record.id, index), key, content, when)
             }
-            (Some(content), FileRef::Settings(_)) => storage.put(key, content, when),
-        })
+            (Some(content), FileRef::Settings(path)) => {
+                let (folder, key) = LocalStorage::around(path)?;
+                folder.put_like(&key, content, when, self.renamed_from(file).unwrap_or(path))
+            }
+        }
     }
 
     /// The settings file whose content a new file takes over. Deletions are published last, so it is still there.
