@@ -13,6 +13,7 @@ mod generated;
 mod lsp;
 #[cfg(test)]
 mod manual;
+mod placeholder;
 mod pulumi;
 mod rehearse;
 mod reservation;

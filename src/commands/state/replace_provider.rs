@@ -3,6 +3,7 @@ use suture_engine::select::{Selector, select_providers};
 use suture_engine::urn::ProviderRef;
 
 use crate::failure::{Failure, Result};
+use crate::placeholder::filled_in;
 use crate::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
@@ -20,6 +21,7 @@ pub struct Args {
     old: Selector,
 
     /// The provider to use instead: a URN, a name or URN::ID
+    #[arg(value_parser = filled_in::<Selector>)]
     new: Selector,
 
     /// Only these resources: URNs, names or globs

@@ -1,0 +1,20 @@
+//! The commands that we print have capitals where only the user knows the value. Pasted as they are, they must not run.
+
+use std::error::Error;
+use std::str::FromStr;
+
+/// Every such word in our hints, choices and fixes.
+const PLACEHOLDERS: &[&str] = &[
+    "DIR", "FILE", "ID", "NAME", "NEW-NAME", "PARENT", "POINTER", "PROJECT", "PROVIDER", "SELECTOR", "STACK", "URL",
+    "URN", "VERSION",
+];
+
+pub type BadValue = Box<dyn Error + Send + Sync>;
+
+/// Parses an argument for which we print a placeholder: `#[arg(value_parser = filled_in::<String>)]`.
+pub fn filled_in<T: FromStr<Err: Into<BadValue>>>(text: &str) -> Result<T, BadValue> {
+    if PLACEHOLDERS.contains(&text) {
+        return Err(format!("{text} is a placeholder: put the real value in its place").into());
+    }
+    text.parse().map_err(Into::into)
+}
