@@ -192,9 +192,16 @@ impl Context {
         }
         match target {
             Target::Stack(stack) => {
-                if self.place.backend.is_some() || self.backend().ok().as_ref() != Some(stack.backend()) {
-                    flag("--backend", stack.backend().location().as_str());
+                let mut refresh = format!("pulumi refresh --stack {}", shell_quote(&stack.id().to_string()));
+                if let Some(cwd) = &self.shared.global.cwd {
+                    refresh += &format!(" -C {}", shell_quote(&cwd.to_string_lossy()));
                 }
+                if self.place.backend.is_some() || self.backend().ok().as_ref() != Some(stack.backend()) {
+                    let url = stack.backend().location().as_str();
+                    flag("--backend", url);
+                    refresh = format!("PULUMI_BACKEND_URL={} {refresh}", shell_quote(url));
+                }
+                scope.refresh = Some(refresh);
                 let selected = self
                     .workspace()
                     .ok()

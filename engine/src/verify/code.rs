@@ -63,6 +63,8 @@ codes! {
     Warning LiveCopyNotFirst "live-copy-not-first" "A copy that awaits deletion comes before the live one, which older Pulumi versions refuse.",
     Warning EmptyDependency "empty-dependency" "A list of dependencies holds an empty string, which older Pulumi versions refuse.",
     Warning SharedId "shared-id" "A live copy and one that awaits deletion have one id, so the next update deletes the real object.",
+    Warning TrackedTwice "tracked-twice" "Two live resources have one type, provider and id, so removing either from the program deletes the other's object.",
+    Warning MissingOutputs "missing-outputs" "A custom resource has an id and inputs but no outputs, so the next update may replace it.",
     Warning UrnParentMismatch "urn-parent-mismatch" "The types in a URN do not follow from its parent's.",
     Warning UrnTypeMismatch "urn-type-mismatch" "A URN and the `type` field disagree.",
     Warning ForeignUrn "foreign-urn" "URNs name another stack or project.",

@@ -91,7 +91,11 @@ fn report(check: &mut Check<'_>, faults: Faults<'_>) {
         }
     }
     for (provider, places) in faults.missing_providers.into_groups() {
-        let message = format!("{provider}, the provider of {}, is not in the state", check.sufferers(&places));
+        let mut message = format!("{provider}, the provider of {}, is not in the state", check.sufferers(&places));
+        let namesake = check.copies(provider.urn()).next().map(|copy| &check.document[copy]);
+        if let Some(id) = namesake.filter(|copy| copy.is_provider()).and_then(Resource::id) {
+            message += &format!("; its URN is there with the id {id}");
+        }
         check.report_all(Code::MissingProvider, &places, message, check.repair());
     }
     for (urn, mentions) in faults.missing.into_groups() {

@@ -7,6 +7,7 @@ mod copies;
 mod disorder;
 mod edges;
 mod frame;
+mod objects;
 mod records;
 #[cfg(test)]
 mod tests;
@@ -35,11 +36,13 @@ pub struct Scope {
     pub stack: Option<StackId>,
     /// Flags that make a suggested command find the same state, each after a space.
     pub flags: String,
+    /// The command that has Pulumi refresh this stack, if Pulumi can find it.
+    pub refresh: Option<String>,
 }
 
 impl Scope {
     pub fn new(stack: Option<&StackId>) -> Self {
-        Self { stack: stack.cloned(), flags: String::new() }
+        Self { stack: stack.cloned(), ..Self::default() }
     }
 
     /// `suture`, the words, and the flags.
@@ -68,7 +71,7 @@ pub struct Finding {
     /// RFC 6901, from the top of the file.
     pub pointer: String,
     pub message: String,
-    /// The command that mends it.
+    /// The command that mends it. It changes no URN, and makes the next update delete or replace nothing.
     pub fix: String,
     #[serde(skip)]
     pub anchor: Anchor,
@@ -150,6 +153,7 @@ fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
         copies::check(&mut check);
         if check.with_warnings() {
             urns::check(&mut check);
+            objects::check(&mut check);
         }
         check
     };

@@ -42,6 +42,16 @@ fn each_fault_among_resources_is_found_once() {
         ("a a(id=2) a(id=3)", &["duplicate-urn /2/urn"]),
         ("a(delete,id=1) a", &["live-copy-not-first /1/urn"]),
         ("a a(delete)", &["shared-id /1/id"]),
+        ("P(id=1) a(id=x,provider=P#1) b(id=x,provider=P#1)", &["tracked-twice /2/id"]),
+        ("P(id=1) PP(id=1) a(id=x,provider=P#1) b(id=x,provider=PP#1)", &[]),
+        ("a(id=x) b(id=x,external) c(id=x,retainOnDelete) d(id=x,delete)", &[]),
+        (r#"a(id=x,outputs:{"bucket":"1"}) b(id=x,outputs:{"bucket":"2"})"#, &[]),
+        (r#"a(inputs:{"x":1}) P(inputs:{"x":1}) C(inputs:{"x":1})"#, &["missing-outputs /0/id"]),
+        (r#"a(inputs:{"x":1},created:"2026-01-02T03:04:05Z") b(outputs:{"x":1})"#, &[]),
+        (
+            r#"a(inputs:{"x":1},created:"2026-01-02T03:04:05Z") b(outputs:{"x":1}) c(outputs:{"x":1})"#,
+            &["missing-outputs /0/id"],
+        ),
         ("C(id=1)", &["component-with-id /0/id"]),
         ("a(urn:\"\")", &["bad-urn /0/urn"]),
         ("a(urn:\"a\")", &["bad-urn /0/urn"]),
@@ -95,19 +105,19 @@ fn each_fault_in_the_text_is_found_once() {
         ("a b", "dev::shop", "prod::shop", &["foreign-urn /0/urn"]),
         ("C a(parent=C)", "demo:index:Component$", "", &["urn-parent-mismatch /1/urn"]),
         (
-            "a(inputs:{\"x\":0})",
+            "C(inputs:{\"x\":0})",
             ": 0",
             r#": "arn:Calling [toString] on an [Output\u003cT\u003e] is not supported""#,
             &["stringified-output /0/inputs/x"],
         ),
         (
-            "a(inputs:{\"x\":0})",
+            "C(inputs:{\"x\":0})",
             ": 0",
             r#": "Calling [toJSON] on an [Output<T>]""#,
             &["stringified-output /0/inputs/x"],
         ),
         (
-            "a(inputs:{\"x\":0})",
+            "C(inputs:{\"x\":0})",
             ": 0",
             r#": ["<pulumi.output.Output object at 0x7f>"]"#,
             &["stringified-output /0/inputs/x/0"],
@@ -121,7 +131,7 @@ fn each_fault_in_the_text_is_found_once() {
 #[test]
 fn special_values_are_checked_without_a_key() {
     let with = |signature: &str, rest: &str| {
-        found(&edited("a(inputs:{\"x\":0})", ": 0", &format!(r#": {{"{}": "{signature}"{rest}}}"#, Signed::KEY)))
+        found(&edited("C(inputs:{\"x\":0})", ": 0", &format!(r#": {{"{}": "{signature}"{rest}}}"#, Signed::KEY)))
     };
     let secret = "1b47061264138c4ac30d75fd1eb44270";
     assert_eq!(with(secret, r#", "plaintext": "1""#), ["plaintext-secret /0/inputs/x"]);
@@ -154,4 +164,24 @@ fn an_old_error_on_a_renamed_entry_is_not_new() {
     let provider = before[entry(&before, "a")].field(Field::Provider);
     after.replace(entry(&before, "c"), before[entry(&before, "c")].with_field(Field::Provider, provider));
     assert_eq!(new_codes(&after), [Code::MissingProvider]);
+}
+
+#[test]
+fn a_provider_with_another_id_is_pointed_out() {
+    let message = |entries| verify(&state(entries), &stored()).remove(0).message;
+    assert!(message("P(id=2) a(provider=P#1)").ends_with("its URN is there with the id 2"));
+    assert!(message("a(provider=P#1)").ends_with("is not in the state"));
+}
+
+#[test]
+fn no_fix_changes_a_urn() {
+    for document in [
+        edited("C a(parent=C)", "demo:index:Component$", ""),
+        edited("C a", "::demo:index:Thing", "::demo:index:Component$demo:index:Thing"),
+        edited("a b", "dev::shop", "prod::shop"),
+        state("a(type:\"other\")"),
+    ] {
+        let fixes: Vec<String> = verify(&document, &stored()).into_iter().map(|finding| finding.fix).collect();
+        assert_eq!(fixes, ["suture state repair"]);
+    }
 }

@@ -1,9 +1,11 @@
 //! Warnings about URNs that disagree with the rest of their record or with the stack.
+//!
+//! The URN is the side to keep: Pulumi deletes and recreates a resource whose URN the program no longer gives.
 
 use super::check::{Check, Groups, Place, affected};
 use super::{Anchor, Code};
 use crate::checkpoint::{Field, Resource};
-use crate::text::{count, shell_quote};
+use crate::text::count;
 use crate::urn::{Urn, UrnParts};
 
 pub(super) fn check(check: &mut Check<'_>) {
@@ -22,21 +24,15 @@ pub(super) fn check(check: &mut Check<'_>) {
             foreign.add((parts.stack, parts.project), Place::of_field(anchor, resource, Field::Urn));
         }
         own_type(check, anchor, resource, parts);
-        ancestor_types(check, anchor, resource, parts, root.map(Resource::urn));
+        ancestor_types(check, anchor, resource, parts);
     }
     for ((other_stack, other_project), places) in foreign.into_groups() {
         let resources = count(affected(&places).len(), "resource");
-        let message =
-            format!("this is {project}/{stack}, but the URNs of {resources} say {other_project}/{other_stack}");
-        let fix = match scope.stack {
-            Some(_) => format!(
-                "{} | {}",
-                scope.command("stack export"),
-                scope.command("stack import --rewrite-urns --keep-pending")
-            ),
-            None => check.edit(places[0].anchor),
-        };
-        check.report_all(Code::ForeignUrn, &places, message, fix);
+        let message = format!(
+            "this is {project}/{stack}, but the URNs of {resources} say {other_project}/{other_stack}; \
+             if they belong here, export the state and import it with --rewrite-urns"
+        );
+        check.report_all(Code::ForeignUrn, &places, message, check.repair());
     }
 }
 
@@ -45,23 +41,19 @@ fn own_type(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, parts: U
     let is_reported = declared.is_empty() || (resource.is_provider() && parts.provider_package().is_none());
     if parts.own_type() != declared && !is_reported {
         let message = format!("{} has the type {declared}, but its URN says {}", parts.name, parts.own_type());
-        let fix =
-            check.scope.command(format_args!("state retype {} {}", resource.selector(), shell_quote(parts.own_type())));
-        check.report(Code::UrnTypeMismatch, Place::of_field(anchor, resource, Field::Type), message, fix);
+        check.report(Code::UrnTypeMismatch, Place::of_field(anchor, resource, Field::Type), message, check.repair());
     }
 }
 
-fn ancestor_types(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, parts: UrnParts<'_>, root: Option<&Urn>) {
+fn ancestor_types(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, parts: UrnParts<'_>) {
     let parent = resource.parent();
     let expected = parent.and_then(Urn::parts).and_then(|parent| parent.types_passed_on());
     if parts.ancestor_types() == expected || parent.is_some_and(|parent| check.copies(parent).next().is_none()) {
         return;
     }
-    let message =
-        format!("the URN of {} should follow from its parent: {}", parts.name, parts.derived(parent, parts.own_type()));
-    let fix = match parent.or(root) {
-        Some(parent) => check.scope.command(format_args!("state reparent {} {}", resource.selector(), parent.quoted())),
-        None => check.edit(anchor),
+    let message = match parts.ancestor_types() {
+        Some(types) => format!("the URN of {} puts it below a {types}, but its `parent` does not", parts.name),
+        None => format!("the URN of {} puts it at the top of the stack, but its `parent` does not", parts.name),
     };
-    check.report(Code::UrnParentMismatch, Place::of_field(anchor, resource, Field::Urn), message, fix);
+    check.report(Code::UrnParentMismatch, Place::of_field(anchor, resource, Field::Urn), message, check.repair());
 }

@@ -65,15 +65,12 @@ fn a_new_parent_is_added_only_on_request() {
 }
 
 #[test]
-fn the_fixes_that_verify_names_mend_a_urn() {
+fn reparent_and_retype_mend_a_urn_on_request() {
     let misplaced = State::new().component("c").custom("a").parent("c").set("urn", State::new().urn("a"));
     let mistyped = misplaced.custom("b").of_type("demo:index:Other").set("urn", State::new().urn("b"));
     let sandbox = Sandbox::with(&mistyped);
-    let findings = state(&sandbox, "verify --json").ok().json()["findings"].clone();
-    assert_eq!(findings.as_array().unwrap().len(), 2);
-    for finding in findings.as_array().unwrap() {
-        sandbox.suture(&shlex::split(finding["fix"].as_str().unwrap()).unwrap()[1..]).args(["--yes"]).ok();
-    }
+    state(&sandbox, "reparent a c --yes").ok();
+    state(&sandbox, "retype b demo:index:Thing --yes").ok();
     expect_state(&sandbox, &State::new().component("c").custom("a").parent("c").custom("b"));
 }
 

@@ -96,10 +96,7 @@ fn the_fix_of_each_warning_removes_it() {
         ("shared-id", stack().custom("A").parent("C").pending_delete().protect()),
         ("alias-collision", stack().custom("B").set("aliases", ["@A"])),
         ("ignored-policy", stack().set("ignoreChanges", ["tags", "policy"])),
-        ("urn-parent-mismatch", stack().set("urn", "urn:pulumi:dev::shop::demo:index:Thing::A")),
-        ("urn-type-mismatch", stack().set("urn", "urn:pulumi:dev::shop::demo:index:Group$demo:index:Other::A")),
-        ("foreign-urn", stack().custom("B").set("urn", "urn:pulumi:prod::shop::demo:index:Thing::B")),
-        ("plaintext-secret", stack().input("password", plaintext)),
+        ("plaintext-secret", stack().output("password", plaintext)),
     ];
     let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_suture")).parent().unwrap();
     for (code, state) in states {
@@ -111,6 +108,20 @@ fn the_fix_of_each_warning_removes_it() {
         fix.env("PATH", binaries).env("PULUMI_OPTION_YES", "true").passphrase().ok();
         sandbox.suture(["state", "verify", "--strict"]).ok();
     }
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn the_fix_for_missing_outputs_reads_them_from_the_cloud() {
+    let sandbox = Sandbox::fixture("healthy");
+    sandbox.fill_cloud();
+    let outputs = sandbox.resource("dev", "jobs")["outputs"].clone();
+    sandbox.words("state unset jobs /outputs --yes").ok();
+    let verdict = sandbox.words("state verify --json --backend").args([sandbox.backend_url()]).ok().json();
+    assert_eq!(verdict["findings"][0]["code"], "missing-outputs");
+    let fix = format!("{} --yes --skip-preview", verdict["findings"][0]["fix"].as_str().unwrap());
+    sandbox.program("/bin/sh").args(["-c", &fix]).env_remove("PULUMI_BACKEND_URL").with_pulumi().ok();
+    assert_eq!(sandbox.resource("dev", "jobs")["outputs"], outputs);
 }
 
 #[test]
