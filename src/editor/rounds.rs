@@ -142,8 +142,6 @@ impl Rounds<'_> {
     /// Shows the change and writes it, unless the user's `answer` is another.
     fn offer(&self, transaction: &mut Transaction, document: Document, answer: &Cell<Choice>) -> Result<Exit> {
         let (stored, mut report) = (self.buffer.stored(), Report::default());
-        let must_open = self.flags.open_secrets;
-        secrets::check_new_ciphertext(self.context, self.target, stored, &document, must_open, &mut report)?;
         warn_of_consequences(stored, &document, &mut report);
         transaction.reset(self.target)?;
         *transaction.document_mut(self.target)? = document;

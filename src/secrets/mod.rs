@@ -7,7 +7,9 @@ use std::sync::Arc;
 pub use settings::{SettingsFile, outside_project, settings, settings_path};
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
-use suture_engine::secrets::{self, Census, Crypter, KeyRequest, KeyServiceError, NewUrn, Records, SecretsProvider};
+use suture_engine::secrets::{
+    self, Census, Crypter, KeyRequest, KeyServiceError, NewUrn, Records, SecretsError, SecretsProvider,
+};
 use suture_engine::text::count;
 
 use crate::context::Context;
@@ -16,14 +18,12 @@ use crate::write::Report;
 
 /// The provider in the target's state or, if the stack was never deployed, in its settings file or with Pulumi Cloud.
 pub fn provider(context: &Context, target: &Target, document: &Document) -> Result<Option<SecretsProvider>> {
-    match (secrets::provider_of(document).map_err(|error| Failure::from(error).within(target))?, target.stack()) {
-        (None, Some(stack)) => {
-            let settings = settings(context, stack.id())?;
-            let host = stack.backend().host().filter(|_| settings.as_ref().is_none_or(|it| it.key_service().is_none()));
-            Ok(settings.and_then(|it| it.secrets_provider()).or(host.map(|host| host.key_of(stack.id()))))
+    secrets::provider_for(document, target.stack(), context.environment()).map_err(|error| match error {
+        SecretsError::MalformedProvider(_) | SecretsError::UnknownProviderType(_) => {
+            Failure::from(error).within(target)
         }
-        (named, _) => Ok(named),
-    }
+        error => error.into(),
+    })
 }
 
 /// As [`provider`], for a caller that cannot do without.
@@ -33,15 +33,7 @@ pub fn request(context: &Context, target: &Target, document: &Document) -> Resul
 }
 
 pub fn no_key(target: &Target) -> Failure {
-    let failure = Failure::new(format!("{target} has no key for secrets: its state names no secrets provider"));
-    match target.stack_id() {
-        Some(stack) => failure.hint(format!(
-            "run this in its project's folder, where Pulumi.{}.yaml holds the key, or give it one with \
-             `suture stack change-secrets-provider passphrase -s {stack}`",
-            stack.name
-        )),
-        None => failure,
-    }
+    SecretsError::NoProvider { owner: target.to_string(), stack: target.stack_id().cloned() }.into()
 }
 
 /// Opens the target's key, which may prompt or contact a key service.
@@ -72,38 +64,10 @@ pub fn seal(context: &Context, target: &Target, document: &mut Document) -> Resu
     Ok(())
 }
 
-/// Refuses ciphertext that `after` has and `before` had not, if the key does not open it: one such secret makes the whole
-/// state unreadable to Pulumi. Unless `must_open`, the key is used only if it can be had unasked, and else the report
-/// says so.
-pub fn check_new_ciphertext(
-    context: &Context,
-    target: &Target,
-    before: &Document,
-    after: &Document,
-    must_open: bool,
-    report: &mut Report,
-) -> Result<()> {
-    let new = secrets::new_ciphertexts(before, after);
-    let Some(request) = (!new.is_empty()).then(|| request(context, target, after).ok()).flatten() else {
-        return Ok(());
-    };
-    let key =
-        if must_open { Some(context.keyring().open(&request)?) } else { context.keyring().open_unasked(&request) };
-    let Some(key) = key else {
-        report.warn(format!(
-            "did not check that the key of {target} opens {}, and Pulumi cannot load a state with one that it does not; \
-             to check, pass --open-secrets or set the stack's passphrase",
-            count(new.len(), "new secret"),
-        ));
-        return Ok(());
-    };
-    let opened = key.decrypt(&new.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-    opened.map(drop).map_err(|error| Failure::from(error).within(format_args!("new ciphertext for {target}")))
-}
-
 /// Makes the references inside the secrets of the target's `document` follow `new_urn`.
 ///
 /// With `open_secrets` the key must open. Without, it is used only if it can be had unasked, and else the report says so.
+#[allow(dead_code, reason = "the last callers are going")]
 pub fn follow(
     context: &Context,
     target: &Target,

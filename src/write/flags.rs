@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::FalseyValueParser;
-use suture_engine::apply::{Notice, Options, Outcome};
+use suture_engine::apply::{KeyUse, Notice, Options, Outcome};
 use suture_engine::text::bullets;
 
 use crate::context::Context;
@@ -25,9 +25,13 @@ pub struct WriteFlags {
     #[arg(long)]
     pub dry_run: bool,
 
-    /// If URNs change, get the key so that references inside secrets follow, even if that means asking for it
+    /// Get the key whenever a secret could hold a changed URN, and from a key service that only a file names
     #[arg(long)]
     pub open_secrets: bool,
+
+    /// Go ahead without the key, though a secret may keep an old URN or new ciphertext goes unchecked
+    #[arg(long, conflicts_with = "open_secrets")]
+    pub leave_secrets: bool,
 
     #[command(flatten)]
     pub rehearsal: RehearsalFlags,
@@ -43,6 +47,19 @@ pub struct LockFlags {
     pub lock_timeout: Duration,
 }
 
+impl WriteFlags {
+    pub fn options(&self, context: &Context) -> Result<Options> {
+        let mut options = self.lock.options(context)?;
+        options.dry_run = self.dry_run;
+        if self.open_secrets {
+            options.key_use = KeyUse::Insist;
+        } else if self.leave_secrets {
+            options.key_use = KeyUse::DoWithout;
+        }
+        Ok(options)
+    }
+}
+
 impl LockFlags {
     pub fn options(&self, context: &Context) -> Result<Options> {
         let (ui, environment) = (context.ui, context.environment());
@@ -54,6 +71,7 @@ impl LockFlags {
             .map(str::parse)
             .collect::<Result<_, _>>()
             .map_err(|error| Failure::from(error).within("SUTURE_LOCK"))?;
+        options.keyring = context.keyring().clone();
         options.limits = context.limits();
         options.interrupt = signals::interrupt(ui);
         let progress = Progress::new(ui);

@@ -7,6 +7,7 @@ mod report;
 mod session;
 
 pub use flags::{LockFlags, WriteFlags};
+#[allow(unused_imports, reason = "the last callers are going")]
 pub use renames::rehome;
 pub use report::Report;
 #[cfg(test)]
@@ -88,8 +89,7 @@ pub fn run(context: &Context, edit: &mut dyn Edit) -> Result<Exit> {
 
 /// Locks and loads. With [`conclude`], it serves commands that need more than an [`Edit`] offers.
 pub fn begin(context: &Context, flags: &WriteFlags, targets: &[Target]) -> Result<Transaction> {
-    let mut options = flags.lock.options(context)?;
-    options.dry_run = flags.dry_run;
+    let options = flags.options(context)?;
     if flags.dry_run {
         targets.iter().for_each(|target| context.warn_of_unfinished(target));
     }
@@ -114,11 +114,9 @@ pub fn conclude_with(
     context: &Context,
     flags: &WriteFlags,
     transaction: &mut Transaction,
-    mut report: Report,
+    report: Report,
     ask: impl Fn() -> Result<()>,
 ) -> Result<Exit> {
-    let followed = Session::new(context, transaction, &mut report).follow_all_renames(flags.open_secrets);
-    followed.map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
     let is_filter = transaction.targets().any(|target| matches!(target, Target::Stream(_)));
     let verified = transaction.verify().map_err(engine_failure)?;
     let mut outcome = report.outcome(&verified, flags.dry_run, context.ui.json && !is_filter);

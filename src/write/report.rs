@@ -27,7 +27,6 @@ pub struct Report {
     pub has_sealed_secret: bool,
     /// The targets in which a repair within a plan left errors, which later lines may still mend.
     pub left_broken: Vec<Target>,
-    pub settled: super::renames::Settled,
     pub repair: Option<RepairOutcome>,
 }
 
@@ -79,12 +78,13 @@ impl Report {
                 .iter()
                 .map(move |error| format!("{} will have a new error: {}", change.target, error.message))
         });
+        let unmet = verified.transaction().unmet_needs().map(|(target, need)| format!("{target}: did not {need}"));
         WriteOutcome {
             written: false,
             dry_run,
             transaction: None,
             results: if verified.is_empty() { Vec::new() } else { self.results.clone() },
-            warnings: self.warnings.iter().cloned().chain(tolerated).collect(),
+            warnings: self.warnings.iter().cloned().chain(unmet).chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
             rehearsals: Vec::new(),
             repair: self.repair.clone(),

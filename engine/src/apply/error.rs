@@ -1,9 +1,10 @@
 //! Why a state could not be read or written.
 
-use super::{Conflict, RecordId};
+use super::{Conflict, KeyError, RecordId};
 use crate::backend::{BackendError, Location, Lock, StorageError};
 use crate::checkpoint::{FormatError, LoadError};
 use crate::names::StackId;
+use crate::secrets::Unsealable;
 use crate::text::{bullets, count};
 use crate::verify::Finding;
 use crate::{Diagnostic, ErrorKind};
@@ -35,6 +36,10 @@ pub enum ApplyError {
     Changed(String),
     #[error("the change would give {target} {}:{}", count(.findings.len(), "new error"), bullets(.findings.iter().map(|f| &f.message)))]
     NewErrors { target: String, findings: Vec<Finding> },
+    #[error(transparent)]
+    Key(#[from] Box<KeyError>),
+    #[error(transparent)]
+    Unsealable(#[from] Box<Unsealable>),
     #[error("interrupted")]
     Interrupted,
     #[error("a dry run cannot be committed")]
@@ -93,6 +98,7 @@ impl Diagnostic for ApplyError {
             Self::Storage(error) => error.hints(),
             Self::Backend(error) => error.hints(),
             Self::Format(error) => error.hints(),
+            Self::Key(error) => error.hints(),
             Self::NoSuchStack { has_backup: true, stack } => {
                 vec![format!("`suture state repair -s {stack}` can bring it back")]
             }

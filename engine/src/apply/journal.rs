@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{ApplyError, JOURNAL_FORMAT, Record, RecordId};
 use crate::Digest;
 use crate::backend::{Backend, Depth, Key, Precondition, Storage, StorageError};
+use crate::names::StackId;
 
 /// How many finished transactions are kept for each stack, or set of stacks changed together.
 pub const KEPT_RECORDS: usize = 50;
@@ -86,6 +87,27 @@ impl<'a> Journal<'a> {
     ) -> Result<impl Iterator<Item = Result<Record, ApplyError>> + use<'a>, ApplyError> {
         let journal = *self;
         Ok(self.ids(status)?.into_iter().filter_map(move |id| journal.record(status, &id).transpose()))
+    }
+
+    /// The records that locked `stack` and can be read, newest first.
+    pub(super) fn records_of(&self, stack: &StackId, status: Status) -> Result<Vec<Record>, ApplyError> {
+        let (ids, mut records) = (self.ids(status)?, Vec::new());
+        // One record speaks for all others over the same stacks, which spares a bucket most of the reads.
+        let mut foreign = HashSet::default();
+        for id in &ids {
+            if foreign.contains(id.stacks_hash()) {
+                continue;
+            }
+            match self.record(status, id) {
+                Ok(Some(record)) if record.stack_index(stack).is_some() => records.push(record),
+                Ok(Some(record)) if record.stacks.iter().all(|other| other.id != *stack) => {
+                    foreign.insert(id.stacks_hash());
+                }
+                Ok(_) | Err(ApplyError::Journal { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(records)
     }
 
     /// Where the content of a record's file from before the transaction is kept.

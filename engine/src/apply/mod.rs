@@ -1,5 +1,8 @@
 //! The one way in which anything is written: lock, load, edit, verify, journal, publish.
 //!
+//! Verifying also looks after secrets: references inside them follow changed URNs, new plaintext is encrypted, and new
+//! ciphertext is checked.
+//!
 //! ```no_run
 //! use suture_engine::apply::{Options, Target, Transaction};
 //! use suture_engine::backend::{Backend, BackendUrl};
@@ -22,9 +25,12 @@
 
 mod commit;
 mod conflict;
+mod copies;
 mod error;
+mod follow;
 mod interrupt;
 mod journal;
+mod keys;
 mod locks;
 mod loose;
 mod manual;
@@ -35,6 +41,7 @@ mod record;
 mod recover;
 mod relocate;
 mod repeat;
+mod secrets;
 mod target;
 mod transaction;
 mod verified;
@@ -43,6 +50,7 @@ pub use conflict::Conflict;
 pub use error::ApplyError;
 pub use interrupt::{Interrupt, Stopped};
 pub use journal::{Journal, KEPT_RECORDS, Status};
+pub use keys::{KeyError, KeyUse, Need, OpenKey};
 pub use manual::{LockError, hold, release};
 pub use moves::FileMove;
 pub use options::{Notice, Options};

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Interrupt, Outcome, Record};
+use super::{Interrupt, KeyUse, Outcome, Record};
 use crate::Environment;
 use crate::backend::{Lock, LockId, Stack, StorageError};
 use crate::checkpoint::Limits;
+use crate::secrets::Keyring;
 
 #[derive(Debug)]
 #[non_exhaustive]
@@ -55,6 +56,9 @@ pub struct Options {
     /// Close an unfinished transaction that cannot be finished, instead of refusing.
     pub abandon: bool,
     pub limits: Limits,
+    /// By default it cannot prompt, and finds passphrases in the environment.
+    pub keyring: Keyring,
+    pub key_use: KeyUse,
     pub interrupt: Interrupt,
     pub observer: Arc<dyn Fn(Notice<'_>) + Send + Sync>,
 }
@@ -62,6 +66,8 @@ pub struct Options {
 impl Options {
     pub fn new(environment: Environment) -> Self {
         Self {
+            keyring: Keyring::new(environment.clone(), None),
+            key_use: KeyUse::default(),
             environment,
             dry_run: false,
             lock_timeout: Duration::ZERO,

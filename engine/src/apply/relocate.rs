@@ -11,7 +11,11 @@ impl Transaction {
         let (source, destination) = (Target::Stack(from.clone()), Target::Stack(to.clone()));
         let mut document = self.document(&source)?.clone();
         document.set_stack_label(to.id());
+        let (from_index, to_index) = (self.index(&source)?, self.index(&destination)?);
+        let (settled, stored) = (self.slots[from_index].settled().cloned(), self.loaded(&source)?.readable().cloned());
         self.replace(&destination, document)?;
+        self.slots[to_index].settled = settled;
+        self.slots[to_index].vouched.extend(stored);
         self.mark_moved(from, to)?;
         self.vacate(from, to, true)
     }

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use bytes::Bytes;
+use foldhash::HashMap;
 use jiff::Timestamp;
 
+use super::follow::Place;
 use super::locks::Locks;
 use super::moves::Moves;
-use super::{ApplyError, FileRef, Loaded, Options, RecordId, Target, Verified, loose, recover};
+use super::{ApplyError, FileRef, Loaded, Need, Options, RecordId, Target, Verified, loose, recover};
 use crate::Digest;
 use crate::backend::{Backend, Hold, Key, Location, Metadata, Object, Stack};
-use crate::checkpoint::{Document, Limits, LoadError};
+use crate::checkpoint::{Document, EntryId, Limits, LoadError};
+use crate::secrets::Keyring;
 
 /// A file that is not a live checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +63,14 @@ pub(super) struct Slot {
     pub baseline: Option<Document>,
     /// The slot whose state was moved here, and whose errors are therefore not new.
     pub origin: Option<usize>,
+    /// The last snapshot whose secrets agreed with its URNs, if that is not the one that was read.
+    pub settled: Option<Document>,
+    /// Where entries have gone, or been copied to, since then.
+    pub departures: HashMap<EntryId, Place>,
+    /// Other states whose secrets are not new here.
+    pub vouched: Vec<Document>,
+    /// What was left undone for want of a key.
+    pub unmet: Vec<Need>,
 }
 
 pub(super) struct OtherSlot {
@@ -116,7 +127,7 @@ impl Transaction {
                 }
                 _ => target.load(&options.limits)?,
             };
-            Ok(Slot { loaded, draft: Draft::Untouched, baseline: None, origin: None })
+            Ok(Slot::new(loaded))
         };
         let slots = distinct.into_iter().map(load).collect::<Result<_, ApplyError>>()?;
         let (others, moves, operations) = (Vec::new(), BTreeMap::new(), Vec::new());
@@ -144,6 +155,10 @@ impl Transaction {
 
     pub fn limits(&self) -> &Limits {
         &self.options.limits
+    }
+
+    pub fn keyring(&self) -> &Keyring {
+        &self.options.keyring
     }
 
     pub(super) fn index(&self, target: &Target) -> Result<usize, ApplyError> {
@@ -200,9 +215,16 @@ impl Transaction {
     }
 
     /// Makes `document` the target's state, whether or not the target exists or loads. Its version and features are
-    /// taken as they are, and follow only later edits.
+    /// taken as they are, and follow only later edits. So do the references inside its secrets, unless it was made from
+    /// the target's own state.
     pub fn replace(&mut self, target: &Target, document: Document) -> Result<(), ApplyError> {
         document.check_editable()?;
+        let index = self.index(target)?;
+        let slot = &mut self.slots[index];
+        if !slot.settled().is_some_and(|settled| document.shares_entries_with(settled)) {
+            slot.settled = Some(document.clone());
+            slot.departures.clear();
+        }
         self.set(target, Draft::Edited { base: document.clone(), document })
     }
 
@@ -210,13 +232,17 @@ impl Transaction {
     pub fn bring_back(&mut self, target: &Target, document: Document) -> Result<(), ApplyError> {
         let index = self.index(target)?;
         self.replace(target, document.clone())?;
+        self.vouch_for_secrets(target, &document)?;
         self.slots[index].baseline = Some(document);
         Ok(())
     }
 
     /// Makes the target's file exactly `bytes`.
     pub fn restore(&mut self, target: &Target, bytes: Bytes) -> Result<(), ApplyError> {
-        self.set(target, Draft::Restored { document: Document::load(bytes.clone(), self.limits()), bytes })
+        let (index, document) = (self.index(target)?, Document::load(bytes.clone(), self.limits()));
+        self.slots[index].vouched.extend(document.iter().cloned());
+        self.slots[index].settled = document.as_ref().ok().cloned();
+        self.set(target, Draft::Restored { document, bytes })
     }
 
     /// Deletes a stack's checkpoint, which stays as its `.bak` and in the journal.
@@ -226,7 +252,9 @@ impl Transaction {
 
     /// Forgets the edits of one target.
     pub fn reset(&mut self, target: &Target) -> Result<(), ApplyError> {
-        self.set(target, Draft::Untouched)
+        let index = self.index(target)?;
+        self.slots[index] = Slot::new(self.slots[index].loaded.clone());
+        Ok(())
     }
 
     fn set(&mut self, target: &Target, draft: Draft) -> Result<(), ApplyError> {
@@ -270,13 +298,15 @@ impl Transaction {
         self.undoes = Some(record);
     }
 
-    /// Makes [`Transaction::verify`] report new errors instead of refusing them.
+    /// Makes [`Transaction::verify`] report new errors instead of refusing them, and take new ciphertext on trust.
     pub fn tolerate_new_errors(&mut self) {
         self.tolerates_errors = true;
     }
 
-    /// Refuses if any target has an error that it did not have before. Only what this returns can be committed.
+    /// Encrypts new plaintext, checks new ciphertext and follows changed URNs into secrets, each of which may need a key.
+    /// Then refuses if any target has an error that it did not have before. Only what this returns can be committed.
     pub fn verify(&mut self) -> Result<Verified<'_>, ApplyError> {
+        self.settle_secrets()?;
         for slot in &mut self.slots {
             if let Draft::Edited { document, base } = &mut slot.draft {
                 document.follow_features(base)?;
@@ -288,6 +318,19 @@ impl Transaction {
 }
 
 impl Slot {
+    fn new(loaded: Loaded) -> Self {
+        Self {
+            loaded,
+            draft: Draft::Untouched,
+            baseline: None,
+            origin: None,
+            settled: None,
+            departures: HashMap::default(),
+            vouched: Vec::new(),
+            unmet: Vec::new(),
+        }
+    }
+
     pub fn document(&self) -> Result<&Document, ApplyError> {
         let target = self.loaded.target();
         match &self.draft {

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use super::{KeyServiceError, PassphraseSource};
 use crate::Diagnostic;
+use crate::names::StackId;
 use crate::text::EncodingError;
+use crate::workspace::{SettingsError, WorkspaceError};
 
 /// A failure to get a key. It never holds a passphrase, a key or a secret's value.
 #[derive(Debug, thiserror::Error)]
@@ -31,6 +33,16 @@ pub enum SecretsError {
     Prompt { stack: String, source: io::Error },
     #[error("this build has no support for {provider}, which holds the key of stack {stack}")]
     Unsupported { stack: String, provider: String },
+    #[error("{owner} has no key for secrets: its state names no secrets provider")]
+    NoProvider { owner: String, stack: Option<StackId> },
+    #[error("the key of {stack} is with {provider}, which only a file names and so was not contacted")]
+    NotContacted { stack: String, provider: String },
+    #[error(transparent)]
+    Workspace(#[from] Box<WorkspaceError>),
+    #[error("cannot read {}", path.display())]
+    SettingsFile { path: PathBuf, source: io::Error },
+    #[error("{}", path.display())]
+    Settings { path: PathBuf, source: SettingsError },
     #[error("cannot use the key of stack {stack}")]
     Service { stack: String, source: KeyServiceError },
 }
@@ -50,6 +62,16 @@ impl Diagnostic for SecretsError {
                 "correct PULUMI_CONFIG_PASSPHRASE, or unset it to be asked"
             }
             Self::PassphraseEncoding { source, .. } => return source.hints(),
+            Self::NoProvider { stack: Some(stack), .. } => {
+                return vec![format!(
+                    "run this in its project's folder, where Pulumi.{}.yaml holds the key, or give it one with \
+                     `suture stack change-secrets-provider passphrase -s {stack}`",
+                    stack.name
+                )];
+            }
+            Self::NotContacted { .. } => "if you trust that file, pass --open-secrets",
+            Self::Workspace(error) => return error.hints(),
+            Self::Settings { source, .. } => return source.hints(),
             Self::Unsupported { .. } => "install suture with its default features",
             Self::Service { source, .. } => return source.hints(),
             _ => return Vec::new(),

@@ -1,6 +1,6 @@
 //! Gets each key once, and only when it is asked for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, panic, thread};
 
@@ -19,18 +19,22 @@ type Key = Arc<dyn Crypter>;
 type Slot = Arc<Mutex<Option<Key>>>;
 type FoundPassphrase = (Passphrase, PassphraseSource);
 
-/// The keys that one command has opened.
+/// The keys that one command has opened. A clone shares them.
+#[derive(Clone)]
 pub struct Keyring {
     environment: Environment,
-    prompt: Option<Box<dyn PassphrasePrompt>>,
-    slots: Mutex<HashMap<SecretsProvider, Slot>>,
-    passphrases: Mutex<HashMap<SecretsProvider, Passphrase>>,
+    prompt: Option<Arc<dyn PassphrasePrompt>>,
+    slots: Arc<Mutex<HashMap<SecretsProvider, Slot>>>,
+    passphrases: Arc<Mutex<HashMap<SecretsProvider, Passphrase>>>,
+    /// The keys that the passphrase at hand does not open. Finding that out takes as long as opening one.
+    out_of_reach: Arc<Mutex<HashSet<SecretsProvider>>>,
 }
 
 impl Keyring {
     /// Without a prompt, a passphrase that is in no file or variable is an error.
     pub fn new(environment: Environment, prompt: Option<Box<dyn PassphrasePrompt>>) -> Self {
-        Self { environment, prompt, slots: Mutex::default(), passphrases: Mutex::default() }
+        let (slots, passphrases, out_of_reach) = Default::default();
+        Self { environment, prompt: prompt.map(Arc::from), slots, passphrases, out_of_reach }
     }
 
     pub fn open(&self, request: &KeyRequest) -> Result<Arc<dyn Crypter>, SecretsError> {
@@ -59,14 +63,22 @@ impl Keyring {
         requests.iter().map(|request| self.open(request)).collect()
     }
 
-    /// A passphrase key that is open already, or whose passphrase is in a file or a variable and is right.
+    /// A key that is open already, or whose passphrase is in a file or a variable and is right.
     /// Never prompts and never contacts a service.
     pub fn open_unasked(&self, request: &KeyRequest) -> Option<Arc<dyn Crypter>> {
-        let SecretsProvider::Passphrase { .. } = request.provider else {
+        if let Some(key) = &*lock(&self.slot(&request.provider)) {
+            return Some(key.clone());
+        }
+        let has_failed = request.passphrase_file.is_none() && lock(&self.out_of_reach).contains(&request.provider);
+        if has_failed || !matches!(request.provider, SecretsProvider::Passphrase { .. }) {
             return None;
-        };
+        }
         let found = Passphrase::find(&self.environment, request.passphrase_file.as_deref()).ok()?;
-        self.attempt(request, found).ok()
+        let key = self.attempt(request, found).ok();
+        if key.is_none() && request.passphrase_file.is_none() {
+            lock(&self.out_of_reach).insert(request.provider.clone());
+        }
+        key
     }
 
     /// The passphrase that opened a key, for a program that must open it too.

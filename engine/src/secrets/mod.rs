@@ -5,6 +5,7 @@ mod data_key;
 mod dispatch;
 mod error;
 mod keyring;
+mod lookup;
 mod nested;
 mod passphrase;
 mod provider;
@@ -13,15 +14,18 @@ mod records;
 mod remote;
 mod request;
 mod salt;
+mod unencrypted;
 
 pub use crypter::{Crypter, KeyServiceError, Plaintext};
 pub use data_key::DataKey;
 pub use error::SecretsError;
 pub use keyring::Keyring;
+pub use lookup::provider_for;
 pub use nested::NewUrn;
 pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
 pub use provider::{SecretsProvider, provider_of, set_provider};
-pub use records::{
-    Census, Records, ciphertexts, drop_encrypted, follow, new_ciphertexts, rekey, reveal, seal, unusable_plaintext,
-};
+pub(crate) use records::could_hold_reference;
+pub use records::{Census, Records, ciphertexts, drop_encrypted, follow, rekey, reveal, seal, unusable_plaintext};
 pub use request::{KeyRequest, NewKey, NewPassphrase};
+pub use unencrypted::{Unsealable, are_all_null, check_sealable, is_revealed};
+pub(crate) use unencrypted::{unencrypted_in, unencrypted_outside_records};

@@ -9,11 +9,13 @@ use zeroize::Zeroizing;
 use super::nested::{self, Member, NewUrn};
 use super::{Crypter, KeyServiceError, Plaintext, data_key};
 use crate::checkpoint::{Document, Resource, Secret, Signed};
+use crate::json::scan::Scanner;
 use crate::json::{Node, Span};
 use crate::urn::Urn;
 
-/// The length of `{"KEY":"SIGNATURE","urn":"urn:pulumi:a::b::c::d"}`.
-const SHORTEST_REFERENCE: usize = 101;
+/// The length of `{"KEY":"SIGNATURE","urn":""}`.
+const REFERENCE_WITHOUT_URN: usize = 80;
+const SHORTEST_REFERENCE: usize = REFERENCE_WITHOUT_URN + "urn:pulumi:a::b::c::d".len();
 
 /// Something that holds resource records: a whole document, pending operations included, or a few records.
 pub trait Records {
@@ -70,7 +72,7 @@ impl Census {
             match secret {
                 Secret::Ciphertext(text) => {
                     census.encrypted += 1;
-                    census.long += usize::from(can_hold_reference(&text));
+                    census.long += usize::from(can_hold(&text, SHORTEST_REFERENCE));
                 }
                 Secret::Plaintext(text) => {
                     census.plaintext += 1;
@@ -94,17 +96,10 @@ pub fn ciphertexts(records: &impl Records) -> impl Iterator<Item = Cow<'_, str>>
     })
 }
 
-/// The ciphertexts of `after` that are nowhere in `before`.
-pub fn new_ciphertexts<'a>(before: &Document, after: &'a Document) -> Vec<Cow<'a, str>> {
-    let is_untouched =
-        |id| after.shares_entries_with(before) && before.position(id).is_some() && before[id].is_identical(&after[id]);
-    let touched = after.entries().filter(|(id, _)| !is_untouched(*id)).map(|(_, record)| record);
-    let mut new: Vec<_> = touched.chain(after.records().skip(after.len())).flat_map(ciphertexts).collect();
-    if !new.is_empty() {
-        let known: foldhash::HashSet<_> = ciphertexts(before).collect();
-        new.retain(|text| !known.contains(text.as_ref()));
-    }
-    new
+/// Whether an encrypted secret of `record` is long enough to hold a reference to `urn`, or to any resource.
+pub(crate) fn could_hold_reference(record: &Resource, urn: Option<&Urn>) -> bool {
+    let length = urn.map_or(SHORTEST_REFERENCE, |urn| REFERENCE_WITHOUT_URN + urn.as_str().len());
+    ciphertexts(record).any(|text| can_hold(&text, length))
 }
 
 /// A `plaintext` secret of `record` that must not be encrypted, and why. Once it is, no rule could tell.
@@ -147,7 +142,7 @@ pub fn follow(
     new_urn: NewUrn<'_>,
 ) -> Result<usize, KeyServiceError> {
     let mut opened = open(records, key, |secret| match secret {
-        Secret::Ciphertext(text) => can_hold_reference(text),
+        Secret::Ciphertext(text) => can_hold(text, SHORTEST_REFERENCE),
         Secret::Plaintext(_) => true,
     })?;
     opened.retain_mut(|secret| secret.rewrite(Member::Unchanged, new_urn));
@@ -172,17 +167,32 @@ pub fn drop_encrypted(records: &mut impl Records) -> Vec<(Urn, PointerBuf)> {
     dropped
 }
 
+/// A record with a misspelt or repeated key may hold secrets that Pulumi does not see. They are secrets all the same.
 fn secrets(record: &Resource) -> impl Iterator<Item = (Node<'_>, Secret<'_>)> {
-    record.signed_values().filter_map(|(node, value)| match value {
+    let (seen, anywhere) = match record.is_irregular() {
+        true => (None, signed_objects(record.node())),
+        false => (Some(record.signed_values()), Vec::new()),
+    };
+    let anywhere = anywhere.into_iter().filter_map(|node| Some((node, Signed::read(node)?)));
+    seen.into_iter().flatten().chain(anywhere).filter_map(|(node, value)| match value {
         Signed::Secret(secret) => Some((node, secret)),
         _ => None,
     })
 }
 
+/// Every object at or below `value` that has a signature, in the order of the text.
+pub(super) fn signed_objects(value: Node<'_>) -> Vec<Node<'_>> {
+    let mut starts = Vec::new();
+    // The text was checked when it was loaded.
+    let _ = Scanner::new(value.text(), value.span().start, usize::MAX).value_noting_signed(|start| starts.push(start));
+    starts.sort_unstable();
+    starts.dedup();
+    starts.into_iter().filter_map(|start| Node::starting_at(value.text(), start)).collect()
+}
+
 /// Ciphertext is base64, and no provider compresses.
-fn can_hold_reference(ciphertext: &str) -> bool {
-    ciphertext.len() / 4 * 3 >= SHORTEST_REFERENCE
-        && data_key::plaintext_length(ciphertext).is_none_or(|length| length >= SHORTEST_REFERENCE)
+fn can_hold(ciphertext: &str, length: usize) -> bool {
+    ciphertext.len() / 4 * 3 >= length && data_key::plaintext_length(ciphertext).is_none_or(|held| held >= length)
 }
 
 fn wiped(text: Cow<'_, str>) -> Plaintext {

@@ -1,10 +1,12 @@
 use std::path::PathBuf;
 
-use suture_engine::secrets::Census;
+use suture_engine::apply::Target;
+use suture_engine::checkpoint::Document;
+use suture_engine::secrets::{Census, SecretsProvider, check_sealable};
 
 use crate::commands::Verb;
 use crate::context::Context;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::files::{self, Readers};
 use crate::secrets;
 
@@ -38,15 +40,15 @@ impl Verb for Args {
                 (loaded.document()?.clone(), target.stack().and_then(|_| loaded.digest()))
             }
         };
-        let document = if self.show_secrets {
-            secrets::revealed(context, &target, &document, document.clone())?
-        } else {
-            document
+        let document = match self.show_secrets {
+            true => secrets::revealed(context, &target, &document, document.clone())?,
+            false => encrypted(context, &target, document).map_err(|failure| {
+                failure
+                    .within("the state holds a secret unencrypted")
+                    .hint("to export it as it is, pass --show-secrets")
+            })?,
         };
-        let has_plaintext = Census::of(&document).plaintext > 0;
-        if has_plaintext && !self.show_secrets {
-            context.ui.warn("the state holds secrets unencrypted, and so does this export");
-        }
+        let has_plaintext = Census::of(&document).plaintext > 0 || check_sealable(&document).is_err();
         let readers = if has_plaintext { Readers::OwnerOnly } else { Readers::Usual };
         match self.file.as_deref().filter(|path| !files::is_stdin(path)) {
             Some(path) => files::write(path, readers, |out| document.write_export(out))?,
@@ -57,4 +59,17 @@ impl Verb for Args {
         }
         Ok(Exit::Done)
     }
+}
+
+/// A secret that is stored unencrypted leaves as ciphertext, as it does in Pulumi.
+fn encrypted(context: &Context, target: &Target, mut document: Document) -> Result<Document> {
+    check_sealable(&document)?;
+    if Census::of(&document).plaintext > 0 && target.stack().is_none() {
+        let provider = secrets::request(context, target, &document)?.provider;
+        if !matches!(provider, SecretsProvider::Passphrase { .. }) {
+            return Err(Failure::new(format!("its key is with {provider}, which is not contacted for a loose file")));
+        }
+    }
+    secrets::seal(context, target, &mut document)?;
+    Ok(document)
 }

@@ -12,8 +12,8 @@ use suture_engine::text::{bullets, count};
 use self::keys::{Adoption, KeyFlags};
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
-use crate::write::{Edit, Session, WriteFlags, rehome};
-use crate::{files, secrets};
+use crate::files;
+use crate::write::{Edit, Session, WriteFlags};
 
 /// Replace a stack's state with an export or a checkpoint
 ///
@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, default_value = "-", hide_default_value = true)]
     file: PathBuf,
 
-    /// Import even if that adds integrity errors, the present state cannot be read, or the secrets have another key
+    /// Import despite new integrity errors, an unreadable present state, or secrets that have another key or are all null
     #[arg(short, long)]
     force: bool,
 
@@ -96,27 +96,25 @@ impl Edit for Args {
             ));
             document.retain_pending(|_, _| false);
         }
-        let new_urn = match target.stack_id() {
-            Some(stack) if self.rewrite_urns => rehome(&mut document, stack)?,
-            Some(stack) => ops::check_belongs(&document, stack).map(|()| None)?,
+        match target.stack_id() {
+            Some(stack) if !self.rewrite_urns => ops::check_belongs(&document, stack)?,
             None if self.rewrite_urns => return Err(Failure::usage("--rewrite-urns needs a stack, not --state-file")),
-            None => None,
-        };
+            _ => {}
+        }
         // With no URN to go by, a wrong file cannot be told from a right one.
         session.report.is_indirect |= document.is_empty() && !present.is_empty();
         let (context, open_secrets) = (session.context, self.write.open_secrets);
         Adoption { context, target: &target, present: &present, flags: &self.keys, open_secrets, force: self.force }
             .adopt(&mut document, session.report)?;
-        if let Some(new_urn) = new_urn {
-            secrets::follow(context, &target, &mut document, &new_urn, open_secrets, session.report)?;
-        }
 
         if self.force {
             session.transaction.tolerate_new_errors();
         }
         let operation = format!("import {} from {}", count(document.len(), "resource"), files::name(&self.file));
         session.transaction.replace(&target, document)?;
-        session.mark_settled(&target)?;
+        if let Some(stack) = target.stack_id().filter(|_| self.rewrite_urns) {
+            ops::rehome(session.transaction.document_mut(&target)?, stack)?;
+        }
         session.done(operation, "Import complete.");
         Ok(())
     }

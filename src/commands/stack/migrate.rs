@@ -2,6 +2,7 @@ use suture_engine::apply::{OtherFile, Target};
 use suture_engine::backend::{BackendUrl, Stack};
 use suture_engine::checkpoint::Document;
 use suture_engine::names::StackRef;
+use suture_engine::ops;
 use suture_engine::secrets::{Census, KeyRequest, NewKey, NewPassphrase, SecretsProvider, rekey, set_provider};
 use suture_engine::text::count;
 
@@ -10,7 +11,7 @@ use crate::cli::Place;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::secrets::{self, SettingsFile};
-use crate::write::{Edit, Session, WriteFlags, rehome};
+use crate::write::{Edit, Session, WriteFlags};
 
 /// Copy a stack from another backend into the current one
 ///
@@ -91,10 +92,12 @@ impl Edit for Args {
         let old = secrets::provider(context, &source, &state)?;
         let new = KeyRequest::new(self.new_provider(context, old.as_ref(), to)?, to.to_string());
         init::create(session, to)?;
-        self.adopt(session, &mut state, old.as_ref(), &new)?;
+        self.adopt(context, &mut state, old.as_ref(), &new)?;
         let copy = session.transaction.document(&destination)?.with_deployment_of(&state);
         session.transaction.replace(&destination, copy)?;
-        session.mark_settled(&destination)?;
+        ops::rehome(session.transaction.document_mut(&destination)?, to.id())?;
+        let stored = session.transaction.document(&source)?.clone();
+        session.transaction.vouch_for_secrets(&destination, &stored)?;
         copy_settings(session, from, to, old.as_ref(), &new)?;
 
         if self.force {
@@ -124,22 +127,19 @@ impl Args {
         }
     }
 
-    /// Gives a copy of the source's state the new stack's URNs and key.
+    /// Gives a copy of the source's state the new stack's key.
     fn adopt(
         &self,
-        session: &mut Session<'_>,
+        context: &Context,
         state: &mut Document,
         old: Option<&SecretsProvider>,
         new: &KeyRequest,
     ) -> Result<()> {
         let Some((from, to)) = &self.stacks else { return Ok(()) };
-        let (context, source) = (session.context, Target::Stack(from.clone()));
-        let new_urn = rehome(state, to.id())?;
+        let source = Target::Stack(from.clone());
         if old != Some(&new.provider) && Census::of(state).encrypted > 0 {
             let (old_key, new_key) = (secrets::key(context, &source, state)?, context.keyring().open(new)?);
-            rekey(state, &*old_key, &*new_key, &|urn| new_urn.as_ref()?(urn)).map_err(secrets::failed(&source))?;
-        } else if let Some(new_urn) = new_urn {
-            secrets::follow(context, &source, state, &new_urn, self.write.open_secrets, session.report)?;
+            rekey(state, &*old_key, &*new_key, &|_| None).map_err(secrets::failed(&source))?;
         }
         set_provider(state, Some(&new.provider));
         secrets::seal(context, &Target::Stack(to.clone()), state)

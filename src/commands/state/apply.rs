@@ -74,6 +74,7 @@ impl Edit for Args {
                 targets.extend((!targets.contains(&target)).then_some(target));
             }
             self.write.open_secrets |= edit.flags().open_secrets;
+            self.write.leave_secrets |= edit.flags().leave_secrets;
             self.write.lock.lock_timeout = self.write.lock.lock_timeout.max(edit.flags().lock.lock_timeout);
             self.read.steps.push(Step { line: line.number, context: index, edit });
         }

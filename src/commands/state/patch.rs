@@ -4,7 +4,7 @@ use jsonptr::PointerBuf;
 use suture_engine::Digest;
 use suture_engine::apply::Target;
 use suture_engine::edit::Patch;
-use suture_engine::secrets::{self, Census};
+use suture_engine::secrets;
 use suture_engine::select::Selector;
 use suture_engine::text::count;
 
@@ -58,7 +58,7 @@ impl Edit for Args {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let patching = Patching { selector: &self.selector, filter: &self.filter, flags: &self.write };
+        let patching = Patching { selector: &self.selector, filter: &self.filter };
         patching.run(session, &self.patch, "patch", "Patched").map(drop)
     }
 }
@@ -67,7 +67,6 @@ impl Edit for Args {
 pub(super) struct Patching<'a> {
     pub selector: &'a Selector,
     pub filter: &'a FilterArgs,
-    pub flags: &'a WriteFlags,
 }
 
 impl Patching<'_> {
@@ -78,21 +77,7 @@ impl Patching<'_> {
         let (context, target, before) = (session.context, session.target()?, session.document()?.clone());
         let document = session.document_mut()?;
         let changed = patch.apply(document, &entries, &editor::key(context, &target, &before))?;
-        if secrets::provider_of(&before).is_ok_and(|provider| provider.is_none())
-            && Census::of(document).encrypted > Census::of(&before).encrypted
-        {
-            secrets::set_provider(document, crate::secrets::provider(context, &target, &before)?.as_ref());
-        }
-
         let after = document.clone();
-        crate::secrets::check_new_ciphertext(
-            context,
-            &target,
-            &before,
-            &after,
-            self.flags.open_secrets,
-            session.report,
-        )?;
         session.report.has_sealed_secret |=
             changed.iter().any(|id| !secrets::ciphertexts(&before[*id]).eq(secrets::ciphertexts(&after[*id])));
         editor::warn_of_consequences(&before, &after, session.report);

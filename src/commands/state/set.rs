@@ -87,7 +87,7 @@ impl Edit for Args {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (action, result) = (format!("set {} in", self.pointer), format!("Set {} in", self.pointer));
-        let patching = Patching { selector: &self.selector, filter: &self.filter, flags: &self.write };
+        let patching = Patching { selector: &self.selector, filter: &self.filter };
         patching.run(session, &self.patch, &action, &result).map(drop)
     }
 }

@@ -37,7 +37,7 @@ impl Edit for Args {
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (patch, pointer) = (&Patch::unset(self.pointer.clone()), &self.pointer);
         let (action, result) = (format!("unset {pointer} in"), format!("Removed {pointer} from"));
-        let patching = Patching { selector: &self.selector, filter: &self.filter, flags: &self.write };
+        let patching = Patching { selector: &self.selector, filter: &self.filter };
         if patching.run(session, patch, &action, &result)? == 0 {
             session.report.warn(format!("no selected resource has {pointer}"));
         }

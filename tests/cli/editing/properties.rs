@@ -118,18 +118,13 @@ fn a_value_is_not_emptied_by_standard_input_that_brings_nothing() {
 }
 
 #[test]
-fn open_secrets_insists_that_pasted_ciphertext_opens() {
-    let sandbox = Sandbox::with(&State::new().custom("A"));
-    let pasted = secret(json!("new"));
-    let set = || sandbox.words("state set A /inputs/token --open-secrets --yes").args([pasted.to_string()]);
-    set().code(1).says("passphrase");
-    set().passphrase().ok();
-}
-
-#[test]
-fn pasted_ciphertext_that_was_not_checked_is_warned_of() {
+fn pasted_ciphertext_is_checked_or_refused() {
     let sandbox = Sandbox::with(&State::new().custom("A"));
     let set = |value| sandbox.words("state set A /inputs/token --yes").args([secret(json!(value)).to_string()]);
-    set("one").ok().says("did not check that the key");
+    let before = sandbox.snapshot();
+    set("one").code(1).says("cannot check that Pulumi can open 1 new secret").says("--leave-secrets");
+    set("one").args(["--open-secrets"]).code(1).says("passphrase");
+    assert_eq!(sandbox.snapshot(), before);
+    set("one").args(["--leave-secrets"]).ok().says("did not check");
     set("two").passphrase().ok().never_says("did not check");
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::discreet;
-use crate::support::{NET_PASSPHRASE, Sandbox, State, reveal, secret};
+use crate::support::{NET_PASSPHRASE, Sandbox, State, plaintext, reveal, secret};
 
 fn with_password() -> State {
     State::new().custom("A").input("password", secret(json!("hunter2")))
@@ -101,4 +101,38 @@ fn an_export_of_the_hosted_service_takes_the_stacks_own_provider() {
     import(&plain.stdout).passphrase().ok();
     assert_eq!(sandbox.deployment("dev")["secrets_providers"], own);
     assert_eq!(reveal(&sandbox.resource("dev", "A")["inputs"]["password"]), "hunter2");
+}
+
+#[test]
+fn a_misspelt_key_keeps_no_secret_unencrypted() {
+    let sandbox = Sandbox::with(&State::new());
+    let export = State::new().custom("A").input("password", plaintext("hunter2")).export();
+    let import = |export: String| sandbox.words("stack import --force --keep-pending").passphrase().stdin(export);
+    discreet(import(export.replace(r#""inputs""#, r#""inptus""#)).ok());
+    assert_eq!(reveal(&sandbox.resource("dev", "A")["inptus"]["password"]), "hunter2");
+    discreet(import(export.replace(r#""inputs""#, r#""outputs": null, "Inputs""#)).ok());
+    sandbox.refuses(import(export.replace(r#""resources""#, r#""resorces""#)), 1).says("outside every resource");
+    sandbox.expect_nothing_confidential_on_disk();
+}
+
+/// pulumi/pulumi#23476
+#[test]
+fn an_import_that_turns_every_secret_into_null_needs_force() {
+    let sandbox = Sandbox::with(&with_password());
+    let emptied = State::new().custom("A").input("password", plaintext(Value::Null));
+    let import = |state: &State| sandbox.words("stack import").passphrase().stdin(state.export());
+    sandbox.refuses(import(&emptied), 1).says("every secret").says("wrong passphrase").says("--force");
+    import(&emptied.clone().input("token", plaintext("t"))).ok();
+    import(&emptied).args(["--force"]).ok();
+    assert_eq!(reveal(&sandbox.resource("dev", "A")["inputs"]["password"]), Value::Null);
+    // Now nothing is lost by it.
+    import(&emptied).ok();
+}
+
+#[test]
+fn ciphertext_that_the_stack_never_had_is_checked_or_refused() {
+    let sandbox = Sandbox::with(&State::new());
+    let import = || sandbox.words("stack import").stdin(with_password().export());
+    sandbox.refuses(import(), 1).says("need a passphrase").says("--leave-secrets");
+    import().args(["--leave-secrets"]).ok().says("did not check");
 }

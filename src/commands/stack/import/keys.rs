@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
 use suture_engine::secrets::{
-    Census, KeyRequest, SecretsProvider, drop_encrypted, provider_of, rekey, set_provider, unusable_plaintext,
+    Census, KeyRequest, SecretsProvider, are_all_null, check_sealable, drop_encrypted, provider_of, rekey, set_provider,
 };
 use suture_engine::text::{all_bullets, count};
 
@@ -36,14 +36,10 @@ pub struct Adoption<'a> {
 }
 
 impl Adoption<'_> {
-    /// Leaves `document` with no plaintext, and naming a provider that opens all of its ciphertext.
+    /// Leaves `document` with no plaintext, and naming a provider that should open its ciphertext. The transaction checks that.
     pub fn adopt(&self, document: &mut Document, report: &mut Report) -> Result<()> {
-        // Once it is encrypted, no rule could tell that it is malformed.
-        if let Some((record, (_, fault))) =
-            document.records().find_map(|record| Some((record, unusable_plaintext(record)?)))
-        {
-            return Err(Failure::new(fault).within(record.urn()));
-        }
+        check_sealable(document)?;
+        self.check_not_emptied(document)?;
         // An import may be what mends a provider that cannot be read.
         let own = secrets::provider(self.context, self.target, self.present).ok().flatten();
         let imported = provider_of(document).ok().flatten();
@@ -66,13 +62,7 @@ impl Adoption<'_> {
             Some(imported) if census.encrypted == 0 => {
                 set_provider(document, own.or(Some(imported).filter(|imported| self.can_use(imported))).as_ref());
             }
-            Some(imported) if self.is_stacks_key(&imported, own.as_ref()) => {
-                let Self { context, target, present, open_secrets, .. } = *self;
-                if !self.force {
-                    secrets::check_new_ciphertext(context, target, present, document, open_secrets, report)
-                        .map_err(|failure| failure.hint(WITH_PLAINTEXT))?;
-                }
-            }
+            Some(imported) if self.is_stacks_key(&imported, own.as_ref()) => {}
             Some(imported) => self.take_over(document, imported, own, report)?,
             // Ciphertext without a provider is for verification to report.
             None if census.encrypted > 0 => return Ok(()),
@@ -80,6 +70,23 @@ impl Adoption<'_> {
             None => {}
         }
         secrets::seal(self.context, self.target, document)
+    }
+
+    /// Under a wrong passphrase, some versions of Pulumi export `null` for every secret and report no error.
+    fn check_not_emptied(&self, document: &Document) -> Result<()> {
+        if self.force || !are_all_null(document) {
+            return Ok(());
+        }
+        let present = secrets::revealed(self.context, self.target, self.present, self.present.clone());
+        if present.is_ok_and(|present| are_all_null(&present)) {
+            return Ok(());
+        }
+        let problem = format!(
+            "every secret in the imported state is null ({} of them), as in an export that was made with a wrong passphrase",
+            Census::of(document).plaintext
+        );
+        Err(Failure::new(problem)
+            .hint("export it again with the right passphrase, or pass --force to lose their values"))
     }
 
     /// A key of Pulumi Cloud belongs to one stack there.
