@@ -1,8 +1,13 @@
 //! Makes Pulumi forget resources.
 
+use std::collections::BTreeSet;
+use std::fmt;
+
 use foldhash::HashSet;
 
-use crate::checkpoint::{Document, EntryId, Field, Resource, Site};
+use super::precede::order_with_first;
+use super::{SnippetError, snippets};
+use crate::checkpoint::{Document, EntryId, Field, Reference, Resource, Rewrite, Site};
 use crate::text::{bullets, count};
 use crate::urn::Urn;
 use crate::{Diagnostic, graph};
@@ -13,12 +18,39 @@ pub struct DeleteOptions {
     /// Delete protected resources too.
     pub force: bool,
     pub with_dependents: bool,
+    /// Drop the edges to what is deleted. A child keeps its URN, as the program still gives it that one.
+    pub keep_dependents: bool,
+}
+
+/// An edge from one resource to another that it needs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Edge {
+    pub from: Urn,
+    pub to: Urn,
+    pub site: Site,
+}
+
+impl fmt::Display for Edge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} -> {} ({})", self.from.name(), self.to.name(), self.site)
+    }
+}
+
+impl Edge {
+    /// Without its provider a resource would go to the default one, and a view is nothing without its owner.
+    fn can_be_dropped(&self) -> bool {
+        !matches!(self.site, Site::Provider | Site::ViewOf)
+    }
 }
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Deleted {
     pub resources: Vec<Resource>,
+    pub dropped: Vec<Edge>,
+    /// How many snippets went with their resources.
+    pub snippets: usize,
     /// Entries that still hold a resource reference to a deleted resource.
     pub left_dangling: Vec<Urn>,
     /// Pending operations on, or in need of, a deleted resource.
@@ -28,36 +60,127 @@ pub struct Deleted {
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DeleteError {
-    /// Each dependent with what it needs, and through which site.
-    #[error("deleting would break {}:{}", count(.0.len(), "dependent resource"), bullets(.0.iter().map(describe)))]
-    HasDependents(Vec<(Urn, Urn, Site)>),
+    /// `fixed` is one of the edges to the named resources that cannot be dropped.
+    #[error("deleting would break {}:{}", count(.edges.len(), "dependent resource"), bullets(.edges.iter().map(describe)))]
+    HasDependents { edges: Vec<Edge>, fixed: Option<Edge> },
     #[error("deleting would remove {}:{}", count(.0.len(), "protected resource"), bullets(.0.iter()))]
     Protected(Vec<Urn>),
+    #[error(transparent)]
+    Snippet(#[from] SnippetError),
 }
 
-fn describe((dependent, needs, site): &(Urn, Urn, Site)) -> String {
-    format!("{dependent} (has {} in `{site}`)", needs.name())
+fn describe(Edge { from, to, site }: &Edge) -> String {
+    format!("{from} (has {} in `{site}`)", to.name())
 }
 
 impl Diagnostic for DeleteError {
     fn hints(&self) -> Vec<String> {
-        vec![match self {
-            Self::HasDependents(_) => "delete those first, or all together with --target-dependents".to_owned(),
-            Self::Protected(_) => "run `suture state unprotect` first, or pass --force".to_owned(),
-        }]
+        match self {
+            Self::HasDependents { fixed, .. } => {
+                let mut hints = match fixed {
+                    None => vec!["to keep those, and drop only their edges, pass --keep-dependents".to_owned()],
+                    Some(Edge { to, site: Site::Provider, .. }) => vec![format!(
+                        "to keep those, give them another provider first: suture state replace-provider {} PROVIDER",
+                        to.quoted()
+                    )],
+                    Some(_) => Vec::new(),
+                };
+                hints.push("to make Pulumi forget those as well, pass --target-dependents".to_owned());
+                hints
+            }
+            Self::Protected(_) => vec!["run `suture state unprotect` first, or pass --force".to_owned()],
+            Self::Snippet(error) => error.hints(),
+        }
     }
 }
 
-/// Removes entries, all or none. As in Pulumi, it never cuts an edge, and pending operations stay.
+/// Removes entries, all or none, with the snippets that declare them. Pending operations stay.
+///
+/// An edge passes to another copy of its URN if one survives, which is brought forward if it comes too late.
 pub fn delete(document: &mut Document, targets: &[EntryId], options: DeleteOptions) -> Result<Deleted, DeleteError> {
-    let dependents = graph::dependents(document, targets);
-    if !dependents.is_empty() && !options.with_dependents {
-        let urn = |id: EntryId| document[id].urn().clone();
-        return Err(DeleteError::HasDependents(
-            dependents.iter().map(|d| (urn(d.entry), urn(d.needs), d.site)).collect(),
-        ));
+    let old_order = bring_survivors_forward(document, targets);
+    let outcome = remove(document, targets, options);
+    if let (Err(_), Some(order)) = (&outcome, old_order) {
+        document.reorder(order);
     }
-    let mut doomed: Vec<EntryId> = targets.iter().copied().chain(dependents.iter().map(|d| d.entry)).collect();
+    outcome
+}
+
+/// Returns the order as it was, if it had to change.
+fn bring_survivors_forward(document: &mut Document, targets: &[EntryId]) -> Option<Vec<EntryId>> {
+    let (doomed, mut old_order) = (targets.iter().copied().collect::<HashSet<_>>(), None);
+    let urns: BTreeSet<Urn> = targets.iter().map(|id| document[*id].urn().clone()).collect();
+    for urn in urns {
+        let Some(survivor) = document.copies(&urn).into_iter().find(|copy| !doomed.contains(copy)) else { continue };
+        let mut users = document.referrers(&urn);
+        users.retain(|user| {
+            let passes =
+                |it: &Reference| it.urn == urn && it.site != Site::Provider && breaks(document, *user, it, &doomed);
+            *user != survivor && !doomed.contains(user) && document[*user].references().iter().any(passes)
+        });
+        // In a cycle the copy cannot stand in, and the edge stays an obstacle.
+        if let Ok(Some(order)) = order_with_first(document, survivor, &users) {
+            old_order.get_or_insert_with(|| document.ids().to_vec());
+            document.reorder(order);
+        }
+    }
+    old_order
+}
+
+/// Whether a reference of `holder` would lose its target, or be out of order for the first time.
+fn breaks(document: &Document, holder: EntryId, reference: &Reference, doomed: &HashSet<EntryId>) -> bool {
+    if !reference.site.is_edge() && reference.site != Site::ViewOf {
+        return false;
+    }
+    let mut serving = document.copies(&reference.urn);
+    serving.retain(|copy| document[holder].is_served_by(reference, &document[*copy]));
+    let is_earlier = |copy: &EntryId| document.position(*copy) < document.position(holder);
+    let (lost, left): (Vec<EntryId>, Vec<EntryId>) = serving.into_iter().partition(|copy| doomed.contains(copy));
+    !lost.is_empty() && (left.is_empty() || (lost.iter().any(is_earlier) && !left.iter().any(is_earlier)))
+}
+
+/// The entries with edges that would break, each as it is without them, and those edges.
+fn without_edges_to(document: &Document, targets: &[EntryId]) -> (Vec<(EntryId, Resource)>, Vec<Edge>) {
+    let doomed: HashSet<EntryId> = targets.iter().copied().collect();
+    let urns: HashSet<&Urn> = targets.iter().map(|id| document[*id].urn()).collect();
+    let mut holders: Vec<EntryId> = urns.iter().flat_map(|urn| document.referrers(urn)).collect();
+    holders.retain(|holder| !doomed.contains(holder));
+    holders.sort_unstable_by_key(|holder| document.position(*holder));
+    holders.dedup();
+    let (mut freed, mut edges) = (Vec::new(), Vec::new());
+    for holder in holders {
+        let record = document[holder].with_references(|reference| {
+            if !urns.contains(&reference.urn) || !breaks(document, holder, reference, &doomed) {
+                return Rewrite::Keep;
+            }
+            edges.push(Edge { from: document[holder].urn().clone(), to: reference.urn.clone(), site: reference.site });
+            Rewrite::Remove
+        });
+        freed.push((holder, record));
+    }
+    let mut seen = HashSet::default();
+    edges.retain(|edge| seen.insert(edge.clone()));
+    (freed, edges)
+}
+
+fn remove(document: &mut Document, targets: &[EntryId], options: DeleteOptions) -> Result<Deleted, DeleteError> {
+    let mut doomed = targets.to_vec();
+    let (freed, dropped) = if options.with_dependents {
+        doomed.extend(graph::dependents(document, targets).iter().map(|dependent| dependent.entry));
+        Default::default()
+    } else {
+        without_edges_to(document, targets)
+    };
+    let fixed: Vec<Edge> = dropped.iter().filter(|edge| !edge.can_be_dropped()).cloned().collect();
+    if !dropped.is_empty() && !options.keep_dependents {
+        let urn = |id: EntryId| document[id].urn().clone();
+        let dependents = graph::dependents(document, targets);
+        let edges = dependents.iter().map(|it| Edge { from: urn(it.entry), to: urn(it.needs), site: it.site });
+        return Err(DeleteError::HasDependents { edges: edges.collect(), fixed: fixed.first().cloned() });
+    }
+    if !fixed.is_empty() {
+        return Err(DeleteError::HasDependents { fixed: fixed.first().cloned(), edges: fixed });
+    }
     doomed.sort_unstable_by_key(|id| document.position(*id));
     doomed.dedup();
     let resources: Vec<Resource> = doomed.iter().map(|id| document[*id].clone()).collect();
@@ -66,7 +189,13 @@ pub fn delete(document: &mut Document, targets: &[EntryId], options: DeleteOptio
     if !protected.is_empty() {
         return Err(DeleteError::Protected(protected));
     }
+    let spent = spent_snippets(document, &doomed)?;
+
+    for (id, record) in freed {
+        document.replace(id, record);
+    }
     document.remove(&doomed);
+    snippets::remove(document, &spent);
 
     let gone: HashSet<&Urn> =
         resources.iter().map(Resource::urn).filter(|urn| document.copies(urn).is_empty()).collect();
@@ -82,7 +211,23 @@ pub fn delete(document: &mut Document, targets: &[EntryId], options: DeleteOptio
         left_dangling: holders.iter().map(|id| &document[*id]).filter(mentions_gone).map(|r| r.urn().clone()).collect(),
         left_pending: pending.map(|record| record.urn().clone()).collect(),
         resources,
+        dropped,
+        snippets: spent.len(),
     })
+}
+
+/// The uuids of the snippets that would create the deleted resources again.
+fn spent_snippets(document: &Document, doomed: &[EntryId]) -> Result<HashSet<String>, SnippetError> {
+    let all: HashSet<EntryId> = doomed.iter().copied().collect();
+    let has_twin = |urn: &Urn| document.copies(urn).iter().any(|copy| document[*copy].is_live() && !all.contains(copy));
+    let mut declared: Vec<&Resource> = doomed.iter().map(|id| &document[*id]).collect();
+    declared.retain(|record| snippets::uuid_in(record).is_some() && !has_twin(record.urn()));
+    let spent = snippets::leaving_with(document, &declared)?;
+    if !spent.is_empty() {
+        let lost: HashSet<&Urn> = declared.iter().map(|record| record.urn()).collect();
+        snippets::check_unused(document, &spent, |urn| lost.contains(urn))?;
+    }
+    Ok(spent)
 }
 
 #[cfg(test)]
@@ -90,7 +235,8 @@ mod tests {
     use super::*;
     use crate::testing::{entry, names, state, urn};
 
-    const CASCADE: DeleteOptions = DeleteOptions { force: false, with_dependents: true };
+    const CASCADE: DeleteOptions = DeleteOptions { force: false, with_dependents: true, keep_dependents: false };
+    const KEEP: DeleteOptions = DeleteOptions { with_dependents: false, keep_dependents: true, ..CASCADE };
 
     fn left(entries: &str, position: usize, options: DeleteOptions) -> Result<String, DeleteError> {
         let mut document = state(entries);
@@ -103,7 +249,7 @@ mod tests {
         for edge in ["parent=P", "provider=P#1", "dep=P", "prop=P", "deletedWith=P", "replaceWith=P", "viewOf=P"] {
             let entries = format!("P(id=1) a({edge}) b(dep=a) other");
             assert!(
-                matches!(left(&entries, 0, DeleteOptions::default()), Err(DeleteError::HasDependents(d)) if d.len() == 2)
+                matches!(left(&entries, 0, DeleteOptions::default()), Err(DeleteError::HasDependents { edges, .. }) if edges.len() == 2)
             );
             assert_eq!(left(&entries, 0, CASCADE).unwrap(), "other", "{edge}");
         }
@@ -118,9 +264,12 @@ mod tests {
     }
 
     #[test]
-    fn an_earlier_copy_stands_in_except_for_a_provider_id() {
+    fn another_copy_stands_in_except_for_a_provider_id() {
         assert_eq!(left("a a(delete,id=2) b(dep=a)", 0, CASCADE).unwrap(), "a† b");
-        assert_eq!(left("a b(dep=a) a(delete,id=2)", 0, CASCADE).unwrap(), "a†");
+        for options in [DeleteOptions::default(), CASCADE, KEEP] {
+            assert_eq!(left("a b(dep=a) c a(delete,id=2,dep=c)", 0, options).unwrap(), "c a† b");
+        }
+        assert!(left("a b(dep=a) a(delete,id=2,dep=b)", 0, DeleteOptions::default()).is_err());
         assert_eq!(left("P(id=1) P(id=2,delete) a(provider=P#1) b(provider=P#2)", 1, CASCADE).unwrap(), "P a");
     }
 
@@ -130,5 +279,35 @@ mod tests {
         let target = entry(&document, "a");
         let deleted = delete(&mut document, &[target], DeleteOptions::default()).unwrap();
         assert_eq!((deleted.left_dangling, deleted.left_pending), (vec![urn("b")], vec![urn("n")]));
+    }
+
+    #[test]
+    fn a_refusal_leaves_the_order_as_it_was() {
+        let entries = "a(protect) b(dep=a) a(delete,id=2)";
+        let mut document = state(entries);
+        let target = entry(&document, "a");
+        assert!(delete(&mut document, &[target], DeleteOptions::default()).is_err());
+        assert!(document.is_identical(&state(entries)));
+    }
+
+    #[test]
+    fn kept_dependents_lose_their_edges_and_keep_their_urns() {
+        let mut document = state("x a b(parent=a,dep=a,dep=x,prop=a,deletedWith=a,replaceWith=a) c(dep=b)");
+        let (target, urn_of_b) = (entry(&document, "a"), document[entry(&document, "b")].urn().clone());
+        assert_eq!(delete(&mut document, &[target], KEEP).unwrap().dropped.len(), 5);
+        let b = &document[entry(&document, "b")];
+        assert_eq!((b.urn(), b.edges().map(|edge| edge.urn.name()).collect()), (&urn_of_b, vec!["x"]));
+        assert_eq!(names(&document, document.ids()), "x b c");
+    }
+
+    #[test]
+    fn the_first_hint_is_what_fits() {
+        for (edge, expected) in
+            [("dep=P", "--keep-dependents"), ("provider=P#1", "replace-provider"), ("viewOf=P", "--target-dependents")]
+        {
+            let entries = format!("P(id=1) a({edge}) P2(id=2,dep=a) b(provider=P2#2)");
+            assert!(left(&entries, 0, DeleteOptions::default()).unwrap_err().hints()[0].contains(expected), "{edge}");
+            assert_eq!(left(&entries, 0, KEEP).is_ok(), edge == "dep=P");
+        }
     }
 }

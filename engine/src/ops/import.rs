@@ -2,8 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::Collision;
-use super::relocate::follow_in_snippets;
+use super::{Collision, snippets};
 use crate::Diagnostic;
 use crate::checkpoint::{Document, Resource, UrnMap};
 use crate::names::StackId;
@@ -64,7 +63,7 @@ pub fn rehome(document: &mut Document, stack: &StackId) -> Result<UrnMap, Collis
     document.edit_records(|record| {
         record.with_references(|reference| new_urn(&reference.urn).into()).with_urn(&rehomed(record.urn(), stack))
     });
-    follow_in_snippets(document, new_urn);
+    snippets::follow_references(document, new_urn);
     Ok(sources.into_iter().filter(|(to, from)| to != from).map(|(to, from)| (from, to)).collect())
 }
 

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::snippets;
 use crate::checkpoint::{Document, EntryId, Reference, Resource, Rewrite, Site, UrnMap};
 use crate::urn::{ProviderRef, Urn};
 use crate::{Diagnostic, graph};
@@ -35,11 +36,14 @@ pub fn relocate(document: &mut Document, moves: &[(EntryId, Urn)]) -> Result<Urn
     let mut providers: HashMap<Urn, Vec<(Resource, Urn)>> = HashMap::default();
     // So does the pending delete of an old copy.
     let mut old_copies: HashMap<(Urn, String), &Urn> = HashMap::default();
-    let mut touched = Vec::new();
+    let (mut touched, mut declared) = (Vec::new(), Vec::new());
     for (id, urn) in &plan.moves {
         let old = &document[*id];
         if old.is_provider() {
             providers.entry(old.urn().clone()).or_default().push((old.clone(), urn.clone()));
+        }
+        if snippets::uuid_in(old).is_some() {
+            declared.push((old.clone(), urn.clone()));
         }
         old_copies.extend(old.id().filter(|_| !old.is_live()).map(|id| ((old.urn().clone(), id.to_owned()), urn)));
         touched.extend(document.referrers(old.urn()).into_iter().chain([*id]));
@@ -65,7 +69,8 @@ pub fn relocate(document: &mut Document, moves: &[(EntryId, Urn)]) -> Result<Urn
         let own = record.id().and_then(|id| old_copies.get(&(record.urn().clone(), id.to_owned())).copied());
         follow(record).with_urn(own.or(plan.followed.get(record.urn())).unwrap_or(record.urn()))
     });
-    follow_in_snippets(document, |urn| plan.followed.get(urn).cloned());
+    snippets::respell(document, &declared);
+    snippets::follow_references(document, |urn| plan.followed.get(urn).cloned());
     Ok(plan.followed)
 }
 
@@ -81,14 +86,6 @@ fn rewrite(reference: &Reference, urns: &UrnMap) -> Rewrite {
         | Site::ViewOf
         | Site::Property => urns.get(&reference.urn).cloned().into(),
     }
-}
-
-pub(super) fn follow_in_snippets(document: &mut Document, new_urn: impl Fn(&Urn) -> Option<Urn>) {
-    document.edit_frame(|document, splice| {
-        for (string, urn) in document.snippet_references() {
-            new_urn(&urn).into_iter().for_each(|new| splice.replace_with_string(string.span(), new.as_str()));
-        }
-    });
 }
 
 #[derive(Default)]

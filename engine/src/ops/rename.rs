@@ -1,8 +1,9 @@
 //! Changes the name part of URNs.
 
-use super::{Collision, relocate};
+use super::{Collision, SnippetError, relocate, snippets};
 use crate::Diagnostic;
-use crate::checkpoint::{Document, EntryId, UrnMap};
+use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
+use crate::text::shell_quote;
 use crate::urn::{Urn, UrnParts};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,32 +13,81 @@ pub enum RenameError {
     EmptyName,
     #[error("the new name {0:?} holds a carriage return or a NUL, which a file or a paste has probably added")]
     ControlCharacter(String),
+    /// With the one resource under which the types in `new` would be right, if there is one.
+    #[error("{new} is a URN, and `rename` changes only the name at the end of one")]
+    UrnAsName { old: Urn, new: Urn, parent: Option<Urn> },
     #[error("{0:?} is not a well-formed URN, so it has no name to change")]
     Malformed(Urn),
     #[error(transparent)]
     Collision(#[from] Collision),
+    #[error(transparent)]
+    Snippet(#[from] SnippetError),
 }
 
 impl Diagnostic for RenameError {
     fn hints(&self) -> Vec<String> {
         match self {
             Self::EmptyName | Self::ControlCharacter(_) => Vec::new(),
+            Self::UrnAsName { old, new, parent } => ways_to(old, new, parent.as_ref()),
             Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
+            Self::Snippet(error) => error.hints(),
             Self::Collision(_) => vec!["choose another name, or rename the other resource first".to_owned()],
         }
     }
 }
 
+fn ways_to(old: &Urn, new: &Urn, parent: Option<&Urn>) -> Vec<String> {
+    let (Some(from), Some(to)) = (old.parts(), new.parts()) else { return Vec::new() };
+    let mut hints = Vec::new();
+    if (from.stack, from.project) != (to.stack, to.project) {
+        hints.push("`suture state move` takes a resource to another stack".to_owned());
+    }
+    if from.ancestor_types() != to.ancestor_types() {
+        let parent = parent.map_or("PARENT".into(), Urn::quoted);
+        hints.push(format!("for the other parent: suture state reparent {} {parent}", old.quoted()));
+    }
+    if from.own_type() != to.own_type() {
+        hints.push(format!("for the other type: suture state retype {} {}", old.quoted(), shell_quote(to.own_type())));
+    }
+    if from.name != to.name || hints.is_empty() {
+        hints.push(format!("give only the name, {}", shell_quote(to.name)));
+    }
+    hints
+}
+
+/// The only resource that passes on the ancestors' types in `urn`.
+fn fitting_parent(document: &Document, urn: &Urn) -> Option<Urn> {
+    let wanted = urn.parts()?.ancestor_types();
+    let fits = |it: &&Resource| it.is_live() && it.urn().parts().is_some_and(|parts| parts.types_passed_on() == wanted);
+    match document.resources().filter(fits).take(2).collect::<Vec<_>>()[..] {
+        [only] => Some(only.urn().clone()),
+        _ => None,
+    }
+}
+
+fn renamed(document: &Document, old: &Urn, name: &str) -> Result<Urn, RenameError> {
+    let parts = old.parts().ok_or_else(|| RenameError::Malformed(old.clone()))?;
+    if name.is_empty() {
+        return Err(RenameError::EmptyName);
+    }
+    if name.contains(['\r', '\0']) {
+        return Err(RenameError::ControlCharacter(name.to_owned()));
+    }
+    if let Ok(new) = name.trim().parse::<Urn>() {
+        return Err(RenameError::UrnAsName { old: old.clone(), parent: fitting_parent(document, &new), new });
+    }
+    Ok(UrnParts { name, ..parts }.to_urn())
+}
+
 /// Gives each entry its new name, with every reference following. No alias is added: one in the state does not help
 /// an unchanged program, and Pulumi may write a duplicate URN when the old name is used again.
 pub fn rename(document: &mut Document, names: &[(EntryId, String)]) -> Result<UrnMap, RenameError> {
-    let new_urn = |(id, name): &(EntryId, String)| match document[*id].urn().parts() {
-        _ if name.is_empty() => Err(RenameError::EmptyName),
-        _ if name.contains(['\r', '\0']) => Err(RenameError::ControlCharacter(name.clone())),
-        Some(parts) => Ok((*id, UrnParts { name, ..parts }.to_urn())),
-        None => Err(RenameError::Malformed(document[*id].urn().clone())),
-    };
-    let moves = names.iter().map(new_urn).collect::<Result<Vec<_>, _>>()?;
+    let mut moves = Vec::new();
+    for (id, name) in names {
+        let urn = renamed(document, document[*id].urn(), name)?;
+        snippets::check_respelling(document, &document[*id], &urn)?;
+        moves.push((*id, urn));
+    }
     Ok(relocate(document, &moves)?)
 }
 

@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 
 use super::precede::order_with_first;
-use super::{Collision, Cycle, relocate};
+use super::snippets::Snippet;
+use super::{Collision, Cycle, SnippetError, relocate};
 use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
 use crate::text::bullets;
 use crate::urn::{ROOT_TYPE, Urn};
@@ -26,6 +27,8 @@ pub enum ReparentError {
     Cycle(#[from] Cycle),
     #[error(transparent)]
     Collision(#[from] Collision),
+    #[error(transparent)]
+    Snippet(#[from] SnippetError),
 }
 
 impl Diagnostic for ReparentError {
@@ -34,6 +37,7 @@ impl Diagnostic for ReparentError {
             Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
             Self::NoGrandparent(_) => vec!["of nested new components, add the outermost first".to_owned()],
             Self::SeveralGrandparents { .. } => vec!["name the right one with --grandparent".to_owned()],
+            Self::Snippet(error) => error.hints(),
             Self::Collision(collision) => collision.hints(),
             Self::Root(_) | Self::NotAComponent(_) | Self::Cycle(_) => Vec::new(),
         }
@@ -56,6 +60,12 @@ pub fn reparent(
         None => Err(ReparentError::Malformed(document[*id].urn().clone())),
     };
     let moves = entries.iter().map(derive).collect::<Result<Vec<_>, _>>()?;
+    for (id, urn) in &moves {
+        let old = &document[*id];
+        if old.urn() != urn && old.parent() != parent_urn.as_ref() && Snippet::of(document, old).is_some() {
+            return Err(SnippetError::Parent(old.urn().clone()).into());
+        }
+    }
     let order = match parent {
         Some(parent) => {
             check_ancestry(document, entries, parent)?;
@@ -105,30 +115,41 @@ pub fn add_parent(
             && !["", ROOT_TYPE].contains(&parts.own_type())
             && parts.provider_package().is_none()
     });
-    let parts = parts.ok_or_else(|| ReparentError::NotAComponent(urn.clone()))?;
+    if parts.is_none() {
+        return Err(ReparentError::NotAComponent(urn.clone()));
+    }
     if !document.copies(urn).is_empty() {
         return Err(Collision { from: urn.clone(), to: urn.clone() }.into());
     }
-    let fits = |id: &EntryId| {
-        document[*id].urn().parts().is_some_and(|parent| parent.types_passed_on() == parts.ancestor_types())
-    };
-    let candidates: Vec<EntryId> = match (grandparent, graph::ancestors(document, child).into_iter().find(fits)) {
+    let grandparent = parent_for(document, urn, child, grandparent)?;
+    let earliest = grandparent.and_then(|id| document.position(id)).map_or(0, |position| position + 1);
+    let component = Resource::component(urn, grandparent.map(|id| document[id].urn()));
+    Ok(document.insert(earliest.max(document.position(child).unwrap_or(0)), &component))
+}
+
+/// The parent that the types in `urn` call for: `given`, an ancestor of `near`, or the only resource that fits.
+pub(super) fn parent_for(
+    document: &Document,
+    urn: &Urn,
+    near: EntryId,
+    given: Option<EntryId>,
+) -> Result<Option<EntryId>, ReparentError> {
+    let types = urn.parts().and_then(|parts| parts.ancestor_types());
+    let fits = |id: &EntryId| document[*id].urn().parts().is_some_and(|parent| parent.types_passed_on() == types);
+    let candidates: Vec<EntryId> = match (given, graph::ancestors(document, near).into_iter().find(fits)) {
         (Some(given), _) => Some(given).into_iter().filter(fits).collect(),
         (None, Some(ancestor)) => vec![ancestor],
         (None, None) => document.ids().iter().copied().filter(|id| document[*id].is_live() && fits(id)).collect(),
     };
-    let grandparent = match candidates[..] {
-        [] if grandparent.is_none() && parts.ancestor_types().is_none() => None,
-        [] => return Err(ReparentError::NoGrandparent(urn.clone())),
-        [only] => Some(only),
+    match candidates[..] {
+        [] if given.is_none() && types.is_none() => Ok(None),
+        [] => Err(ReparentError::NoGrandparent(urn.clone())),
+        [only] => Ok(Some(only)),
         _ => {
             let candidates = candidates.iter().map(|id| document[*id].urn().clone()).collect();
-            return Err(ReparentError::SeveralGrandparents { component: urn.clone(), candidates });
+            Err(ReparentError::SeveralGrandparents { component: urn.clone(), candidates })
         }
-    };
-    let earliest = grandparent.and_then(|id| document.position(id)).map_or(0, |position| position + 1);
-    let component = Resource::component(urn, grandparent.map(|id| document[id].urn()));
-    Ok(document.insert(earliest.max(document.position(child).unwrap_or(0)), &component))
+    }
 }
 
 #[cfg(test)]

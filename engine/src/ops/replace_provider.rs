@@ -4,8 +4,9 @@ use foldhash::HashSet;
 
 use super::Cycle;
 use super::precede::order_with_first;
+use super::reparent::parent_for;
 use crate::Diagnostic;
-use crate::checkpoint::{Document, EntryId, Resource};
+use crate::checkpoint::{Document, EntryId, Field, Resource};
 use crate::urn::{ProviderRef, Urn, provider_package};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,6 +16,10 @@ pub enum ReplaceProviderError {
     NotAProvider(Urn),
     #[error("{provider} is a provider of another package than {resource} and its present provider")]
     OtherPackage { provider: Urn, resource: Urn },
+    #[error("{0} cannot be added, as it is not a free URN for a provider of the same stack and package")]
+    NotACopy(Urn),
+    #[error("{0} cannot be added, because the types in its URN do not tell which resource is its parent")]
+    NoParent(Urn),
     #[error(transparent)]
     Cycle(#[from] Cycle),
 }
@@ -27,6 +32,8 @@ impl Diagnostic for ReplaceProviderError {
                 Self::OtherPackage { .. } => {
                     "if the resource has moved to that package, run `suture state retype` first"
                 }
+                Self::NotACopy(_) => "`pulumi preview --show-urns` shows the URN that the program gives it",
+                Self::NoParent(_) => "add it under the root, then run `suture state reparent`",
                 Self::Cycle(_) => "name the resources to repoint, and leave out those that the new provider needs",
             }
             .to_owned(),
@@ -74,6 +81,27 @@ pub fn replace_provider(
     });
     order.into_iter().for_each(|order| document.reorder(order));
     Ok(users)
+}
+
+/// Adds a provider that the program has gained, as a copy of `model` under the URN `urn`.
+///
+/// It has the inputs with which the resources were made, so the next update compares those with the program's, and the
+/// provider itself says whether that calls for replacements.
+pub fn copy_provider(document: &mut Document, model: EntryId, urn: &Urn) -> Result<EntryId, ReplaceProviderError> {
+    let is_alike = urn
+        .parts()
+        .zip(document[model].urn().parts())
+        .is_some_and(|(new, old)| (new.stack, new.project, new.own_type()) == (old.stack, old.project, old.own_type()));
+    if !is_alike || !document[model].is_provider() || !document.copies(urn).is_empty() {
+        return Err(ReplaceProviderError::NotACopy(urn.clone()));
+    }
+    let parent = parent_for(document, urn, model, None).map_err(|_| ReplaceProviderError::NoParent(urn.clone()))?;
+    let mut copy = document[model].with_urn(urn).with_parent(parent.map(|id| document[id].urn()));
+    for own in [Field::Aliases, Field::Delete, Field::SnippetId] {
+        copy = copy.with_field(own, None);
+    }
+    let last = document.position(model).max(parent.and_then(|id| document.position(id)));
+    Ok(document.insert(last.map_or(0, |position| position + 1), &copy))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Collision, relocate};
+use super::{Collision, SnippetError, relocate, snippets};
 use crate::checkpoint::{Document, EntryId, Field, UrnMap};
 use crate::urn::{ROOT_TYPE, Urn, UrnParts, provider_package};
 use crate::{Diagnostic, graph};
@@ -20,6 +20,8 @@ pub enum RetypeError {
     Malformed(Urn),
     #[error(transparent)]
     Collision(#[from] Collision),
+    #[error(transparent)]
+    Snippet(#[from] SnippetError),
 }
 
 impl Diagnostic for RetypeError {
@@ -28,6 +30,7 @@ impl Diagnostic for RetypeError {
             Self::BadType(_) => vec!["give only the resource's own type, such as aws:s3/bucket:Bucket".to_owned()],
             Self::Root(_) | Self::Provider { .. } => Vec::new(),
             Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
+            Self::Snippet(error) => error.hints(),
             Self::Collision(collision) => collision.hints(),
         }
     }
@@ -53,6 +56,9 @@ pub fn retype(document: &mut Document, types: &[(EntryId, String)]) -> Result<Ur
         None => Err(RetypeError::Malformed(document[*id].urn().clone())),
     };
     let moves = types.iter().map(new_urn).collect::<Result<Vec<_>, _>>()?;
+    for (id, urn) in &moves {
+        snippets::check_respelling(document, &document[*id], urn)?;
+    }
     let followed = relocate(document, &moves)?;
 
     for (id, new) in types {

@@ -3,6 +3,7 @@
 mod glob;
 mod nearest;
 mod providers;
+mod target;
 mod template;
 
 use std::convert::Infallible;
@@ -12,6 +13,7 @@ use std::str::FromStr;
 use foldhash::HashSet;
 pub use glob::Glob;
 pub use providers::select_providers;
+pub use target::select_as_pulumi;
 pub use template::{NoSuchCapture, Template};
 
 use crate::checkpoint::{Document, EntryId, Resource};

@@ -1,7 +1,7 @@
 use suture_engine::checkpoint::Field;
 use suture_engine::ops::{self, DeleteOptions};
 use suture_engine::select::Selector;
-use suture_engine::text::bullets;
+use suture_engine::text::{all_bullets, bullets, count};
 
 use crate::failure::Result;
 use crate::selection::{Copies, FilterArgs};
@@ -9,11 +9,12 @@ use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Make Pulumi forget resources, leaving the real objects alone
 ///
-/// It is refused if other resources depend on them, or if any is protected.
+/// It is refused if other resources depend on them, or if any is protected. A snippet goes with its resource.
 #[derive(clap::Args)]
 #[command(visible_aliases = ["remove", "rm"], after_long_help = "\
 Examples:
   suture state delete jobs
+  suture state delete web --keep-dependents
   suture state delete cluster --target-dependents
   suture state delete web --pending-delete --yes")]
 pub struct Args {
@@ -24,6 +25,10 @@ pub struct Args {
     /// Delete every resource, the stack's root too
     #[arg(long, conflicts_with = "selectors")]
     all: bool,
+
+    /// Keep what depends on them, and drop only its edges to them
+    #[arg(long, conflicts_with = "target_dependents")]
+    keep_dependents: bool,
 
     /// Also delete all that depends on them
     #[arg(long)]
@@ -55,6 +60,7 @@ impl Edit for Args {
         };
         let mut options = DeleteOptions::default();
         (options.force, options.with_dependents) = (self.force, self.target_dependents);
+        options.keep_dependents = self.keep_dependents;
         let deleted = ops::delete(session.document_mut()?, &entries, options)?;
 
         let protected = deleted.resources.iter().filter(|resource| resource.has(Field::Protect));
@@ -70,6 +76,13 @@ impl Edit for Args {
             if !urns.is_empty() {
                 session.report.warn(format!("{what}:{}", bullets(urns.iter())));
             }
+        }
+        if !deleted.dropped.is_empty() {
+            session.report.warn(format!("these edges are dropped:{}", all_bullets(&deleted.dropped)));
+        }
+        if deleted.snippets > 0 {
+            let snippets = count(deleted.snippets, "snippet");
+            session.report.warn(format!("this also removes {snippets}, which would create the resources again"));
         }
         let result = resources_were(deleted.resources.len(), "deleted");
         session

@@ -1,5 +1,6 @@
 mod keys;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -7,24 +8,26 @@ use clap::ArgGroup;
 use suture_engine::apply::Target;
 use suture_engine::backend::BackendUrl;
 use suture_engine::checkpoint::{Document, EntryId};
+use suture_engine::graph;
 use suture_engine::names::StackRef;
-use suture_engine::ops::{Crossing, Move, MoveOptions, Moved, ProviderChoice};
-use suture_engine::select::{Filter, SelectError, Selector, select};
-use suture_engine::text::{all_bullets, bullets, count};
+use suture_engine::ops::{Move, MoveOptions, Moved, ProviderChoice};
+use suture_engine::select::{Filter, SelectError, Selector, select, select_as_pulumi};
+use suture_engine::text::{all_bullets, count};
 use suture_engine::urn::Urn;
 
 use crate::cli::Place;
 use crate::commands::stack::init;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
+use crate::placeholder::{BadValue, filled_in};
 use crate::selection::{Chooser, Copies, FilterArgs};
 use crate::write::{Edit, Report, Session, WriteFlags, summarised};
 
 /// Move resources to another stack, project or backend
 ///
-/// Each resource takes its descendants, its pending operations and a copy of its provider along, and its secrets are
-/// encrypted with the destination's key. Edges between what moves and what stays are removed and listed. Both stacks
-/// are written, or neither is.
+/// Each resource takes its descendants, its pending operations, its snippet and a copy of its provider along, and its
+/// secrets are encrypted with the destination's key. Edges between what moves and what stays are removed and listed.
+/// Both stacks are written, or neither is.
 #[derive(clap::Args)]
 #[command(
     visible_alias = "mv",
@@ -59,6 +62,10 @@ pub struct Args {
     #[arg(long)]
     include_parents: bool,
 
+    /// Leave this resource and its descendants in the source; may be repeated. In a URN, `*` stops at a colon and `**` does not
+    #[arg(long, value_name = "URN")]
+    exclude: Vec<Selector>,
+
     /// Put them under this resource of the destination instead of its root
     #[arg(long, value_name = "SELECTOR")]
     parent: Option<Selector>,
@@ -66,6 +73,10 @@ pub struct Args {
     /// Use the destination's provider NEW for the source's OLD; if there is none, copy OLD under that name
     #[arg(long, value_name = "OLD=NEW")]
     provider: Vec<ProviderPair>,
+
+    /// Use the destination's provider of the same name although its inputs differ
+    #[arg(long)]
+    force: bool,
 
     /// Read the source's passphrase from this file
     #[arg(long, value_name = "FILE")]
@@ -88,12 +99,12 @@ struct ProviderPair {
 }
 
 impl FromStr for ProviderPair {
-    type Err = &'static str;
+    type Err = BadValue;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let pair = text.split_once('=').filter(|(old, new)| !old.is_empty() && !new.is_empty());
         let (old, new) = pair.ok_or("write the two providers' names or URNs as OLD=NEW")?;
-        Ok(Self { old: Selector::new(old), new: Selector::new(new) })
+        Ok(Self { old: Selector::new(old), new: filled_in(new)? })
     }
 }
 
@@ -141,32 +152,41 @@ impl Edit for Args {
             failure => failure,
         })?;
 
-        let chosen = self.choose(&from.chooser(source), session.report)?;
         let mut options = MoveOptions::new(stack.id().clone());
-        options.include_parents = self.include_parents;
+        options.excluded = self.excluded(source)?;
+        let chosen = self.choose(&from.chooser(source), &options.excluded, session.report)?;
+        (options.include_parents, options.force) = (self.include_parents, self.force);
         options.parent = self
             .parent
             .as_ref()
             .map(|parent| one(&to.chooser(destination), parent, &FilterArgs::default()))
             .transpose()?;
+
+        let (source, destination) = session.transaction.documents_mut(&from.target, &to.target)?;
+        let detached = Move::detach_excluded(source, &chosen, &options)?;
         options.providers =
             self.provider.iter().map(|pair| pair.resolve(source, destination)).collect::<Result<_>>()?;
         let mut providers = keys::Providers::find([from, to], [source, destination])?;
         options.shares_key = providers.are_one();
         let plan = Move::plan(source, destination, &chosen, &options)?;
 
-        if self.create_dest && (plan.secrets().total() > 0 || self.dest_passphrase_file.is_some()) {
+        // Outside its project, a stack may have a key in a settings file that we cannot see.
+        let may_get_key = self.create_dest || crate::secrets::settings_path(&to.context, stack.id())?.is_some();
+        if may_get_key && (plan.secrets().total() > 0 || self.dest_passphrase_file.is_some()) {
             providers.establish(session, &stack, self.dest_passphrase_file.as_deref())?;
         }
         let keys = providers.open(self, session, [from, to], &plan)?;
-        for side in [from, to] {
-            session.follow_renames(&side.target, self.write.open_secrets || plan.needs_keys())?;
-        }
         let (source, destination) = session.transaction.documents_mut(&from.target, &to.target)?;
         let moved = plan.apply(source, destination, keys.borrowed())?;
         providers.name_in(destination);
-        [from, to].iter().try_for_each(|side| session.mark_settled(&side.target))?;
+        session.transaction.note_move(&from.target, &to.target, moved.entries.iter().copied())?;
 
+        if !detached.is_empty() {
+            let mut urns: Vec<&Urn> = detached.values().collect();
+            urns.sort_unstable();
+            let meaning = "these stay while an ancestor leaves, so they get new URNs under the source's root";
+            session.report.warn(format!("{meaning}:{}", all_bullets(urns)));
+        }
         warn_of(&moved, session.report);
         session.report.hint("move the code of these resources as well, then check that `pulumi preview` shows no changes in either stack");
         let (names, route) =
@@ -192,27 +212,27 @@ impl Args {
         Ok(sides)
     }
 
-    fn choose(&self, chooser: &Chooser<'_>, report: &mut Report) -> Result<Vec<EntryId>> {
-        let document = chooser.document;
-        // As in Pulumi, a full URN that matches nothing is only a warning, as long as something else matches.
-        let is_absent = |selector: &&Selector| {
-            selector.as_str().parse::<Urn>().is_ok_and(|urn| document.copies(&urn).is_empty())
-                && select(document, Some(selector), &Filter::default()).is_err()
-        };
-        let (absent, present): (Vec<&Selector>, Vec<&Selector>) = self.selectors.iter().partition(is_absent);
-        let selectors: Vec<Selector> =
-            if present.is_empty() { &absent } else { &present }.iter().copied().cloned().collect();
-        let mut selected = chooser.many(&selectors, &self.filter, Copies::All)?;
-        if !absent.is_empty() {
-            report.warn(format!("{} has no such resource:{}", chooser.target, bullets(absent.iter())));
+    fn excluded(&self, source: &Document) -> Result<Vec<EntryId>> {
+        let mut excluded = Vec::new();
+        for selector in &self.exclude {
+            excluded.extend(select_as_pulumi(source, selector).map_err(|it| Failure::from(it).within("--exclude"))?);
         }
+        excluded.sort_unstable();
+        excluded.dedup();
+        Ok(excluded)
+    }
+
+    fn choose(&self, chooser: &Chooser<'_>, excluded: &[EntryId], report: &mut Report) -> Result<Vec<EntryId>> {
+        let (document, selectors) = (chooser.document, &self.selectors);
+        let mut selected = chooser.many(selectors, &self.filter, Copies::All)?;
         report.is_indirect |= selected.is_indirect;
-        // A pattern catches providers by the way, and those in use are copied in any case.
+        // By the way, a pattern catches providers, which are copied if in use, and what is under an excluded resource.
         if selected.is_indirect && !selected.entries.iter().all(|id| document[*id].is_provider()) {
             let matches = selectors.iter().flat_map(|selector| select(document, Some(selector), &Filter::default()));
-            let named: Vec<EntryId> =
+            let named: HashSet<EntryId> =
                 matches.filter(|found| !found.is_pattern).flat_map(|found| found.entries).collect();
-            selected.entries.retain(|id| !document[*id].is_provider() || named.contains(id));
+            let staying: HashSet<EntryId> = graph::descendants(document, excluded).into_iter().collect();
+            selected.entries.retain(|id| named.contains(id) || !(document[*id].is_provider() || staying.contains(id)));
         }
         Ok(selected.entries)
     }
@@ -253,28 +273,28 @@ fn provider(document: &Document, selector: &Selector, resource_type: &str) -> Re
 }
 
 fn warn_of(moved: &Moved, report: &mut Report) {
-    let edge = |edge: &Crossing| format!("{} -> {} ({})", edge.from.name(), edge.to.name(), edge.site);
+    let forced = |(urn, inputs): &(Urn, Vec<String>)| format!("{} ({})", urn.name(), inputs.join(", "));
     let names = |urns: &[Urn]| urns.iter().map(|urn| urn.name().to_owned()).collect::<Vec<_>>();
     for (items, meaning) in [
         (
-            moved.cut.iter().map(edge).collect(),
+            moved.cut.iter().map(ToString::to_string).collect(),
             "these edges would cross stacks, and are removed; give the programs the values that they carried",
         ),
         (
-            moved.crossing.iter().map(edge).collect(),
+            moved.crossing.iter().map(ToString::to_string).collect(),
             "these references name a resource in the other stack, until the next update",
         ),
         (
             names(&moved.kept_providers),
             "these providers move with their parent, and a copy stays under the source's root for their other users",
         ),
-        (names(&moved.from_snippets), "snippets do not move, so the source would create these again"),
+        (
+            moved.forced_providers.iter().map(forced).collect(),
+            "these providers of the destination are used although inputs differ, and must reach the same objects",
+        ),
     ] {
         if !items.is_empty() {
             report.warn(format!("{meaning}:{}", all_bullets(&items)));
         }
-    }
-    if moved.unopened > 0 {
-        report.warn(crate::secrets::unopened(moved.unopened, "the source"));
     }
 }

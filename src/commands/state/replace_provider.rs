@@ -1,6 +1,7 @@
+use suture_engine::checkpoint::EntryId;
 use suture_engine::ops;
 use suture_engine::select::{Selector, select_providers};
-use suture_engine::urn::ProviderRef;
+use suture_engine::urn::{ProviderRef, Urn};
 
 use crate::failure::{Failure, Result};
 use crate::placeholder::filled_in;
@@ -28,6 +29,10 @@ pub struct Args {
     #[arg(value_name = "SELECTOR")]
     selectors: Vec<Selector>,
 
+    /// Add NEW, given by its URN, as a copy of OLD if the state does not have it
+    #[arg(long)]
+    create_provider: bool,
+
     #[command(flatten)]
     filter: FilterArgs,
     #[command(flatten)]
@@ -42,12 +47,7 @@ impl Edit for Args {
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (old, is_pattern) = select_providers(session.document()?, &self.old)?;
         session.report.is_indirect |= is_pattern;
-        let copy = self.new.as_str().parse::<ProviderRef>().ok();
-        let document = session.document()?;
-        let new = match copy.and_then(|copy| document.provider(&copy)) {
-            Some(id) => id,
-            None => session.select_one(Some(&self.new), &FilterArgs::default(), Copies::Live)?.entries[0],
-        };
+        let new = self.new_provider(session, &old[0])?;
         let only = match self.selectors.is_empty() && self.filter.filter().is_empty() {
             true => None,
             false => Some(session.select(&self.selectors, &self.filter, Copies::All)?.entries),
@@ -69,5 +69,24 @@ impl Edit for Args {
         let result = resources_were(changed.len(), &format!("pointed at {}", provider.name()));
         session.done(operation, result);
         Ok(())
+    }
+}
+
+impl Args {
+    fn new_provider(&self, session: &mut Session<'_>, old: &ProviderRef) -> Result<EntryId> {
+        let document = session.document()?;
+        if let Some(id) = self.new.as_str().parse::<ProviderRef>().ok().and_then(|copy| document.provider(&copy)) {
+            return Ok(id);
+        }
+        if self.create_provider {
+            let urn = self.new.as_str().parse::<Urn>();
+            let urn = urn.map_err(|error| Failure::usage(error.to_string()).within("--create-provider"))?;
+            if document.copies(&urn).is_empty() {
+                let missing = || Failure::new(format!("{} is not in the state, so it cannot be copied", old.urn()));
+                let model = document.provider(old).ok_or_else(missing)?;
+                return Ok(ops::copy_provider(session.document_mut()?, model, &urn)?);
+            }
+        }
+        Ok(session.select_one(Some(&self.new), &FilterArgs::default(), Copies::Live)?.entries[0])
     }
 }

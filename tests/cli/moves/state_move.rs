@@ -63,13 +63,15 @@ fn without_a_terminal_it_needs_yes_and_a_dry_run_writes_nothing() {
 }
 
 #[test]
-fn an_unmatched_urn_is_a_warning_unless_nothing_matches() {
+fn a_selector_or_an_exclusion_that_matches_nothing_is_refused() {
     let state = State::new().provider("P", "1").custom("A").uses("P").custom("B");
     let (sandbox, gone) = (with_net(&state), state.urn("gone"));
     sandbox.refuses(sandbox.words(&format!("state move --dest net {gone} --yes")), 1);
     sandbox.refuses(sandbox.words("state move --dest net A typo --yes"), 1).says("typo");
     sandbox.refuses(sandbox.words("state move --dest net P --yes"), 1).says("is a provider");
-    sandbox.words(&format!("state move --dest net A {gone} --yes")).ok().says("has no such resource");
+    sandbox.refuses(sandbox.words(&format!("state move --dest net A {gone} --yes")), 1).says(&gone);
+    sandbox.refuses(sandbox.words("state move --dest net * --exclude **::typo --yes"), 1).says("--exclude");
+    sandbox.words(&format!("state move --dest net * --exclude {} --force --yes", state.urn("B"))).ok();
     sandbox.words("state move --source net * --yes").ok();
     assert_eq!(sandbox.names("dev"), ["shop-dev", "P", "B", "A"]);
 }
@@ -136,12 +138,25 @@ fn a_never_deployed_destination_takes_its_key_from_its_settings() {
     let settings = sandbox.read("Pulumi.net.yaml");
     sandbox.write_checkpoint("net", r#"{"version":3,"checkpoint":{"stack":"organization/shop/net"}}"#);
     let run = || sandbox.words(&format!("state move --dest net orders {BOTH_FILES} --yes"));
-    sandbox.write("Pulumi.net.yaml", "");
-    sandbox.refuses(run(), 1).says("organization/shop/net has no key");
-    sandbox.write("Pulumi.net.yaml", &settings);
     run().ok();
     assert!(settings.contains(sandbox.deployment("net")["secrets_providers"]["state"]["salt"].as_str().unwrap()));
     assert_eq!(sandbox.shown("net", NET_PASSPHRASE, "orders-db")["inputs"]["password"], "hunter2");
+}
+
+#[test]
+fn a_destination_without_a_key_gets_one_only_in_its_own_project() {
+    let sandbox = Sandbox::with_two_keys();
+    for stack in ["shop/net", "mall/net"] {
+        sandbox.write_checkpoint(stack, format!(r#"{{"version":3,"checkpoint":{{"stack":"organization/{stack}"}}}}"#));
+    }
+    sandbox.write("Pulumi.net.yaml", "# kept\n");
+    let run = |stack: &str| sandbox.words(&format!("state move --dest {stack} orders --yes")).passphrase();
+    sandbox.refuses(run("organization/mall/net"), 1).says("organization/mall/net has no key");
+    run("net").ok();
+    let (settings, salt) =
+        (sandbox.read("Pulumi.net.yaml"), &sandbox.deployment("net")["secrets_providers"]["state"]["salt"]);
+    assert!(settings.contains("# kept") && settings.contains(salt.as_str().unwrap()), "{settings}");
+    assert_eq!(sandbox.shown("net", crate::support::PASSPHRASE, "orders-db")["inputs"]["password"], "hunter2");
 }
 
 #[test]
@@ -177,7 +192,7 @@ fn secrets_follow_renames_before_and_after_a_move_in_one_plan() {
     sandbox.words("state apply plan.txt --yes").passphrase().ok();
     let inside = |stack, name| reveal(&sandbox.resource(stack, name)["inputs"]["x"])["urn"].clone();
     assert_eq!(inside("net", "B"), sandbox.resource("net", "second")["urn"]);
-    assert_eq!(inside("dev", "stays"), "urn:pulumi:net::shop::demo:index:Group$demo:index:Thing::first");
+    assert_eq!(inside("dev", "stays"), sandbox.resource("net", "second")["urn"]);
 }
 
 #[test]

@@ -120,3 +120,19 @@ fn a_provider_that_is_gone_can_be_replaced() {
     state(&sandbox, &format!("replace-provider {0}::0 {0}::2 --yes", broken.urn("default_2"))).ok();
     expect_state(&sandbox, &present().custom("a").uses("default_2").custom("b").uses("default_2"));
 }
+
+#[test]
+fn a_pasted_placeholder_is_refused_in_a_command_and_in_a_plan() {
+    let sandbox = Sandbox::fixture("healthy");
+    let before = sandbox.snapshot();
+    for line in [
+        "rename jobs NAME",
+        "reparent jobs PARENT",
+        "replace-provider eu PROVIDER",
+        "move --dest net --create-dest core --provider eu=NEW-NAME",
+    ] {
+        state(&sandbox, line).code(2).says("is a placeholder");
+        super::apply(&sandbox, line).code(2).says("is a placeholder");
+    }
+    assert_eq!(sandbox.snapshot(), before);
+}

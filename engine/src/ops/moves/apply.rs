@@ -2,27 +2,18 @@
 
 use foldhash::HashSet;
 
-use super::super::relocate::follow_in_snippets;
-use super::{Move, MoveError, extensions};
-use crate::checkpoint::{Document, Feature, Field, Reference, Resource, Rewrite, Site};
+use super::{Move, MoveError, Taken, extensions};
+use crate::checkpoint::{Document, EntryId, Feature, Reference, Resource, Rewrite, Site};
 use crate::json::{Node, Splice};
-use crate::secrets::{self, Census, Crypter, NewUrn, Records};
+use crate::ops::{Edge, snippets};
+use crate::secrets::{self, Crypter};
 use crate::urn::{Urn, UrnParts};
 
-/// The keys that are open. Beyond [need](Move::needs_keys), a key lets references inside its stack's secrets follow.
+/// The two keys, if the move [needs](Move::needs_keys) them.
 #[derive(Clone, Copy, Default)]
 pub struct MoveKeys<'a> {
     pub source: Option<&'a dyn Crypter>,
     pub destination: Option<&'a dyn Crypter>,
-}
-
-/// A mention of a resource that ends up in the other stack. Both URNs are as they were in the source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Crossing {
-    pub from: Urn,
-    pub to: Urn,
-    pub site: Site,
 }
 
 #[derive(Debug, Default)]
@@ -33,16 +24,17 @@ pub struct Moved {
     /// The providers that the destination gained.
     pub providers: Vec<Urn>,
     pub pending_operations: usize,
-    /// The edges that were removed.
-    pub cut: Vec<Crossing>,
+    /// The edges that were removed, by their URNs in the source.
+    pub cut: Vec<Edge>,
     /// The resource references that now name a resource of the other stack.
-    pub crossing: Vec<Crossing>,
+    pub crossing: Vec<Edge>,
     /// Providers that moved with their parent but were still in use, by the URN of the copy that stayed.
     pub kept_providers: Vec<Urn>,
-    /// Moved resources that a snippet declares. Snippets stay.
-    pub from_snippets: Vec<Urn>,
-    /// How many secrets could hold a reference to a moved resource, and were not opened.
-    pub unopened: usize,
+    /// The destination's providers that are used although these inputs differ.
+    pub forced_providers: Vec<(Urn, Vec<String>)>,
+    /// What each entry that moved, or provider that was copied or reused, is in the destination. With these, a
+    /// transaction makes the references inside secrets follow.
+    pub entries: Vec<(EntryId, EntryId)>,
 }
 
 impl Move {
@@ -55,39 +47,35 @@ impl Move {
     ) -> Result<Moved, MoveError> {
         self.providers.compare_secrets(source, destination, keys)?;
         let mut moved = Moved { pending_operations: self.travellers.pending.len(), ..Moved::default() };
-        let taken: HashSet<Urn> = destination.records().map(Resource::urn).cloned().collect();
-        let claimed: HashSet<&Urn> = taken.iter().chain(self.urns.values()).collect();
+        moved.forced_providers.clone_from(&self.providers.forced);
+        let (taken, new_urns) = (Taken::of(destination), self.urns.values().collect::<HashSet<_>>());
+        let claimed = |urn: &Urn| new_urns.contains(urn) || taken.has(destination, urn);
         let mut records: Vec<Resource> =
             self.arriving_records(source).map(|record| self.arrived(source, record, &claimed, &mut moved)).collect();
-        let new_urn = |urn: &Urn| self.urns.get(urn).cloned();
-        match keys {
-            _ if self.shares_key || self.secrets.encrypted == 0 => {
-                moved.unopened += follow_in_secrets(&mut records, keys.source, &new_urn);
-            }
-            MoveKeys { source: Some(old), destination: Some(new) } => secrets::rekey(&mut records, old, new, &new_urn)?,
-            _ => return Err(MoveError::NeedsKeys),
+        if self.secrets.encrypted > 0 && !self.shares_key {
+            let (old, new) = keys.source.zip(keys.destination).ok_or(MoveError::NeedsKeys)?;
+            secrets::rekey(&mut records, old, new, &|_| None)?;
         }
 
         for record in self.arriving.iter().map(|id| &source[*id]) {
             let (from, to) = (record.urn().clone(), self.urns[record.urn()].clone());
-            moved.from_snippets.extend(record.has(Field::SnippetId).then(|| from.clone()));
             if record.is_provider() { moved.providers.push(to) } else { moved.resources.push((from, to)) }
         }
         // The destination may mention these resources already, as it does after a move the other way.
-        let returning = |urn: &Urn| new_urn(urn).filter(|_| self.travellers.has(urn) && !taken.contains(urn));
-        rewrite_mentions(
-            destination,
-            |urn| returning(urn).is_some(),
-            |record| {
-                record.with_references(|reference| {
-                    returning(&reference.urn).filter(|_| reference.site == Site::Property).into()
-                })
-            },
-        );
-        follow_in_secrets(destination, keys.destination, &returning);
+        let mut returned = self.urns.clone();
+        returned.retain(|urn, _| self.travellers.has(urn) && !taken.has(destination, urn));
+        let returning = |urn: &Urn| returned.get(urn).cloned();
+        rewrite_mentions(destination, returned.keys(), |record| {
+            record.with_references(|reference| match reference.site {
+                Site::Property => returning(&reference.urn).into(),
+                _ => Rewrite::Keep,
+            })
+        });
 
-        self.arrive(source, destination, &records)?;
-        self.leave(source, keys.source, &mut moved);
+        let arrived = self.arrive(source, destination, &records)?;
+        moved.entries =
+            self.arriving.iter().copied().zip(arrived).chain(self.providers.reused_entries(destination)).collect();
+        self.leave(source, &mut moved);
         extensions::follow(source, destination, &extensions::used_by(records.iter()));
         for list in [&mut moved.cut, &mut moved.crossing] {
             let mut seen = HashSet::default();
@@ -97,7 +85,13 @@ impl Move {
     }
 
     /// A record as it reads in the destination, but for its secrets.
-    fn arrived(&self, source: &Document, record: &Resource, claimed: &HashSet<&Urn>, moved: &mut Moved) -> Resource {
+    fn arrived(
+        &self,
+        source: &Document,
+        record: &Resource,
+        claimed: &dyn Fn(&Urn) -> bool,
+        moved: &mut Moved,
+    ) -> Resource {
         let urn = &self.urns[record.urn()];
         let followed = record.with_references(|reference| match (reference.site, self.urns.get(&reference.urn)) {
             (Site::Alias, _) => alias(&reference.urn, record.urn(), urn, claimed),
@@ -113,11 +107,11 @@ impl Move {
                 Rewrite::Remove
             }
         });
-        let parent = match record.parent() {
-            Some(parent) if self.travellers.has(parent) => self.urns.get(parent),
+        let parent = match self.travellers.parent_of(record) {
+            Some(parent) => self.urns.get(parent),
             // A default provider has no parent in any stack.
-            parent if record.is_provider() => parent.and(Some(&self.root)),
-            _ => Some(&self.landing),
+            None if record.is_provider() => record.parent().and(Some(&self.root)),
+            None => Some(&self.landing),
         };
         let placed = followed.with_urn(urn).with_parent(parent);
         self.providers
@@ -125,12 +119,18 @@ impl Move {
             .map_or_else(|| placed.clone(), |provider| placed.with_provider(provider))
     }
 
-    fn arrive(&self, source: &Document, destination: &mut Document, records: &[Resource]) -> Result<(), MoveError> {
+    fn arrive(
+        &self,
+        source: &Document,
+        destination: &mut Document,
+        records: &[Resource],
+    ) -> Result<Vec<EntryId>, MoveError> {
         if destination.root().is_none() {
             destination.insert(0, &Resource::component(&self.root, None));
         }
         let (entries, pending) = records.split_at(self.arriving.len());
-        entries.iter().for_each(|record| _ = destination.push(record));
+        let arrived = entries.iter().map(|record| destination.push(record)).collect();
+        snippets::append(destination, &self.snippets.arriving);
 
         let operations: Vec<Node<'_>> = source.pending_nodes().collect();
         let with_record = |(index, record): (&usize, &Resource)| {
@@ -150,10 +150,10 @@ impl Move {
             features.insert(Feature::ByteString);
             destination.declare_features(&features)?;
         }
-        Ok(())
+        Ok(arrived)
     }
 
-    fn leave(&self, source: &mut Document, key: Option<&dyn Crypter>, moved: &mut Moved) {
+    fn leave(&self, source: &mut Document, moved: &mut Moved) {
         let kept = &self.providers.kept;
         let (staying, leaving): (Vec<_>, Vec<_>) =
             self.travellers.entries.iter().partition(|id| kept.contains_key(source[**id].urn()));
@@ -168,66 +168,53 @@ impl Move {
 
         let new_urn =
             |urn: &Urn| kept.get(urn).or_else(|| self.urns.get(urn).filter(|_| self.travellers.has(urn))).cloned();
-        rewrite_mentions(
-            source,
-            |urn| self.travellers.has(urn),
-            |record| {
-                record.with_references(|reference| match (reference.site, new_urn(&reference.urn)) {
-                    (Site::Alias, _) | (_, None) => Rewrite::Keep,
-                    (_, Some(new)) if kept.contains_key(&reference.urn) => Rewrite::To(new),
-                    (Site::Property, Some(new)) => {
-                        moved.crossing.push(crossing(record, reference));
-                        Rewrite::To(new)
-                    }
-                    // Only a pending operation can be left with these, and nothing checks its references.
-                    (Site::Parent | Site::Provider | Site::ViewOf, Some(_)) => Rewrite::Keep,
-                    (Site::Dependency | Site::PropertyDependency | Site::DeletedWith | Site::ReplaceWith, Some(_)) => {
-                        moved.cut.push(crossing(record, reference));
-                        Rewrite::Remove
-                    }
-                })
-            },
-        );
-        follow_in_snippets(source, new_urn);
-        moved.unopened += follow_in_secrets(source, key, &new_urn);
+        rewrite_mentions(source, self.urns.keys().filter(|urn| self.travellers.has(urn)), |record| {
+            record.with_references(|reference| match (reference.site, new_urn(&reference.urn)) {
+                (Site::Alias, _) | (_, None) => Rewrite::Keep,
+                (_, Some(new)) if kept.contains_key(&reference.urn) => Rewrite::To(new),
+                (Site::Property, Some(new)) => {
+                    moved.crossing.push(crossing(record, reference));
+                    Rewrite::To(new)
+                }
+                // Only a pending operation can be left with these, and nothing checks its references.
+                (Site::Parent | Site::Provider | Site::ViewOf, Some(_)) => Rewrite::Keep,
+                (Site::Dependency | Site::PropertyDependency | Site::DeletedWith | Site::ReplaceWith, Some(_)) => {
+                    moved.cut.push(crossing(record, reference));
+                    Rewrite::Remove
+                }
+            })
+        });
+        snippets::remove(source, &self.snippets.leaving);
+        snippets::follow_references(source, new_urn);
     }
 }
 
-fn crossing(record: &Resource, reference: &Reference) -> Crossing {
-    Crossing { from: record.urn().clone(), to: reference.urn.clone(), site: reference.site }
+fn crossing(record: &Resource, reference: &Reference) -> Edge {
+    Edge { from: record.urn().clone(), to: reference.urn.clone(), site: reference.site }
 }
 
 /// An alias changes stack with its resource. One that is another's URN there would capture that one's references.
-fn alias(alias: &Urn, old: &Urn, new: &Urn, claimed: &HashSet<&Urn>) -> Rewrite {
+fn alias(alias: &Urn, old: &Urn, new: &Urn, claimed: &dyn Fn(&Urn) -> bool) -> Rewrite {
     let rehomed = match (alias.parts(), old.parts(), new.parts()) {
         (Some(parts), Some(old), Some(new)) if (parts.stack, parts.project) == (old.stack, old.project) => {
             UrnParts { stack: new.stack, project: new.project, ..parts }.to_urn()
         }
         _ => alias.clone(),
     };
-    if claimed.contains(&rehomed) { Rewrite::Remove } else { Rewrite::To(rehomed) }
+    if claimed(&rehomed) { Rewrite::Remove } else { Rewrite::To(rehomed) }
 }
 
-/// Edits only the records that mention a wanted URN, which in a large stack are few.
-fn rewrite_mentions(
+/// Edits the pending operations, and of the entries only those that mention one of `urns`.
+fn rewrite_mentions<'a>(
     document: &mut Document,
-    is_wanted: impl Fn(&Urn) -> bool,
+    urns: impl Iterator<Item = &'a Urn>,
     mut edit: impl FnMut(&Resource) -> Resource,
 ) {
-    document.edit_records(|record| {
-        if record.references().iter().any(|reference| is_wanted(&reference.urn)) {
-            edit(record)
-        } else {
-            record.clone()
-        }
-    });
-}
-
-/// Returns how many secrets stayed closed. One that does not open is no reason to stop a move that does not need it.
-fn follow_in_secrets(records: &mut impl Records, key: Option<&dyn Crypter>, new_urn: NewUrn<'_>) -> usize {
-    if key.is_some() && secrets::follow(records, key, new_urn).is_ok() {
-        return 0;
+    let mut holders: Vec<EntryId> = urns.flat_map(|urn| document.referrers(urn)).collect();
+    holders.sort_unstable_by_key(|id| document.position(*id));
+    holders.dedup();
+    for id in holders {
+        document.replace(id, edit(&document[id]));
     }
-    let census = Census::of(records);
-    if census.plaintext > 0 && secrets::follow(records, None, new_urn).is_err() { census.total() } else { census.long }
+    document.edit_pending(|_, record| edit(record));
 }

@@ -2,6 +2,7 @@
 
 use crate::Diagnostic;
 use crate::checkpoint::FormatError;
+use crate::ops::{ReparentError, SnippetError};
 use crate::secrets::KeyServiceError;
 use crate::text::shell_quote;
 use crate::urn::Urn;
@@ -9,12 +10,14 @@ use crate::urn::Urn;
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum MoveError {
-    #[error("there is nothing under the root resource to move")]
+    #[error("that leaves nothing to move")]
     Nothing,
     #[error("{0} is a provider, and cannot be moved by itself")]
     Provider(Urn),
     #[error("{view} is a view of {owner}, and cannot move without it")]
     View { view: Urn, owner: Urn },
+    #[error("{view} is a view of {owner}, and cannot stay without it")]
+    ExcludedView { view: Urn, owner: Urn },
     #[error("{0:?} is not a well-formed URN, so it has none in another stack")]
     Malformed(Urn),
     #[error("resource {to} already exists in destination stack")]
@@ -29,6 +32,10 @@ pub enum MoveError {
     UnusedProvider(Urn),
     #[error("the move needs the keys of both stacks")]
     NeedsKeys,
+    #[error("what is excluded cannot go under the root, now that its parent leaves: {0}")]
+    Orphan(#[from] ReparentError),
+    #[error(transparent)]
+    Snippet(#[from] SnippetError),
     #[error(transparent)]
     Key(#[from] KeyServiceError),
     #[error(transparent)]
@@ -54,9 +61,15 @@ impl Diagnostic for MoveError {
                     format!("to copy the source's provider under another name, pass {}", flag("NEW-NAME")),
                 ]
             }
+            Self::Orphan(error) => error.hints(),
+            Self::Snippet(error) => error.hints(),
             Self::Key(error) => error.hints(),
             Self::Format(error) => error.hints(),
-            Self::Nothing | Self::WrongProvider { .. } | Self::UnusedProvider(_) | Self::NeedsKeys => Vec::new(),
+            Self::Nothing
+            | Self::ExcludedView { .. }
+            | Self::WrongProvider { .. }
+            | Self::UnusedProvider(_)
+            | Self::NeedsKeys => Vec::new(),
         }
     }
 }

@@ -6,15 +6,17 @@ mod apply;
 mod error;
 mod extensions;
 mod providers;
+mod snippets;
 #[cfg(test)]
 mod tests;
 mod travellers;
 
-pub use apply::{Crossing, MoveKeys, Moved};
+pub use apply::{MoveKeys, Moved};
 pub use error::MoveError;
 use foldhash::{HashMap, HashSet};
 pub use providers::ProviderChoice;
 use providers::Providers;
+use snippets::MovedSnippets;
 use travellers::Travellers;
 
 use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
@@ -29,17 +31,29 @@ pub struct MoveOptions {
     pub stack: StackId,
     /// Also move the ancestors, and so their other descendants.
     pub include_parents: bool,
+    /// Entries that stay, with all that would have moved only because of them. See [`Move::detach_excluded`].
+    pub excluded: Vec<EntryId>,
     /// The destination's entry under which the topmost resources land, instead of its root.
     pub parent: Option<EntryId>,
     /// What stands for a provider of the source, by its URN.
     pub providers: Vec<(Urn, ProviderChoice)>,
+    /// Use the destination's provider of the same URN even if its inputs differ.
+    pub force: bool,
     /// Whether both stacks have one key, so that ciphertext can move as it is.
     pub shares_key: bool,
 }
 
 impl MoveOptions {
     pub fn new(stack: StackId) -> Self {
-        Self { stack, include_parents: false, parent: None, providers: Vec::new(), shares_key: false }
+        Self {
+            stack,
+            include_parents: false,
+            excluded: Vec::new(),
+            parent: None,
+            providers: Vec::new(),
+            force: false,
+            shares_key: false,
+        }
     }
 }
 
@@ -54,11 +68,26 @@ pub struct Move {
     root: Urn,
     /// The parent of whatever leaves its own parent behind.
     landing: Urn,
+    snippets: MovedSnippets,
     secrets: Census,
     shares_key: bool,
 }
 
 impl Move {
+    /// Puts the excluded entries whose parents would leave under the source's root, where a program without those
+    /// parents has them. It must come before [`Move::plan`]. Returns the URNs that changed.
+    pub fn detach_excluded(
+        source: &mut Document,
+        chosen: &[EntryId],
+        options: &MoveOptions,
+    ) -> Result<UrnMap, MoveError> {
+        if options.excluded.is_empty() {
+            return Ok(UrnMap::default());
+        }
+        let (orphans, root) = (Travellers::find(source, chosen, options)?.orphans, source.root());
+        Ok(super::reparent(source, &orphans, root)?)
+    }
+
     /// Plans to move `chosen` with all their copies, descendants, views and pending operations.
     /// Choosing the root moves what is under it.
     pub fn plan(
@@ -68,19 +97,21 @@ impl Move {
         options: &MoveOptions,
     ) -> Result<Self, MoveError> {
         source.check_current().and(destination.check_current())?;
-        let travellers = Travellers::find(source, chosen, options.include_parents)?;
+        let travellers = Travellers::find(source, chosen, options)?;
         let root = destination
             .root()
             .map_or_else(|| new_root(source, destination, &options.stack), |root| destination[root].urn().clone());
         let landing = options.parent.map_or(&root, |parent| destination[parent].urn()).clone();
 
-        let used = providers::used_by(source, travellers.records(source));
-        let mut arriving: Vec<EntryId> = travellers.entries.iter().chain(&used).copied().collect();
+        let parents = &travellers.provider_parents;
+        let used = providers::used_by(source, travellers.records(source).chain(parents.iter().map(|id| &source[*id])));
+        let mut arriving = [&travellers.entries[..], parents, &used].concat();
         arriving.sort_unstable_by_key(|id| source.position(*id));
         arriving.dedup();
 
         let mut naming = Naming {
             source,
+            destination,
             travellers: &travellers,
             options,
             root: &root,
@@ -92,8 +123,8 @@ impl Move {
             .map(|id| &source[*id])
             .chain(travellers.pending_records(source))
             .try_for_each(|record| naming.add(record))?;
-        let mut urns = naming.urns;
-        let providers = Providers::decide(source, destination, &arriving, &travellers, options, &mut urns)?;
+        let urns = naming.urns;
+        let providers = Providers::decide(source, destination, &arriving, &travellers, options, &urns)?;
         arriving.retain(|id| !providers.is_reused(*id));
 
         let mut plan = Self {
@@ -103,10 +134,12 @@ impl Move {
             urns,
             root,
             landing,
+            snippets: MovedSnippets::default(),
             secrets: Census::default(),
             shares_key: options.shares_key,
         };
         plan.check_collisions(source, destination)?;
+        plan.snippets = MovedSnippets::plan(&plan, source, destination)?;
         plan.secrets = Census::of(&plan.arriving_records(source).cloned().collect::<Vec<_>>());
         Ok(plan)
     }
@@ -127,13 +160,13 @@ impl Move {
     }
 
     fn check_collisions(&self, source: &Document, destination: &Document) -> Result<(), MoveError> {
-        let taken: HashSet<&Urn> = destination.records().map(Resource::urn).collect();
+        let taken = Taken::of(destination);
         let mut sources: HashMap<&Urn, &Urn> = HashMap::default();
         for record in self.arriving_records(source) {
             let (from, to) = (record.urn(), &self.urns[record.urn()]);
             // An old copy of a provider may join the destination's live one.
             let may_join = record.is_provider() && !record.is_live();
-            if (taken.contains(to) && !may_join) || *to == self.root {
+            if (taken.has(destination, to) && !may_join) || *to == self.root {
                 return Err(MoveError::Exists { from: from.clone(), to: to.clone() });
             }
             let first = *sources.entry(to).or_insert(from);
@@ -142,6 +175,21 @@ impl Move {
             }
         }
         Ok(())
+    }
+}
+
+/// The URNs that a document has, found without a look at every entry.
+struct Taken {
+    pending: HashSet<Urn>,
+}
+
+impl Taken {
+    fn of(document: &Document) -> Self {
+        Self { pending: document.pending_records().map(Resource::urn).cloned().collect() }
+    }
+
+    fn has(&self, document: &Document, urn: &Urn) -> bool {
+        self.pending.contains(urn) || !document.copies(urn).is_empty()
     }
 }
 
@@ -155,6 +203,7 @@ fn new_root(source: &Document, destination: &Document, stack: &StackId) -> Urn {
 /// Derives each URN in the destination from its parent's there.
 struct Naming<'a> {
     source: &'a Document,
+    destination: &'a Document,
     travellers: &'a Travellers,
     options: &'a MoveOptions,
     root: &'a Urn,
@@ -171,10 +220,7 @@ impl<'a> Naming<'a> {
             next.filter(|record| !self.urns.contains_key(record.urn()) && seen.insert(record.urn()))
         {
             line.push(record);
-            next = record
-                .parent()
-                .filter(|parent| self.travellers.has(parent))
-                .and_then(|parent| self.representative(parent));
+            next = self.travellers.parent_of(record).and_then(|parent| self.representative(parent));
         }
         for record in line.into_iter().rev() {
             let urn = self.derived(record).ok_or_else(|| MoveError::Malformed(record.urn().clone()))?;
@@ -192,10 +238,10 @@ impl<'a> Naming<'a> {
 
     fn derived(&self, record: &Resource) -> Option<Urn> {
         let (old, home) = (record.urn().parts()?, self.root.parts());
-        let moved_parent =
-            record.parent().filter(|parent| self.travellers.has(parent)).and_then(|parent| self.urns.get(parent));
+        let moved_parent = self.travellers.parent_of(record).and_then(|parent| self.urns.get(parent));
         let parent = moved_parent.unwrap_or(if record.is_provider() { self.root } else { self.landing });
         let name = match self.options.providers.iter().find(|(urn, _)| urn == record.urn()) {
+            Some((_, ProviderChoice::Existing(chosen))) => return Some(self.destination[*chosen].urn().clone()),
             Some((_, ProviderChoice::CopyAs(name))) => name,
             _ => old.name,
         };

@@ -28,6 +28,8 @@ pub(super) struct Providers {
     doubtful: Vec<(EntryId, EntryId)>,
     /// Providers that move with their parent while others still use them, and the URN that each keeps in the source.
     pub kept: UrnMap,
+    /// The destination's providers that are used although these inputs differ.
+    pub forced: Vec<(Urn, Vec<String>)>,
 }
 
 /// The entry that a record names as its provider.
@@ -50,14 +52,13 @@ pub(super) fn used_by<'a>(source: &'a Document, records: impl Iterator<Item = &'
 }
 
 impl Providers {
-    /// `urns` gets the URN of each provider that was chosen by hand.
     pub fn decide(
         source: &Document,
         destination: &Document,
         arriving: &[EntryId],
         travellers: &Travellers,
         options: &MoveOptions,
-        urns: &mut UrnMap,
+        urns: &UrnMap,
     ) -> Result<Self, MoveError> {
         if let Some((unused, _)) = options.providers.iter().find(|(urn, _)| !urns.contains_key(urn)) {
             return Err(MoveError::UnusedProvider(unused.clone()));
@@ -71,23 +72,23 @@ impl Providers {
                     if destination[*chosen].resource_type() != provider.resource_type() {
                         return Err(MoveError::WrongProvider { from: from.clone(), to });
                     }
-                    urns.insert(from.clone(), to);
                     Some(*chosen)
                 }
-                _ => providers.counterpart(source, id, destination, &urns[provider.urn()])?,
+                _ => providers.counterpart(source, id, destination, &urns[provider.urn()], options.force)?,
             };
             providers.reused.extend(counterpart.map(|counterpart| (id, destination[counterpart].provider_ref())));
         }
         Ok(providers)
     }
 
-    /// The destination's provider with this URN, if it has the same id or may have the same inputs.
+    /// The destination's provider with this URN, if it has the same id or may have the same inputs, or with `force`.
     fn counterpart(
         &mut self,
         source: &Document,
         id: EntryId,
         destination: &Document,
         urn: &Urn,
+        force: bool,
     ) -> Result<Option<EntryId>, MoveError> {
         let provider = &source[id];
         let same = destination.copies(urn).into_iter().find(|copy| destination[*copy].id() == provider.id());
@@ -95,6 +96,12 @@ impl Providers {
             return Ok(same);
         };
         let (different, sealed) = compare_inputs(provider, &destination[live]);
+        if force {
+            if !different.is_empty() {
+                self.forced.push((urn.clone(), different));
+            }
+            return Ok(Some(live));
+        }
         if !different.is_empty() {
             return Err(clash(provider, &destination[live], different));
         }
@@ -104,6 +111,11 @@ impl Providers {
 
     pub fn is_reused(&self, id: EntryId) -> bool {
         self.reused.contains_key(&id)
+    }
+
+    /// Each reused entry of the source, with its counterpart.
+    pub fn reused_entries(&self, destination: &Document) -> impl Iterator<Item = (EntryId, EntryId)> {
+        self.reused.iter().filter_map(|(id, counterpart)| Some((*id, destination.provider(counterpart)?)))
     }
 
     pub fn replacement(&self, source: &Document, record: &Resource) -> Option<&ProviderRef> {
@@ -135,7 +147,11 @@ impl Providers {
 
 fn kept(source: &Document, travellers: &Travellers) -> Result<UrnMap, MoveError> {
     let mut kept = UrnMap::default();
-    let staying = source.records().filter(|record| !travellers.has(record.urn()));
+    let mut users = Vec::new();
+    for provider in travellers.entries.iter().map(|id| &source[*id]).filter(|entry| entry.is_provider()) {
+        users.extend(source.referrers(provider.urn()).into_iter().map(|id| &source[id]));
+    }
+    let staying = users.into_iter().chain(source.pending_records()).filter(|record| !travellers.has(record.urn()));
     for from in used_by(source, staying).into_iter().map(|id| source[id].urn()).filter(|urn| travellers.has(urn)) {
         let parts = from.parts().ok_or_else(|| MoveError::Malformed(from.clone()))?;
         let to = parts.derived(None, parts.own_type());

@@ -22,6 +22,7 @@ fn attempt(
     options: &MoveOptions,
 ) -> Result<Moved, MoveError> {
     let chosen: Vec<_> = chosen.split(' ').map(|name| entry(source, name)).collect();
+    Move::detach_excluded(source, &chosen, options)?;
     let moved = Move::plan(source, destination, &chosen, options)?.apply(source, destination, MoveKeys::default())?;
     assert!([source, destination].iter().all(|side| errors(side, &Scope::new(None)).is_empty()));
     Ok(moved)
@@ -164,6 +165,38 @@ fn a_child_provider_moves_and_a_copy_stays_for_its_other_users() {
         ["stack P(id=1,parent=stack) b(provider=P#1,dep=P)", &format!("stack {family}")],
     );
     assert_eq!(moved.kept_providers, [urn("P")]);
+}
+
+#[test]
+fn a_provider_is_copied_to_stay_its_childs_parent() {
+    let (a, b) = ("a(parent=P,provider=P#1)", "b(parent=P)");
+    let with = |children: &str| format!("stack P(id=1,parent=stack) {children}");
+    for include_parents in [false, true] {
+        let options = MoveOptions { include_parents, ..options() };
+        check([&with(&format!("{a} {b}")), "stack"], "a", &options, [&with(b), &with(a)]);
+        check([&with(b), &with(a)], "b", &options, [&with(""), &with(&format!("{a} {b}"))]);
+    }
+}
+
+#[test]
+fn force_takes_the_destinations_provider_and_names_what_differs() {
+    let (ours, theirs) = (r#"P(id=1,inputs:{"region":"eu"})"#, "stack P(id=2)");
+    let after = [ours, &format!("{theirs} a(parent=stack,provider=P#2)")];
+    let moved =
+        check([&format!("{ours} a(provider=P#1)"), theirs], "a", &MoveOptions { force: true, ..options() }, after);
+    assert_eq!(moved.forced_providers[0].1, ["region"]);
+}
+
+#[test]
+fn what_is_excluded_stays_with_its_descendants() {
+    let entries = "stack C(parent=stack) a(parent=C) D(parent=C,dep=a) b(parent=D) v(viewOf=a)";
+    let excluding = |name| MoveOptions { excluded: state(entries).named(name), include_parents: true, ..options() };
+    let after = ["stack D(parent=stack) b(parent=D)", "stack C(parent=stack) a(parent=C) v(parent=stack,viewOf=a)"];
+    check([entries, "stack"], "C", &excluding("D"), after);
+    let after = ["stack C(parent=stack) a(parent=C) v(viewOf=a)", "stack D(parent=stack) b(parent=D)"];
+    check([entries, "stack"], "b", &excluding("C"), after);
+    assert!(matches!(refusal([entries, "stack"], "C", &excluding("C")), MoveError::Nothing));
+    assert!(matches!(refusal([entries, "stack"], "C", &excluding("v")), MoveError::ExcludedView { .. }));
 }
 
 #[test]

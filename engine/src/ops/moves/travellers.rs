@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::MoveError;
+use super::{MoveError, MoveOptions};
 use crate::checkpoint::{Document, EntryId, Resource, Site};
 use crate::graph;
 use crate::urn::Urn;
@@ -12,22 +12,30 @@ pub(super) struct Travellers {
     pub entries: Vec<EntryId>,
     /// The indexes of the pending operations that go too, in order.
     pub pending: Vec<usize>,
+    /// The providers that stay, but are copied to remain the parents of their children that leave.
+    pub provider_parents: Vec<EntryId>,
+    /// The excluded entries whose parents leave.
+    pub orphans: Vec<EntryId>,
     urns: HashSet<Urn>,
+    copied_parents: HashSet<Urn>,
 }
 
 impl Travellers {
-    pub fn find(source: &Document, chosen: &[EntryId], include_parents: bool) -> Result<Self, MoveError> {
+    pub fn find(source: &Document, chosen: &[EntryId], options: &MoveOptions) -> Result<Self, MoveError> {
+        let excluded: HashSet<&Urn> = options.excluded.iter().map(|id| source[*id].urn()).collect();
+        let chosen: Vec<EntryId> = chosen.iter().copied().filter(|id| !excluded.contains(source[*id].urn())).collect();
         if let Some(provider) = chosen.iter().find(|id| source[**id].is_provider()) {
             return Err(MoveError::Provider(source[*provider].urn().clone()));
         }
-        let mut waiting = chosen.to_vec();
-        if include_parents {
-            waiting.extend(ancestors(source, chosen).filter(|id| !source[*id].is_root() && !source[*id].is_provider()));
+        let mut waiting = chosen.clone();
+        if options.include_parents {
+            let ancestors = ancestors(source, &chosen, &excluded);
+            waiting.extend(ancestors.filter(|id| !source[*id].is_root() && !source[*id].is_provider()));
         }
         let (mut entries, mut urns, mut seen) = (Vec::new(), HashSet::default(), HashSet::default());
         while let Some(id) = waiting.pop() {
             let urn = source[id].urn();
-            if !seen.insert(urn) {
+            if excluded.contains(urn) || !seen.insert(urn) {
                 continue;
             }
             if !source[id].is_root() {
@@ -57,9 +65,32 @@ impl Travellers {
                 seen.insert(record.urn());
             }
         }
-        let travellers = Self { entries, pending, urns };
-        travellers.check_views(source)?;
+        let orphans = options.excluded.iter().copied();
+        let orphans = orphans.filter(|id| source[*id].parent().is_some_and(|parent| urns.contains(parent))).collect();
+        let mut travellers =
+            Self { entries, pending, orphans, urns, provider_parents: Vec::new(), copied_parents: HashSet::default() };
+        travellers.check_views(source, &options.excluded)?;
+        if options.parent.is_none() || options.include_parents {
+            travellers.find_provider_parents(source);
+        }
         Ok(travellers)
+    }
+
+    fn find_provider_parents(&mut self, source: &Document) {
+        let parents: HashSet<&Urn> = self.records(source).filter_map(Resource::parent).collect();
+        for parent in parents {
+            if let Some(id) = source.main_copy(parent).filter(|id| source[*id].is_provider() && !self.has(parent)) {
+                self.provider_parents.push(id);
+                self.copied_parents.insert(parent.clone());
+            }
+        }
+    }
+
+    /// The parent that `record` still has in the destination, by its URN in the source.
+    pub fn parent_of<'a>(&self, record: &'a Resource) -> Option<&'a Urn> {
+        let parent = record.parent()?;
+        let comes_along = self.has(parent) || (self.has(record.urn()) && self.copied_parents.contains(parent));
+        if comes_along { Some(parent) } else { None }
     }
 
     pub fn has(&self, urn: &Urn) -> bool {
@@ -74,7 +105,12 @@ impl Travellers {
         self.entries.iter().map(|id| &source[*id]).chain(self.pending_records(source))
     }
 
-    fn check_views(&self, source: &Document) -> Result<(), MoveError> {
+    fn check_views(&self, source: &Document, excluded: &[EntryId]) -> Result<(), MoveError> {
+        for record in excluded.iter().map(|id| &source[*id]) {
+            if let Some(owner) = record.references().iter().find(|it| it.site == Site::ViewOf && self.has(&it.urn)) {
+                return Err(MoveError::ExcludedView { view: record.urn().clone(), owner: owner.urn.clone() });
+            }
+        }
         for record in self.records(source) {
             let mut owners = record.references().iter().filter(|reference| reference.site == Site::ViewOf);
             if let Some(owner) = owners.find(|owner| !self.has(&owner.urn) && !source.copies(&owner.urn).is_empty()) {
@@ -91,12 +127,17 @@ fn owners(record: &Resource) -> impl Iterator<Item = &Urn> {
     owning.map(|reference| &reference.urn)
 }
 
-/// Each ancestor once, however many of `entries` share it.
-fn ancestors(source: &Document, entries: &[EntryId]) -> impl Iterator<Item = EntryId> {
+/// Each ancestor once, however many of `entries` share it, up to one that is excluded.
+fn ancestors(
+    source: &Document,
+    entries: &[EntryId],
+    excluded: &HashSet<&Urn>,
+) -> impl Iterator<Item = EntryId> + use<> {
     let mut seen = HashSet::default();
     for id in entries {
         let mut next = graph::parent(source, *id);
-        while let Some(parent) = next.filter(|parent| seen.insert(*parent)) {
+        while let Some(parent) = next.filter(|parent| !excluded.contains(source[*parent].urn()) && seen.insert(*parent))
+        {
             next = graph::parent(source, parent);
         }
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use suture_engine::apply::Target;
 use suture_engine::backend::Stack;
 use suture_engine::checkpoint::Document;
 use suture_engine::ops::{Move, MoveKeys};
@@ -43,14 +44,16 @@ impl Providers {
         self.source.is_some() && self.source == self.destination
     }
 
-    /// Gives the destination a key, unless it has one.
+    /// Gives the destination a key, unless it has one, or has ciphertext whose key is lost.
     pub fn establish(
         &mut self,
         session: &mut Session<'_>,
         stack: &Stack,
         passphrase_file: Option<&Path>,
     ) -> Result<()> {
-        if self.destination.is_none() {
+        if self.destination.is_none()
+            && Census::of(session.transaction.document(&Target::Stack(stack.clone()))?).encrypted == 0
+        {
             self.destination = Some(init::give_key(session, stack, None, passphrase_file)?);
         }
         Ok(())
@@ -73,19 +76,17 @@ impl Providers {
             let mut keys = keyring.open_all(&[source?, destination?]).map_err(with_file_hint)?.into_iter();
             return Ok(Keys { source: keys.next(), destination: keys.next() });
         }
+        // With a passphrase that was given, the transaction can follow references inside secrets.
+        for request in [&source, &destination].into_iter().flatten() {
+            if request.passphrase_file.is_some() {
+                keyring.open(request)?;
+            }
+        }
         // Pulumi crashes on a state that has secrets and no provider.
         if plan.secrets().total() > 0 {
             destination?;
         }
-        let has_long_secrets = Census::of(session.transaction.document(&from.target)?).long > 0;
-        let key = match source.ok().filter(|_| has_long_secrets) {
-            Some(request) if args.write.open_secrets || request.passphrase_file.is_some() => {
-                Some(keyring.open(&request)?)
-            }
-            Some(request) => keyring.open_unasked(&request),
-            None => None,
-        };
-        Ok(Keys { destination: key.clone().filter(|_| self.are_one()), source: key })
+        Ok(Keys::default())
     }
 }
 
