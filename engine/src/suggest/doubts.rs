@@ -2,8 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::pairing::{Pairing, candidates, grouped, own_type};
-use super::preview::State;
+use super::pairing::{Pairing, candidates, grouped, is_default_provider, own_type};
+use super::preview::{Preview, State};
 use super::{Doubt, DoubtKind, inputs};
 use crate::urn::Urn;
 
@@ -24,7 +24,7 @@ pub(super) fn doubts(pairing: &Pairing<'_>) -> Vec<Doubt> {
         let (deleted, created) = pairs.map_or(group, |pairs| pairs.into_iter().unzip());
         if !deleted.is_empty() {
             let reason = "they have the same type, and no input tells which is which".to_owned();
-            doubts.push(Doubt { kind: DoubtKind::Ambiguous, deleted: urns(&deleted), created: urns(&created), reason });
+            doubts.push(Doubt::new(DoubtKind::Ambiguous, urns(&deleted), urns(&created), reason));
         }
     }
 
@@ -52,7 +52,30 @@ pub(super) fn doubts(pairing: &Pairing<'_>) -> Vec<Doubt> {
             }
             None => (DoubtKind::Unmatched, Vec::new(), "the program creates nothing like it".to_owned()),
         };
-        Doubt { kind, deleted: vec![old.urn.clone()], created, reason }
+        Doubt::new(kind, vec![old.urn.clone()], created, reason)
     }));
+    doubts
+}
+
+/// The deletions that pairing does not look at.
+pub(super) fn leftovers(preview: &Preview) -> Vec<Doubt> {
+    let replaced: HashSet<&Urn> = preview.steps.iter().filter(|it| it.is_replacement()).map(|it| &it.urn).collect();
+    let mut doubts = Vec::new();
+    for step in &preview.steps {
+        let (kind, reason) = match (step.op.as_str(), &step.old_state) {
+            ("delete-replaced", _) if replaced.contains(&step.urn) => continue,
+            ("delete-replaced", _) | ("delete", Some(State { delete: true, .. })) => {
+                (DoubtKind::Leftover, "an old copy that already awaits deletion")
+            }
+            ("delete", _) if is_default_provider(&step.urn) => {
+                (DoubtKind::Leftover, "a default provider that nothing uses any more, and no real object")
+            }
+            ("delete", state) if state.as_ref().is_none_or(|state| state.urn.parts().is_none()) => {
+                (DoubtKind::Unmatched, "the preview does not say what it is")
+            }
+            _ => continue,
+        };
+        doubts.push(Doubt::new(kind, vec![step.urn.clone()], Vec::new(), reason.to_owned()));
+    }
     doubts
 }

@@ -4,15 +4,18 @@ mod doubts;
 mod inputs;
 mod pairing;
 mod preview;
+mod replacements;
 mod script;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
+use foldhash::HashSet;
 use pairing::Pairing;
 pub use preview::{PlannedChange, Preview, PreviewError};
 use schemars::JsonSchema;
+use script::Script;
 use serde::Serialize;
 
 use crate::Diagnostic;
@@ -25,11 +28,11 @@ use crate::urn::Urn;
 pub struct Suggestion {
     /// Their commands must run in this order.
     pub matches: Vec<Match>,
-    /// The deletions that remain.
+    /// The deletions and replacements that remain.
     pub doubts: Vec<Doubt>,
 }
 
-/// A resource that the program now knows by another URN.
+/// A resource that the program now knows by another URN, or gives another provider.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Match {
@@ -55,6 +58,8 @@ pub enum Evidence {
     Shape,
     /// It keeps its URN, although its former parent does not.
     Urn,
+    /// It keeps its URN, and has another provider.
+    Provider,
 }
 
 /// One line of a plan, which is how it displays.
@@ -62,9 +67,27 @@ pub enum Evidence {
 #[serde(tag = "command", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Command {
-    Rename { urn: Urn, name: String },
-    Retype { urn: Urn, new_type: String },
-    Reparent { urn: Urn, parent: Urn, create_parent: bool, grandparent: Option<Urn> },
+    Rename {
+        urn: Urn,
+        name: String,
+    },
+    Retype {
+        urn: Urn,
+        new_type: String,
+    },
+    Reparent {
+        urn: Urn,
+        parent: Urn,
+        create_parent: bool,
+        grandparent: Option<Urn>,
+    },
+    /// `old` is a provider's URN, `::` and its id.
+    ReplaceProvider {
+        urn: Urn,
+        old: String,
+        new: Urn,
+        create_provider: bool,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -75,6 +98,23 @@ pub struct Doubt {
     /// What they might have become.
     pub created: Vec<Urn>,
     pub reason: String,
+    /// For the user to choose from. Each may run after the plan.
+    pub candidates: Vec<Candidate>,
+}
+
+impl Doubt {
+    fn new(kind: DoubtKind, deleted: Vec<Urn>, created: Vec<Urn>, reason: String) -> Self {
+        Self { kind, deleted, created, reason, candidates: Vec::new() }
+    }
+}
+
+/// The commands that would take one resource for another.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Candidate {
+    pub from: Urn,
+    pub to: Urn,
+    pub commands: Vec<Command>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -87,6 +127,10 @@ pub enum DoubtKind {
     /// They match, but the state cannot be edited to say so.
     Blocked,
     Unmatched,
+    /// It keeps its URN, and Pulumi would replace it.
+    Replaced,
+    /// An old copy or a default provider, which any update removes.
+    Leftover,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -101,14 +145,27 @@ impl Diagnostic for ForeignPreview {
 }
 
 /// Pairs the preview's deletes with its creates, one to one, and leaves alone whatever is in doubt.
+/// Each delete and replace step ends up in a match or in a doubt.
 pub fn suggest(document: &Document, preview: &Preview) -> Result<Suggestion, ForeignPreview> {
     let deletes = preview.steps.iter().filter(|step| step.op == "delete");
     if let Some(step) = deletes.into_iter().find(|step| document.copies(&step.urn).is_empty()) {
         return Err(ForeignPreview(step.urn.clone()));
     }
     let pairing = Pairing::of(preview);
-    let (matches, mut doubts) = script::script(document, preview, &pairing);
+    let mut script = Script::new(document, preview);
+    let (matches, mut doubts) = script.plan(preview, &pairing);
     doubts.extend(doubts::doubts(&pairing));
+    doubts.extend(doubts::leftovers(preview));
+
+    let saved: HashSet<&Urn> = matches.iter().map(|found| &found.to).collect();
+    let mut explained: HashSet<Urn> =
+        doubts.iter().filter(|it| it.kind == DoubtKind::Replaced).flat_map(|it| it.deleted.clone()).collect();
+    for step in preview.steps.iter().filter(|step| step.is_replacement()) {
+        if explained.insert(step.urn.clone()) {
+            doubts.extend(replacements::doubt(step, script.has_given_provider(step), &saved));
+        }
+    }
+    script.add_candidates(&mut doubts, &pairing);
     Ok(Suggestion { matches, doubts })
 }
 
@@ -118,6 +175,16 @@ impl fmt::Display for Command {
             Self::Rename { urn, name } => ("rename", urn, name.as_str()),
             Self::Retype { urn, new_type } => ("retype", urn, new_type.as_str()),
             Self::Reparent { urn, parent, .. } => ("reparent", urn, parent.as_str()),
+            Self::ReplaceProvider { urn, old, new, create_provider } => {
+                let flag = if *create_provider { " --create-provider" } else { "" };
+                return write!(
+                    f,
+                    "replace-provider {} {} {}{flag}",
+                    quote(old),
+                    quote(new.as_str()),
+                    quote(urn.as_str())
+                );
+            }
         };
         let end_of_flags = if new.starts_with('-') { " --" } else { "" };
         write!(f, "{verb}{end_of_flags} {} {}", quote(urn.as_str()), quote(new))?;

@@ -267,6 +267,6 @@ fn are_kindred(old: &State, new: &State) -> bool {
 }
 
 /// Pulumi makes and drops these by itself.
-fn is_default_provider(urn: &Urn) -> bool {
+pub(super) fn is_default_provider(urn: &Urn) -> bool {
     urn.parts().is_some_and(|parts| parts.provider_package().is_some() && parts.name.starts_with("default"))
 }

@@ -71,6 +71,7 @@ pub(super) struct Step {
     pub old_state: Option<State>,
     pub new_state: Option<State>,
     diff_reasons: Option<Vec<String>>,
+    pub replace_reasons: Option<Vec<String>>,
 }
 
 /// A resource record with its secrets masked.
@@ -88,10 +89,37 @@ pub(super) struct State {
     pub ignore_changes: Option<Vec<String>>,
 }
 
+impl Output {
+    /// Plugins, installers and wrappers print around the JSON, and Pulumi cannot be told to write it elsewhere.
+    fn find(printed: &str) -> Result<Self, PreviewError> {
+        let mut problem = "it has no `changeSummary`".to_owned();
+        for (start, _) in printed.match_indices('{') {
+            let (before, rest) = printed.split_at(start);
+            // The objects inside it are indented further.
+            let is_outermost = before.is_empty() || before.ends_with('\n') || rest.starts_with("{\n    \"");
+            if !is_outermost {
+                continue;
+            }
+            match Self::deserialize(&mut serde_json::Deserializer::from_str(rest)) {
+                Ok(output) if output.change_summary.is_some() || output.diagnostics.is_some() => return Ok(output),
+                Ok(_) => {}
+                Err(error) => problem = error.to_string(),
+            }
+        }
+        Err(PreviewError::Malformed(problem))
+    }
+}
+
+impl Step {
+    pub fn is_replacement(&self) -> bool {
+        ["replace", "import-replacement"].contains(&self.op.as_str())
+    }
+}
+
 impl Preview {
     /// Pulumi's exit code does not tell a preview that failed from one with changes, but its diagnostics do.
-    pub fn parse(json: &str) -> Result<Self, PreviewError> {
-        let output: Output = serde_json::from_str(json).map_err(|error| PreviewError::Malformed(error.to_string()))?;
+    pub fn parse(printed: &str) -> Result<Self, PreviewError> {
+        let output = Output::find(printed)?;
         let errors = output.diagnostics.iter().flatten().filter(|diagnostic| diagnostic.severity == "error");
         let errors: Vec<String> = errors.map(|error| error.message.trim_end().to_owned()).collect();
         match output.change_summary {
@@ -132,5 +160,14 @@ mod tests {
         let failed = r#"{"diagnostics":[{"message":"boom\n","severity":"error"}],"changeSummary":{"same":1}}"#;
         assert!(matches!(ops(failed), Err(PreviewError::Failed(errors)) if errors == ["boom"]));
         assert!(["", "{}", "[]"].iter().all(|json| matches!(ops(json), Err(PreviewError::Malformed(_)))));
+    }
+
+    #[test]
+    fn text_around_the_json_is_passed_over() {
+        let json = "{\n    \"steps\": [{\"op\": \"create\", \"urn\": \"a\"}],\n    \"changeSummary\": {}\n}\n";
+        for before in ["Downloading plugin {aws}\n", "{\"level\":\"info\"}\n{ oops\n", "50%\r100%"] {
+            assert_eq!(Preview::parse(&format!("{before}{json}Done.\n")).unwrap().changes().len(), 1, "{before}");
+            assert!(Preview::parse(&format!("{before}{}", &json[..json.len() - 3])).is_err(), "{before}");
+        }
     }
 }

@@ -1,43 +1,20 @@
 //! Turns pairs into commands, and tries each on a copy of the state, so that the next can name what it left.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::pairing::{Pairing, own_type};
-use super::preview::{Preview, State};
-use super::{Command, Doubt, DoubtKind, Evidence, Match};
+use super::pairing::{Pairing, is_default_provider, own_type};
+use super::preview::{Preview, State, Step};
+use super::{Candidate, Command, Doubt, DoubtKind, Evidence, Match, replacements};
 use crate::checkpoint::{Document, EntryId};
 use crate::ops;
-use crate::urn::Urn;
+use crate::urn::{ProviderRef, Urn};
 
-pub(super) fn script(original: &Document, preview: &Preview, pairing: &Pairing<'_>) -> (Vec<Match>, Vec<Doubt>) {
-    let registered = || preview.steps.iter().filter_map(|step| step.new_state.as_ref());
-    let mut script = Script {
-        document: original.clone(),
-        program: registered().map(|state| (&state.urn, state)).collect(),
-        commands: Vec::new(),
-    };
-    let (mut matches, mut doubts) = (Vec::new(), Vec::new());
-    // A program registers a parent before its children, so each resource finds its new parent in place.
-    for new in registered() {
-        let pair = pairing.pairs.get(new.urn.as_str()).map(|(old, evidence)| (&old.urn, *evidence));
-        let (from, evidence) = pair.unwrap_or((&new.urn, Evidence::Urn));
-        let Some(id) = original.live_copy(from) else { continue };
-        if pair.is_none() && script.document[id].urn() == from {
-            continue;
-        }
-        if let Err(reason) = script.bring(id, new) {
-            let (deleted, created) = (vec![from.clone()], vec![new.urn.clone()]);
-            doubts.push(Doubt { kind: DoubtKind::Blocked, deleted, created, reason });
-        }
-        let commands = std::mem::take(&mut script.commands);
-        if !commands.is_empty() || *script.document[id].urn() == new.urn {
-            matches.push(Match { from: from.clone(), to: script.document[id].urn().clone(), evidence, commands });
-        }
-    }
-    (matches, doubts)
-}
+/// Each candidate is tried on a copy of the state, and nobody reads more than these.
+const MOST_CANDIDATES: usize = 500;
+const MOST_CANDIDATES_OF_A_DOUBT: usize = 25;
 
-struct Script<'a> {
+pub(super) struct Script<'a> {
+    original: &'a Document,
     document: Document,
     program: HashMap<&'a Urn, &'a State>,
     commands: Vec<Command>,
@@ -45,7 +22,139 @@ struct Script<'a> {
 
 type Outcome = Result<(), String>;
 
+fn registered(preview: &Preview) -> impl Iterator<Item = &State> {
+    let mut seen = HashSet::default();
+    preview.steps.iter().filter_map(|step| step.new_state.as_ref()).filter(move |state| seen.insert(&state.urn))
+}
+
+fn provider_of(state: &State) -> Option<ProviderRef> {
+    state.provider.as_deref()?.parse().ok()
+}
+
 impl<'a> Script<'a> {
+    pub fn new(original: &'a Document, preview: &'a Preview) -> Self {
+        let program = registered(preview).map(|state| (&state.urn, state)).collect();
+        Self { original, document: original.clone(), program, commands: Vec::new() }
+    }
+
+    pub fn plan(&mut self, preview: &'a Preview, pairing: &Pairing<'_>) -> (Vec<Match>, Vec<Doubt>) {
+        let replaced: HashSet<&Urn> = preview.steps.iter().filter(|it| it.is_replacement()).map(|it| &it.urn).collect();
+        let (mut matches, mut doubts) = (Vec::new(), Vec::new());
+        // A program registers a parent before its children, so each resource finds its new parent in place.
+        for new in registered(preview) {
+            let pair = pairing.pairs.get(new.urn.as_str()).map(|(old, evidence)| (&old.urn, *evidence));
+            let (from, mut evidence) = pair.unwrap_or((&new.urn, Evidence::Urn));
+            let Some(id) = self.original.live_copy(from) else { continue };
+            let has_moved = pair.is_some() || self.document[id].urn() != from;
+            if !has_moved && !replaced.contains(from) {
+                continue;
+            }
+            if !has_moved {
+                evidence = Evidence::Provider;
+            } else if let Err(reason) = self.bring(id, new) {
+                doubts.push(Doubt::new(DoubtKind::Blocked, vec![from.clone()], vec![new.urn.clone()], reason));
+            }
+            let has_arrived = *self.document[id].urn() == new.urn;
+            if has_arrived && let Err(reason) = self.check_provider(id, new).and_then(|()| self.repoint(id, new)) {
+                doubts.push(Doubt::new(DoubtKind::Replaced, vec![new.urn.clone()], Vec::new(), reason));
+            }
+            let commands = std::mem::take(&mut self.commands);
+            if !commands.is_empty() || (has_moved && has_arrived) {
+                matches.push(Match { from: from.clone(), to: self.document[id].urn().clone(), evidence, commands });
+            }
+        }
+        (matches, doubts)
+    }
+
+    /// Whether the plan has given a resource the other provider for which `step` would replace it.
+    pub fn has_given_provider(&self, step: &Step) -> bool {
+        let provider = |document: &Document| Some(document[document.live_copy(&step.urn)?].provider()?.urn().clone());
+        let wanted = step.new_state.as_ref().and_then(provider_of).map(|provider| provider.urn().clone());
+        provider(&self.document) == wanted && provider(self.original) != wanted
+    }
+
+    /// Adds to each doubt the commands that would settle it in one way or another, after the plan.
+    pub fn add_candidates(&mut self, doubts: &mut [Doubt], pairing: &Pairing<'_>) {
+        let deleted: HashMap<&Urn, &State> = pairing.deleted.iter().map(|state| (&state.urn, *state)).collect();
+        let mut left = MOST_CANDIDATES;
+        for doubt in doubts {
+            let partners = if doubt.kind == DoubtKind::Replaced { &doubt.deleted } else { &doubt.created };
+            let pairs = doubt.deleted.iter().flat_map(|from| partners.iter().map(move |to| (from, to)));
+            for (from, to) in pairs.take(MOST_CANDIDATES_OF_A_DOUBT.min(left)) {
+                let Some(new) = self.program.get(to).copied() else { continue };
+                let id = match (doubt.kind, deleted.get(from)) {
+                    (DoubtKind::Ambiguous, Some(old)) if pairing.obstacle(old, new).is_none() => {
+                        self.original.live_copy(from)
+                    }
+                    (DoubtKind::NearMiss, Some(old)) if old.custom == new.custom => self.original.live_copy(from),
+                    (DoubtKind::Replaced, _) => {
+                        self.document.live_copy(from).filter(|id| self.check_provider(*id, new).is_err())
+                    }
+                    _ => None,
+                };
+                let Some(id) = id else { continue };
+                left -= 1;
+                let before = self.document.clone();
+                let outcome = self.bring(id, new).and_then(|()| self.repoint(id, new));
+                self.document = before;
+                let commands = std::mem::take(&mut self.commands);
+                if outcome.is_ok() && !commands.is_empty() {
+                    doubt.candidates.push(Candidate { from: from.clone(), to: to.clone(), commands });
+                }
+            }
+        }
+    }
+
+    /// The entry's provider and the one that the program gives it, if Pulumi takes that for a change.
+    fn change_of_provider(&self, id: EntryId, new: &State) -> Option<(ProviderRef, Urn)> {
+        let (old, new) = (self.document[id].provider()?, provider_of(new)?);
+        let is_same = old.urn() == new.urn() || (is_default_provider(old.urn()) && is_default_provider(new.urn()));
+        if is_same { None } else { Some((old.clone(), new.urn().clone())) }
+    }
+
+    /// Under a provider for another account or region, Pulumi would lose track of the object.
+    fn check_provider(&self, id: EntryId, new: &State) -> Outcome {
+        let Some((old, new)) = self.change_of_provider(id, new) else { return Ok(()) };
+        let stored = |id: Option<EntryId>| id.map(|id| self.document[id].to_value()["inputs"].clone());
+        let old_inputs = stored(self.document.provider(&old));
+        let new_inputs =
+            self.program.get(&new).map(|it| it.inputs.clone()).or_else(|| stored(self.document.live_copy(&new)));
+        let conflicts = replacements::conflicts(&old_inputs.unwrap_or_default(), &new_inputs.unwrap_or_default());
+        if conflicts.is_empty() {
+            return Ok(());
+        }
+        Err(format!(
+            "its provider changes from {} to {}, and they differ in {}",
+            old.urn().name(),
+            new.name(),
+            conflicts.join(", ")
+        ))
+    }
+
+    fn repoint(&mut self, id: EntryId, new: &State) -> Outcome {
+        let Some((old, new)) = self.change_of_provider(id, new) else { return Ok(()) };
+        let (urn, copies) = self.copies(id);
+        let present = self.document.live_copy(&new);
+        let provider = match (present, self.document.provider(&old)) {
+            (Some(present), _) => Ok(present),
+            (None, Some(model)) => ops::copy_provider(&mut self.document, model, &new).map_err(|it| it.to_string()),
+            (None, None) => Err(format!("its new provider, {}, has to be created first", new.name())),
+        }?;
+        if let Err(error) = ops::replace_provider(&mut self.document, &old, provider, Some(&copies)) {
+            if present.is_none() {
+                self.document.remove(&[provider]);
+            }
+            return Err(error.to_string());
+        }
+        self.commands.push(Command::ReplaceProvider {
+            urn,
+            old: old.to_string(),
+            new,
+            create_provider: present.is_none(),
+        });
+        Ok(())
+    }
+
     fn bring(&mut self, id: EntryId, new: &'a State) -> Outcome {
         let new_parents = self.missing_ancestors(new)?;
         // The URN on the way may be taken in one order of the changes and free in another.

@@ -8,8 +8,16 @@ use crate::testing::state;
 fn preview(old: &Document, new: &Document) -> Preview {
     let before = |resource: &Resource| old.live_copy(resource.urn()).map(|id| old[id].to_value());
     let registered = new.resources().map(|it| {
-        let op = if before(it).is_some() { "same" } else { "create" };
-        json!({ "op": op, "urn": it.urn(), "oldState": before(it), "newState": it.to_value() })
+        let (old, new) = (before(it), it.to_value());
+        let changes = [("provider", "/provider"), ("zone", "/inputs/zone")].into_iter();
+        let changes = changes.filter(|(_, at)| old.as_ref().is_some_and(|old| old.pointer(at) != new.pointer(at)));
+        let reasons: Vec<&str> = changes.map(|(reason, _)| reason).collect();
+        let op = match old {
+            None => "create",
+            Some(_) if reasons.is_empty() => "same",
+            Some(_) => "replace",
+        };
+        json!({ "op": op, "urn": it.urn(), "oldState": old, "newState": new, "replaceReasons": reasons })
     });
     let gone = old.resources().rev().filter(|it| new.copies(it.urn()).is_empty());
     let deleted = gone.map(|it| json!({ "op": "delete", "urn": it.urn(), "oldState": it.to_value() }));
@@ -26,6 +34,9 @@ fn outline(old: &Document, new: &Document) -> String {
         Command::Retype { urn, new_type } => format!("{} is {new_type}", urn.name()),
         Command::Reparent { urn, parent, create_parent, .. } => {
             format!("{} in {}{}", urn.name(), if *create_parent { "new " } else { "" }, parent.name())
+        }
+        Command::ReplaceProvider { urn, new, create_provider, .. } => {
+            format!("{} on {}{}", urn.name(), if *create_provider { "new " } else { "" }, new.name())
         }
     });
     let names = |urns: &[Urn]| urns.iter().map(Urn::name).collect::<Vec<_>>().join("+");
@@ -85,6 +96,44 @@ fn an_unknown_input_must_come_from_the_same_resource() {
 fn another_provider_means_another_object() {
     check("P(id=1) P2(id=2) a(provider=P#1)", "P(id=1) P2(id=2) x(provider=P2#2)", "NearMiss a>x");
     check("P(id=1) a(provider=P#1)", "P2 x(provider=P2#1)", "P=P2, a=x");
+}
+
+#[test]
+fn a_change_of_provider_is_a_command_unless_the_providers_conflict() {
+    let on = |providers: &str, provider: &str| format!("{providers} a(provider={provider})");
+    for (providers, expected) in [("P(id=1) P2(id=2,n=2)", "a on P2"), ("P(id=1,n=1) P2(id=2,n=2)", "Replaced a>")] {
+        check(&on(providers, "P#1"), &on(providers, "P2#2"), expected);
+    }
+    let both = |provider: &str| format!("a(provider={provider}) b(provider={provider})");
+    check(&format!("P(id=1) {}", both("P#1")), &format!("P(id=1) P2 {}", both("P2#2")), "a on new P2, b on P2");
+}
+
+#[test]
+fn every_other_replacement_is_a_doubt() {
+    check(r#"a(inputs:{"zone":1})"#, r#"a(inputs:{"zone":2})"#, "Replaced a>");
+    check("P(id=1) a(provider=P#1)", "P(id=2) a(provider=P#2)", "Replaced a>");
+    check("P(id=1) a(provider=P#1)", "P2 a(provider=P2#1)", "P=P2");
+}
+
+#[test]
+fn old_copies_and_default_providers_are_accounted_for() {
+    let default = r#"P(urn:"urn:pulumi:dev::shop::pulumi:providers:demo::default")"#;
+    check(&format!("{default} a(delete)"), "", "Leftover a>, Leftover default>");
+}
+
+#[test]
+fn a_doubt_has_the_commands_for_each_way_to_settle_it() {
+    let candidates = |old: &str, new: &str| {
+        let doubts = suggest(&terse(old), &preview(&terse(old), &terse(new))).unwrap().doubts;
+        let verbs = |it: &Candidate| it.commands.iter().map(|it| it.to_string()[..6].to_owned()).collect::<Vec<_>>();
+        let shown = |it: &Candidate| format!("{}>{} {}", it.from.name(), it.to.name(), verbs(it).join("+"));
+        doubts.iter().flat_map(|doubt| &doubt.candidates).map(shown).collect::<Vec<_>>()
+    };
+    assert_eq!(candidates("a(n=1)", "x(n=1) y(n=1)"), ["a>x rename", "a>y rename"]);
+    let providers = "P(id=1,n=1) P2(id=2,n=2)";
+    let old = format!("{providers} a(provider=P#1)");
+    assert_eq!(candidates(&old, &format!("{providers} x(provider=P2#2)")), ["a>x rename+replac"]);
+    assert_eq!(candidates(&old, &format!("{providers} a(provider=P2#2)")), ["a>a replac"]);
 }
 
 #[test]

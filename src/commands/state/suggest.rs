@@ -1,7 +1,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use suture_engine::suggest::{Doubt, DoubtKind, Evidence, Match, Preview, Suggestion, suggest};
+use suture_engine::checkpoint::{Document, Field, Resource, Signed};
+use suture_engine::suggest::{Candidate, Doubt, DoubtKind, Evidence, Match, Preview, Suggestion, suggest};
 use suture_engine::text::count;
 
 use crate::commands::Verb;
@@ -15,8 +16,8 @@ use crate::ui::{Palette, Tone};
 /// Print the plan that makes the state follow a refactored program
 ///
 /// It runs `pulumi preview` on a scratch copy of the stack, and pairs each resource that would be deleted with the one
-/// that would be created in its place. Only one-to-one matches become commands; the rest are comments that say why.
-/// Nothing is written: review the plan, and give it to `suture state apply`.
+/// that would be created in its place. One-to-one matches and changes of provider become commands; every other deletion
+/// or replacement is a comment that says why. Nothing is written: review the plan, and give it to `suture state apply`.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
@@ -42,8 +43,7 @@ impl Verb for Args {
                 let subject = Subject::new(&target, loaded.document()?)?;
                 let program = Program::here(context, &subject.stack)?;
                 context.ui.status(format_args!("Previewing a copy of {} with Pulumi…", subject.stack));
-                // Children that keep their URNs show which component was renamed to which.
-                Stage::new(context, &pulumi, &subject, &program)?.preview(&["--show-sames"])?
+                preview_with_sames(&Stage::new(context, &pulumi, &subject, &program)?, subject.document)?
             }
         };
         let suggestion = suggest(loaded.document()?, &preview)?;
@@ -52,12 +52,35 @@ impl Verb for Args {
         } else {
             context.ui.print(|out, palette| write_plan(out, palette, &target.to_string(), &suggestion))?;
         }
-        let left: usize = suggestion.doubts.iter().map(|doubt| doubt.deleted.len()).sum();
-        if left > 0 {
-            let left = count(left, "resource");
-            context.ui.warn(format_args!("after this plan Pulumi would still delete {left}; its comments say why"));
+        let (mut deleted, mut replaced) = (0, 0);
+        for doubt in &suggestion.doubts {
+            match doubt.kind {
+                DoubtKind::Leftover => {}
+                DoubtKind::Replaced => replaced += doubt.deleted.len(),
+                _ => deleted += doubt.deleted.len(),
+            }
+        }
+        for (verb, left) in [("delete", deleted), ("replace", replaced)] {
+            if left > 0 {
+                let left = count(left, "resource");
+                context.ui.warn(format_args!("after this plan Pulumi would still {verb} {left}; its comments say why"));
+            }
         }
         Ok(Exit::Done)
+    }
+}
+
+/// Children that keep their URNs show which component was renamed to which. But Pulumi crashes if it has to print a
+/// secret `replacementTrigger`, which the state or only the program may have, and then we do without those children.
+fn preview_with_sames(stage: &Stage<'_>, document: &Document) -> Result<Preview> {
+    let has_secret_trigger =
+        |it: &Resource| it.field(Field::ReplacementTrigger).is_some_and(|trigger| trigger.raw().contains(Signed::KEY));
+    if document.resources().any(has_secret_trigger) {
+        return stage.preview(&[]);
+    }
+    match stage.preview(&["--show-sames"]) {
+        Err(failure) if failure.message.contains("attempt to encrypt value") => stage.preview(&[]),
+        outcome => outcome,
     }
 }
 
@@ -72,7 +95,7 @@ fn write_plan(out: &mut dyn Write, palette: Palette, stack: &str, suggestion: &S
         |out: &mut dyn Write, text: &str| writeln!(out, "{}", palette.paint(Tone::Faint, &format!("# {text}")));
     let Suggestion { matches, doubts, .. } = suggestion;
     match matches.len() {
-        0 => comment(out, &format!("{stack}: found nothing to rename, reparent or retype."))?,
+        0 => comment(out, &format!("{stack}: found nothing that an edit would save."))?,
         found => comment(out, &format!("{stack}: this plan saves {} from being recreated.", count(found, "resource")))?,
     }
     for Match { from, evidence, commands, .. } in matches.iter().filter(|found| !found.commands.is_empty()) {
@@ -81,23 +104,35 @@ fn write_plan(out: &mut dyn Write, palette: Palette, stack: &str, suggestion: &S
             Evidence::Children => "a component with the same children",
             Evidence::Shape => "a component with the same name and make-up",
             Evidence::Urn => "keeps its URN, unlike its former parent",
+            Evidence::Provider => "has another provider, which must reach the same account and region",
             _ => "follows its parent",
         };
         writeln!(out)?;
         comment(out, &format!("{}: {why}", from.name()))?;
         commands.iter().try_for_each(|command| writeln!(out, "{command}"))?;
     }
-    for Doubt { kind, deleted, created, reason, .. } in doubts {
+    for Doubt { kind, deleted, created, reason, candidates, .. } in doubts {
+        let fate = if *kind == DoubtKind::Replaced { "replaced" } else { "deleted" };
         let kind = match kind {
             DoubtKind::Ambiguous => "ambiguous",
             DoubtKind::NearMiss => "near miss",
             DoubtKind::Blocked => "blocked",
+            DoubtKind::Replaced => "replaced",
+            DoubtKind::Leftover => "leftover",
             _ => "no match",
         };
         writeln!(out)?;
         comment(out, &format!("{kind}: {reason}"))?;
-        for (what, urns) in [("deleted", deleted), ("created", created)] {
+        for (what, urns) in [(fate, deleted), ("created", created)] {
             urns.iter().try_for_each(|urn| comment(out, &format!("  {what} {}", urn.quoted())))?;
+        }
+        for Candidate { from, to, commands, .. } in candidates {
+            let condition = match from == to {
+                true => "both providers reach the same object".to_owned(),
+                false => format!("{} is now {}", from.name(), to.name()),
+            };
+            comment(out, &format!("  if {condition}:"))?;
+            commands.iter().try_for_each(|command| comment(out, &command.to_string()))?;
         }
     }
     Ok(())

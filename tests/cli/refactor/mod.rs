@@ -1,6 +1,7 @@
 //! Renames, reparents and retypes, as single commands and as plans, and the commands that ask Pulumi.
 
 mod drift;
+mod next_update;
 mod plans;
 mod rehearsals;
 mod suggestions;

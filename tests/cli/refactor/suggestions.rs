@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{apply, state, users_files};
-use crate::support::{Run, Sandbox, fixture_path};
+use crate::support::{Run, Sandbox, State, fixture_path, path_with, secret};
 
 fn suggest_from(sandbox: &Sandbox, preview: &str) -> Run {
     state(sandbox, "suggest --preview").args([fixture_path(preview)])
@@ -30,6 +30,14 @@ reparent urn:pulumi:dev::shop::demo:storage/bucket:Bucket::static urn:pulumi:dev
 #   deleted urn:pulumi:dev::shop::demo:compute/worker:Worker::worker-2
 #   created urn:pulumi:dev::shop::demo:compute/worker:Worker::worker-x
 #   created urn:pulumi:dev::shop::demo:compute/worker:Worker::worker-y
+#   if worker-1 is now worker-x:
+# rename urn:pulumi:dev::shop::demo:compute/worker:Worker::worker-1 worker-x
+#   if worker-1 is now worker-y:
+# rename urn:pulumi:dev::shop::demo:compute/worker:Worker::worker-1 worker-y
+#   if worker-2 is now worker-x:
+# rename urn:pulumi:dev::shop::demo:compute/worker:Worker::worker-2 worker-x
+#   if worker-2 is now worker-y:
+# rename urn:pulumi:dev::shop::demo:compute/worker:Worker::worker-2 worker-y
 "
     );
     apply(&sandbox, plan + "rename worker-1 worker-x\nrename worker-2 worker-y\n").ok();
@@ -48,6 +56,19 @@ fn a_preview_that_was_cut_short_gives_no_plan() {
     let outcome = suggest_from(&sandbox, "preview-after-refactor-protected.json").code(1).says("nothing is protected");
     assert_eq!(outcome.stdout, "");
     state(&sandbox, "suggest --preview -").stdin("Previewing update").code(1).says("pulumi preview --json");
+}
+
+#[test]
+fn a_secret_trigger_is_never_given_to_show_sames() {
+    let crash =
+        r#"case "$*" in *--show-sames*) touch ../crashed; echo 'panic: attempt to encrypt value' >&2; exit 2;; esac"#;
+    for is_stored in [false, true] {
+        let trigger = if is_stored { secret(json!("v1")) } else { json!("v1") };
+        let sandbox = Sandbox::with(&State::new().custom("a").set("replacementTrigger", trigger));
+        sandbox.script("bin/pulumi", &format!(r#"{crash}; echo Installing; echo '{{"changeSummary": {{}}}}'"#));
+        state(&sandbox, "suggest").env("PATH", path_with(&sandbox.path("bin"))).ok().says("found nothing");
+        assert_eq!(sandbox.path("crashed").exists(), !is_stored);
+    }
 }
 
 #[test]
