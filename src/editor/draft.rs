@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use suture_engine::apply::Target;
+use suture_engine::apply::{OpenKey, Target};
 use suture_engine::secrets::{Crypter, KeyRequest, SecretsProvider};
 use suture_engine::{Digest, Environment};
 use zeroize::Zeroizing;
@@ -75,17 +75,35 @@ impl Drafts {
     pub fn keep(&self, draft: &Draft, key: Option<&DraftKey>) -> Result<()> {
         let folder = self.0.as_ref().ok_or_else(|| Failure::new("there is no home folder"))?;
         let texts = [draft.original.clone(), draft.typed.clone()];
-        let (texts, secrets_provider) = match key {
-            Some(DraftKey(provider, key)) => (key.encrypt(&texts)?, serde_json::from_str(&provider.to_json()).ok()),
-            None => (texts.iter().map(|text| text.to_string()).collect(), None),
-        };
-        let [original, typed] = texts.try_into().map_err(|_| Failure::new("the key gave no ciphertext"))?;
-        let stored = Stored { format: FORMAT, show_secrets: draft.show_secrets, secrets_provider, original, typed };
         create_private_folders(folder)
             .map_err(|error| Failure::io(format_args!("make {}", folder.display()), error))?;
-        let path = folder.join(format!("{}.json", Timestamp::now().as_nanosecond()));
-        files::write(&path, Readers::OwnerOnly, |out| Ok(serde_json::to_writer(out, &stored)?))
+        store(&folder.join(format!("{}.json", Timestamp::now().as_nanosecond())), draft.show_secrets, texts, key)
     }
+}
+
+fn store(path: &Path, show_secrets: bool, texts: [Zeroizing<String>; 2], key: Option<&DraftKey>) -> Result<()> {
+    let (texts, secrets_provider) = match key {
+        Some(DraftKey(provider, key)) => (key.encrypt(&texts)?, serde_json::from_str(&provider.to_json()).ok()),
+        None => (texts.iter().map(|text| text.to_string()).collect(), None),
+    };
+    let [original, typed] = texts.try_into().map_err(|_| Failure::new("the key gave no ciphertext"))?;
+    let stored = Stored { format: FORMAT, show_secrets, secrets_provider, original, typed };
+    files::write(path, Readers::OwnerOnly, |out| Ok(serde_json::to_writer(out, &stored)?))
+}
+
+/// A draft is a copy of the state, so it must not keep a value that has become a secret.
+pub fn encrypt_drafts(context: &Context, target: &Target, key: OpenKey) -> Result<()> {
+    let Drafts(Some(folder)) = Drafts::of(context.environment(), identity(target)) else { return Ok(()) };
+    let key = DraftKey(key.provider, key.crypter);
+    for path in folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let bytes = fs::read(&path).map_err(|error| Failure::io(format_args!("read {}", path.display()), error))?;
+        if let Ok(Stored { format: FORMAT, show_secrets, secrets_provider: None, original, typed }) =
+            serde_json::from_slice(&bytes)
+        {
+            store(&path, show_secrets, [original.into(), typed.into()], Some(&key))?;
+        }
+    }
+    Ok(())
 }
 
 impl Draft {

@@ -12,11 +12,12 @@ mod start;
 use std::sync::Arc;
 
 pub use consequences::warn_of_consequences;
+pub use draft::encrypt_drafts;
 pub use folder::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
 pub use start::{Request, run};
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
-use suture_engine::secrets::{Census, Crypter, KeyServiceError};
+use suture_engine::secrets::{Crypter, KeyServiceError, is_revealed};
 
 use crate::context::Context;
 use crate::secrets;
@@ -27,9 +28,7 @@ pub fn key<'a>(
     target: &'a Target,
     document: &'a Document,
 ) -> impl Fn() -> Result<Option<Arc<dyn Crypter>>, KeyServiceError> + 'a {
-    let is_plain = std::cell::LazyCell::new(move || {
-        target.stack().is_none() && matches!(Census::of(document), Census { encrypted: 0, plaintext: 1.., .. })
-    });
+    let is_plain = std::cell::LazyCell::new(move || target.stack().is_none() && is_revealed(document));
     move || {
         let key = (!*is_plain).then(|| secrets::key(context, target, document)).transpose();
         key.map_err(|failure| KeyServiceError::new(failure.message, failure.hints.into_iter().next()))

@@ -2,6 +2,7 @@
 
 mod flags;
 mod preview;
+mod purges;
 mod renames;
 mod report;
 mod session;
@@ -19,7 +20,7 @@ use suture_engine::apply::{Target, Transaction, Verified};
 use crate::commands::Verb;
 use crate::context::{Context, keep_until_exit};
 use crate::failure::{Exit, Failure, Result};
-use crate::rehearse;
+use crate::{editor, rehearse};
 
 pub const NOTHING_WRITTEN: &str = "Nothing was written.";
 
@@ -114,11 +115,12 @@ pub fn conclude_with(
     context: &Context,
     flags: &WriteFlags,
     transaction: &mut Transaction,
-    report: Report,
+    mut report: Report,
     ask: impl Fn() -> Result<()>,
 ) -> Result<Exit> {
     let is_filter = transaction.targets().any(|target| matches!(target, Target::Stream(_)));
     let verified = transaction.verify().map_err(engine_failure)?;
+    verified.purges().iter().for_each(|purge| purges::describe(context, purge, &mut report));
     let mut outcome = report.outcome(&verified, flags.dry_run, context.ui.json && !is_filter);
     let mut approve = || {
         preview::show(context, &verified, flags)?;
@@ -133,7 +135,7 @@ pub fn conclude_with(
     };
     approve().map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
 
-    let output = if flags.dry_run { None } else { commit(verified, &mut outcome)? };
+    let output = if flags.dry_run { None } else { commit(context, verified, &mut outcome)? };
     let printed = match output {
         Some(pieces) => context.ui.print(|out, _| pieces.iter().try_for_each(|piece| out.write_all(piece))),
         None => outcome.print(context.ui),
@@ -145,9 +147,19 @@ pub fn conclude_with(
     Ok(report.exit)
 }
 
-fn commit(verified: Verified<'_>, outcome: &mut report::WriteOutcome) -> Result<Option<Vec<bytes::Bytes>>> {
+fn commit(
+    context: &Context,
+    verified: Verified<'_>,
+    outcome: &mut report::WriteOutcome,
+) -> Result<Option<Vec<bytes::Bytes>>> {
     let is_empty = verified.is_empty();
+    let purged: Vec<_> = verified.purges().iter().map(|purge| (purge.target.clone(), purge.key.clone())).collect();
     let committed = verified.commit().map_err(engine_failure)?;
+    for (target, key) in purged {
+        if let Err(failure) = editor::encrypt_drafts(context, &target, key) {
+            context.ui.warn(format_args!("a draft may still hold a secret's value: {}", failure.message));
+        }
+    }
     (outcome.written, outcome.transaction) = (!is_empty && committed.output.is_none(), committed.id);
     Ok(committed.output)
 }

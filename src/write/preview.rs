@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use suture_engine::apply::{Change, Verified};
+use suture_engine::diff::with_secrets_opened;
 use suture_engine::text::count;
 
 use super::WriteFlags;
@@ -17,9 +18,14 @@ const BRIEF_FILES: usize = 5;
 
 pub fn changes(verified: &Verified<'_>, detail: Detail) -> Vec<StateChange> {
     let changes: Vec<Change<'_>> = verified.changes().collect();
-    let sides = changes.iter().map(|it| Sides { title: it.target.to_string(), before: it.before, after: it.after });
+    let keyring = verified.transaction().keyring();
+    let opened: Vec<_> = changes.iter().map(|it| with_secrets_opened(it.before?, it.after?, keyring)).collect();
+    let sides = changes.iter().zip(&opened).map(|(change, opened)| match opened {
+        Some([before, after]) => Sides { title: change.target.to_string(), before: Some(before), after: Some(after) },
+        None => Sides { title: change.target.to_string(), before: change.before, after: change.after },
+    });
     let mut states = diff::compare(&sides.collect::<Vec<_>>(), Secrets::Masked, detail);
-    for (state, change) in states.iter_mut().zip(&changes) {
+    for ((state, change), opened) in states.iter_mut().zip(&changes).zip(&opened) {
         let existed = verified.transaction().loaded(change.target).is_ok_and(|loaded| loaded.exists());
         let will_exist = verified.transaction().exists(change.target).unwrap_or_default();
         let note = match (change.before, change.after) {
@@ -27,6 +33,9 @@ pub fn changes(verified: &Verified<'_>, detail: Detail) -> Vec<StateChange> {
             (_, None) => Some("the checkpoint becomes one that cannot be read"),
             _ if !existed => Some("the checkpoint is created"),
             (None, _) => Some("a checkpoint that cannot be read is replaced"),
+            _ if opened.is_some() && state.entries.is_empty() && state.followers == 0 => {
+                Some("secrets get new ciphertext, and keep their values")
+            }
             _ => state.is_empty().then_some("only the layout of the file, or its manifest, changes"),
         };
         state.note = note.map(str::to_owned);
@@ -42,6 +51,9 @@ pub fn show(context: &Context, verified: &Verified<'_>, flags: &WriteFlags) -> R
         if is_result || will_ask { (Detail::Full, usize::MAX) } else { (Detail::Brief, BRIEF_FILES) };
     let render = |out: &mut dyn Write, palette: Palette| -> io::Result<()> {
         changes(verified, detail).iter().try_for_each(|state| state.write(out, palette))?;
+        for file in verified.purges().iter().flat_map(|purge| &purge.sealed).take(most_files) {
+            writeln!(out, "{}: sealed", palette.paint(Tone::Strong, &file.to_string()))?;
+        }
         let mut files = verified.other_changes();
         for (file, content) in files.by_ref().take(most_files) {
             let fate = if content.is_some() { "written" } else { "removed" };

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::{ApplyError, Journal, Status};
-use crate::backend::{Depth, Key, Stack};
+use super::{ApplyError, FileRef, Journal, Record, Status, Target};
+use crate::backend::{Depth, Key, LocalStorage, Stack};
 use crate::checkpoint::Compression;
+use crate::names::StackId;
 
 /// Who made a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub(super) enum Keeper {
     Suture,
     /// History, backups and retained saves.
     Pulumi,
+    /// A checkpoint in another compression. Writing it would make it the newest, and so the live one.
+    Nobody,
 }
 
 pub(super) struct Copy {
@@ -20,33 +23,89 @@ pub(super) struct Copy {
     pub keeper: Keeper,
 }
 
-/// Each keeper's newest come first. No checkpoint is read.
+/// Every copy that may hold a value of `target`. Those of a loose file have keys in its folder.
+pub(super) fn around(target: &Target) -> Result<Vec<Copy>, ApplyError> {
+    let stack = match target {
+        Target::Stack(stack) => stack,
+        Target::File(path) => {
+            let (_, key) = LocalStorage::around(path)?;
+            return Ok([".bak", ".damaged"].map(|it| Copy { key: key.with_suffix(it), keeper: Keeper::Suture }).into());
+        }
+        Target::Stream(_) => return Ok(Vec::new()),
+    };
+    let (mut copies, mut stacks, mut next) = (Vec::new(), vec![stack.id().clone()], 0);
+    // Resources bring their values from other stacks, and from the names that this one had before.
+    while let Some(id) = stacks.get(next).cloned() {
+        let other = stack.backend().stack(id);
+        let records = records_of(&other)?;
+        for related in records.iter().flat_map(|record| exchanged_with(record, other.id())) {
+            if !stacks.contains(related) {
+                stacks.push(related.clone());
+            }
+        }
+        let found = listed(&other, &records)?.into_iter();
+        // Pulumi Cloud's history cannot be written, and another stack's is that stack's own affair.
+        let has_history = next == 0 && stack.backend().host().is_none();
+        copies.extend(found.filter(|copy| has_history || copy.keeper == Keeper::Suture));
+        next += 1;
+    }
+    let mut superseded = stack.checkpoints()?;
+    superseded.pop();
+    copies.extend(superseded.into_iter().map(|file| Copy { key: file.key, keeper: Keeper::Nobody }));
+    Ok(copies)
+}
+
+/// A stack's own copies. Each keeper's newest come first, and no checkpoint is read.
 pub(super) fn of(stack: &Stack) -> Result<Vec<Copy>, ApplyError> {
-    let mut copies = Vec::new();
+    listed(stack, &records_of(stack)?)
+}
+
+fn records_of(stack: &Stack) -> Result<Vec<Record>, ApplyError> {
     let journal = Journal::of(stack.backend());
-    for status in [Status::Done, Status::Abandoned] {
-        for record in journal.records_of(stack.id(), status)? {
-            let own = record.stack_index(stack.id());
-            for (index, _) in record.files.iter().enumerate().filter(|(_, file)| file.stack == own) {
-                copies.push(Copy { key: Journal::old_key(&record.id, index), keeper: Keeper::Suture });
-            }
-        }
-    }
+    Ok([journal.records_of(stack.id(), Status::Done)?, journal.records_of(stack.id(), Status::Abandoned)?].concat())
+}
+
+/// The stacks of the same backend that may have given resources to `stack` in this transaction, or got some.
+fn exchanged_with<'a>(record: &'a Record, stack: &StackId) -> Vec<&'a StackId> {
+    let Some(own) = record.stack_index(stack) else { return Vec::new() };
+    // An upgrade renames many stacks that have nothing to do with each other.
+    let is_renaming = record.stacks.iter().any(|it| it.moved_from.is_some());
+    let is_related = |index: usize| {
+        !is_renaming || record.stacks[own].moved_from == Some(index) || record.stacks[index].moved_from == Some(own)
+    };
+    let changed = record.files.iter().filter(|file| file.backend == record.home).filter_map(|file| file.stack);
+    changed.filter(|index| is_related(*index)).map(|index| &record.stacks[index].id).collect()
+}
+
+fn listed(stack: &Stack, records: &[Record]) -> Result<Vec<Copy>, ApplyError> {
     let plain = stack.checkpoint_key(Compression::None);
-    let mut files = Vec::new();
-    for folder in [plain.folder(), Some(stack.history_folder()), Some(stack.backups_folder())].into_iter().flatten() {
-        let is_shared = Some(&folder) == plain.folder().as_ref();
+    let (mut suture, mut pulumi) = (Vec::new(), Vec::new());
+    if let Some(folder) = plain.folder() {
         for file in stack.storage().list(&folder, Depth::Children)? {
-            let keeper = if is_shared { keeper_beside(&plain, &file.key) } else { Some(Keeper::Pulumi) };
-            if !file.key.name().ends_with(".attrs") {
-                files.extend(keeper.map(|keeper| (file.modified, Copy { key: file.key, keeper })));
+            match keeper_beside(&plain, &file.key) {
+                Some(Keeper::Suture) => suture.push(file.key),
+                Some(_) => pulumi.push(file),
+                None => {}
             }
         }
     }
-    files.sort_by_key(|(modified, _)| Reverse(*modified));
-    let (beside, others): (Vec<_>, Vec<_>) =
-        files.into_iter().map(|(_, copy)| copy).partition(|copy| copy.keeper == Keeper::Suture);
-    Ok(beside.into_iter().chain(copies).chain(others).collect())
+    for record in records {
+        let own = record.stack_index(stack.id());
+        for (index, file) in record.files.iter().enumerate() {
+            let is_beside = matches!(&file.file, FileRef::Key(key) if key.as_str().starts_with(plain.as_str()));
+            if file.backend == record.home && (file.stack == own || is_beside) {
+                // Only an abandoned transaction leaves new content behind.
+                suture.extend([Journal::old_key(&record.id, index), Journal::new_key(&record.id, index)]);
+            }
+        }
+    }
+    for folder in [stack.history_folder(), stack.backups_folder()] {
+        pulumi.extend(stack.storage().list(&folder, Depth::Children)?);
+    }
+    pulumi.retain(|file| !file.key.name().ends_with(".attrs"));
+    pulumi.sort_by_key(|file| Reverse(file.modified));
+    let suture = suture.into_iter().map(|key| Copy { key, keeper: Keeper::Suture });
+    Ok(suture.chain(pulumi.into_iter().map(|file| Copy { key: file.key, keeper: Keeper::Pulumi })).collect())
 }
 
 /// Whose `file` is, if it is a copy of the checkpoint whose uncompressed name is `plain`.

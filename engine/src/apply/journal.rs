@@ -4,16 +4,20 @@ use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{ApplyError, JOURNAL_FORMAT, Record, RecordId};
+use super::original::Original;
+use super::{ApplyError, JOURNAL_FORMAT, KeyError, Need, Record, RecordId};
 use crate::Digest;
 use crate::backend::{Backend, Depth, Key, Precondition, Storage, StorageError};
 use crate::names::StackId;
+use crate::secrets::{KeyRequest, Keyring, SecretsError};
 
 /// How many finished transactions are kept for each stack, or set of stacks changed together.
 pub const KEPT_RECORDS: usize = 50;
 
 /// Files without a record may belong to a transaction that is about to write one, but not for this long.
 const ORPHAN_AGE: SignedDuration = SignedDuration::from_hours(24);
+
+const ALTERED: &str = "it was altered after it was kept";
 
 /// A record's status is the folder that it is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,12 +124,50 @@ impl<'a> Journal<'a> {
         files_folder().join(format_args!("{id}.{file}.new"))
     }
 
-    /// A kept copy, if it still has the hash that the record gives it.
+    pub(super) fn keeps(file: &Key) -> bool {
+        file.folder() == Some(files_folder())
+    }
+
+    /// A kept copy, if it still has the hash that the record gives it, or the one that sealing its secrets gave it.
     pub fn copy(&self, key: &Key, expected: Digest) -> Result<Bytes, ApplyError> {
-        match self.storage.get(key)? {
-            Some(object) if Digest::of(&object.bytes) == expected => Ok(object.bytes),
-            Some(_) => Err(self.fault(key, "it was altered after it was kept".to_owned())),
-            None => Err(self.fault(key, "it is gone".to_owned())),
+        match self.kept(key, expected)? {
+            (bytes, Some(_)) if bytes.is_empty() => {
+                Err(self.fault(key, "it held a value that is now secret, so only undo can open it".to_owned()))
+            }
+            (bytes, _) => Ok(bytes),
+        }
+    }
+
+    /// The very bytes that were kept. If secrets in them were sealed since, that takes the key of `owner`.
+    pub(crate) fn original(
+        &self,
+        key: &Key,
+        expected: Digest,
+        keyring: &Keyring,
+        owner: &str,
+    ) -> Result<Bytes, ApplyError> {
+        let original = match self.kept(key, expected)? {
+            (_, Some(original)) => original,
+            (bytes, None) => return Ok(bytes),
+        };
+        let open = || {
+            let key = keyring.open(&KeyRequest::new(original.provider()?, owner))?;
+            original.open(&*key).map_err(|source| SecretsError::Service { stack: owner.to_owned(), source })
+        };
+        let bytes =
+            open().map_err(|source| Box::new(KeyError { need: Need::OpenCopy, source, can_do_without: false }))?;
+        if Digest::of(&bytes) == expected { Ok(bytes) } else { Err(self.fault(key, ALTERED.to_owned())) }
+    }
+
+    fn kept(&self, key: &Key, expected: Digest) -> Result<(Bytes, Option<Original>), ApplyError> {
+        let bytes = self.storage.get(key)?.ok_or_else(|| self.fault(key, "it is gone".to_owned()))?.bytes;
+        let digest = Digest::of(&bytes);
+        if digest == expected {
+            return Ok((bytes, None));
+        }
+        match Original::read(self.storage, key)? {
+            Some(original) if original.sealed.contains(&digest) => Ok((bytes, Some(original))),
+            _ => Err(self.fault(key, ALTERED.to_owned())),
         }
     }
 

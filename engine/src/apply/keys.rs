@@ -40,6 +40,11 @@ pub enum Need {
     Encrypt {
         secrets: usize,
     },
+    Seal,
+    /// A plain value has become a secret, and copies of the state still hold it.
+    SealCopies,
+    /// Undo is to bring back a state from before that.
+    OpenCopy,
 }
 
 impl fmt::Display for Need {
@@ -48,6 +53,9 @@ impl fmt::Display for Need {
             Self::Follow { holder } => write!(f, "update the URNs that the secrets of {} may hold", holder.name()),
             Self::Check { secrets } => write!(f, "check that Pulumi can open {}", count(*secrets, "new secret")),
             Self::Encrypt { secrets } => write!(f, "encrypt {}", count(*secrets, "secret")),
+            Self::Seal => f.write_str("encrypt values"),
+            Self::SealCopies => f.write_str("encrypt, in earlier copies, the values that are now secret"),
+            Self::OpenCopy => f.write_str("bring back a state in which a secret's value was in the clear"),
         }
     }
 }
@@ -66,6 +74,9 @@ pub struct KeyError {
 impl Diagnostic for KeyError {
     fn hints(&self) -> Vec<String> {
         let mut hints = self.source.hints();
+        if matches!(self.need, Need::OpenCopy) {
+            hints.push("`suture state restore` needs no key, and keeps the value secret".to_owned());
+        }
         if self.can_do_without {
             hints.push("to go ahead without the key, pass --leave-secrets".to_owned());
         }
@@ -95,16 +106,19 @@ impl KeyFinder<'_> {
         Some(OpenKey { crypter: self.options.keyring.open_unasked(&request)?, provider: request.provider })
     }
 
-    /// The key, whatever it takes. Only [`KeyUse::DoWithout`] gives none, and never for encrypting.
+    /// The key, whatever it takes, unless the caller chose [`KeyUse::DoWithout`].
     pub fn for_need(&self, need: &Need) -> Result<Option<OpenKey>, ApplyError> {
-        let can_do_without = !matches!(need, Need::Encrypt { .. });
-        if can_do_without && self.options.key_use == KeyUse::DoWithout {
+        if self.options.key_use == KeyUse::DoWithout {
             return Ok(self.at_hand());
         }
-        match self.open() {
-            Ok(key) => Ok(Some(key)),
-            Err(source) => Err(Box::new(KeyError { need: need.clone(), source, can_do_without }).into()),
-        }
+        self.open()
+            .map(Some)
+            .map_err(|source| Box::new(KeyError { need: need.clone(), source, can_do_without: true }).into())
+    }
+
+    /// The key, for work that cannot be done without it.
+    pub fn demand(&self, need: Need) -> Result<OpenKey, ApplyError> {
+        self.open().map_err(|source| Box::new(KeyError { need, source, can_do_without: false }).into())
     }
 
     /// For a key that opened and then failed on a secret.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::locks::Patience;
 use super::transaction::Slot;
-use super::{ApplyError, Options};
+use super::{ApplyError, Options, Transaction};
 use crate::backend::{Hold, LocalStorage, Precondition, Storage};
 
 /// Keeps other sutures off the file. Nothing else knows to ask, so the write checks the content again.
@@ -21,7 +21,8 @@ pub(super) fn hold(path: &Path, options: &Options) -> Result<Option<Hold>, Apply
     Ok(None)
 }
 
-pub(super) fn write(path: &Path, slot: &Slot, options: &Options) -> Result<(), ApplyError> {
+pub(super) fn write(path: &Path, slot: &Slot, transaction: &Transaction) -> Result<(), ApplyError> {
+    let options = &transaction.options;
     let (folder, key) = LocalStorage::around(path)?;
     let content = slot.content()?.unwrap_or_default();
     let mut progress = options.interrupt.defer()?;
@@ -31,7 +32,11 @@ pub(super) fn write(path: &Path, slot: &Slot, options: &Options) -> Result<(), A
     }
     if now.is_some() {
         // There is no journal to keep a damaged file, and it must not replace what may be the last good copy.
-        folder.copy(&key, &key.with_suffix(if slot.loaded.readable().is_some() { ".bak" } else { ".damaged" }))?;
+        let kept = key.with_suffix(if slot.loaded.readable().is_some() { ".bak" } else { ".damaged" });
+        folder.copy(&key, &kept)?;
+        for purge in &transaction.purges {
+            purge.seal_copy(&folder, &kept, options)?;
+        }
     }
     folder.put(&key, &content, &now.map_or(Precondition::Absent, |now| Precondition::Unchanged(now.revision)))?;
     progress.has_written = true;

@@ -12,7 +12,7 @@ use crate::checkpoint::{Document, Resource};
 use crate::secrets::{self, SecretsProvider};
 
 /// How many of a stack's latest copies, of suture's and of Pulumi's each, are searched for ciphertext that seems new.
-const COPIES_SEARCHED: usize = 10;
+const COPIES_SEARCHED: usize = 20;
 
 impl Transaction {
     /// Makes the secrets of `source` count as known, so that they can enter the target with no key. That is for a state
@@ -32,9 +32,9 @@ impl Transaction {
     pub(super) fn settle_secrets(&mut self) -> Result<(), ApplyError> {
         let changed_urns = self.changed_urns();
         for (index, urns) in changed_urns.iter().enumerate() {
+            self.slots[index].unmet.clear();
             let Draft::Edited { document, .. } = &self.slots[index].draft else { continue };
             let mut document = document.clone();
-            self.slots[index].unmet.clear();
             self.encrypt_new_plaintext(index, &mut document)?;
             self.check_new_ciphertext(index, &mut document)?;
             self.follow_into_secrets(index, &mut document, urns)?;
@@ -79,10 +79,9 @@ impl Transaction {
         secrets::check_sealable(document).map_err(Box::new)?;
         let mut sealed = document.clone();
         let finder = self.key_finder(index, document);
-        if let Some(key) = finder.for_need(&need)? {
-            secrets::seal(&mut sealed, &*key.crypter).map_err(|error| finder.failure(need, error))?;
-            secrets::set_provider(&mut sealed, Some(&key.provider));
-        }
+        let key = finder.demand(need.clone())?;
+        secrets::seal(&mut sealed, &*key.crypter).map_err(|error| finder.failure(need, error))?;
+        secrets::set_provider(&mut sealed, Some(&key.provider));
         *document = sealed;
         Ok(())
     }

@@ -10,11 +10,11 @@ use jiff::Timestamp;
 use super::follow::Place;
 use super::locks::Locks;
 use super::moves::Moves;
-use super::{ApplyError, FileRef, Loaded, Need, Options, RecordId, Target, Verified, loose, recover};
+use super::{ApplyError, FileRef, Loaded, Need, Options, Purge, RecordId, Target, Verified, loose, recover};
 use crate::Digest;
 use crate::backend::{Backend, Hold, Key, Location, Metadata, Object, Stack};
 use crate::checkpoint::{Document, EntryId, Limits, LoadError};
-use crate::secrets::Keyring;
+use crate::secrets::{Exposure, Keyring};
 
 /// A file that is not a live checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,6 +71,9 @@ pub(super) struct Slot {
     pub vouched: Vec<Document>,
     /// What was left undone for want of a key.
     pub unmet: Vec<Need>,
+    /// The values that were sealed on request, and whether Pulumi's copies are to be sealed too.
+    pub sealing: Exposure,
+    pub seals_history: bool,
 }
 
 pub(super) struct OtherSlot {
@@ -90,6 +93,8 @@ pub struct Transaction {
     pub(super) undoes: Option<RecordId>,
     pub(super) plan: Option<Digest>,
     pub(super) tolerates_errors: bool,
+    /// Planned by [`Transaction::verify`].
+    pub(super) purges: Vec<Purge>,
     /// Absent in a dry run, and once committed.
     pub(super) guard: Option<Guard>,
 }
@@ -141,6 +146,7 @@ impl Transaction {
             undoes: None,
             plan: None,
             tolerates_errors: false,
+            purges: Vec::new(),
             guard,
         })
     }
@@ -313,6 +319,7 @@ impl Transaction {
                 *base = document.clone();
             }
         }
+        self.plan_purges()?;
         Verified::new(self)
     }
 }
@@ -328,6 +335,8 @@ impl Slot {
             departures: HashMap::default(),
             vouched: Vec::new(),
             unmet: Vec::new(),
+            sealing: Exposure::default(),
+            seals_history: false,
         }
     }
 

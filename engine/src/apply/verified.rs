@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::moves::Moves;
 use super::transaction::Guard;
-use super::{ApplyError, FileRef, RecordId, Target, Transaction, commit, loose};
+use super::{ApplyError, FileRef, Purge, RecordId, Target, Transaction, commit, loose};
 use crate::checkpoint::Document;
 use crate::verify::{Finding, new_errors};
 
@@ -68,7 +68,16 @@ impl<'a> Verified<'a> {
         changed.map(|other| (other.file.reference(), other.after.as_ref()))
     }
 
+    /// For each state in which plain values become secret, what that means for its copies.
+    pub fn purges(&self) -> &[Purge] {
+        &self.transaction.purges
+    }
+
     pub fn is_empty(&self) -> bool {
+        self.has_nothing_to_journal() && self.purges().iter().all(|purge| purge.sealed.is_empty())
+    }
+
+    fn has_nothing_to_journal(&self) -> bool {
         self.changed.is_empty()
             && self.transaction.moves.values().all(Moves::is_empty)
             && self.other_changes().next().is_none()
@@ -78,14 +87,17 @@ impl<'a> Verified<'a> {
     pub fn commit(self) -> Result<Committed, ApplyError> {
         let guard = self.transaction.guard.take().ok_or(ApplyError::DryRun)?;
         let transaction = &*self.transaction;
+        for purge in &transaction.purges {
+            purge.seal_earlier_copies(&transaction.options)?;
+        }
         match (guard, transaction.slots.first().map(|slot| (slot, slot.loaded.target()))) {
             (_, Some((slot, Target::Stream(_)))) => Ok(Committed { id: None, output: slot.content()? }),
-            _ if self.is_empty() => Ok(Committed::default()),
+            _ if self.has_nothing_to_journal() => Ok(Committed::default()),
             (Guard::Stacks(mut locks), _) => {
                 commit::commit(transaction, &mut locks).map(|id| Committed { id: Some(id), output: None })
             }
             (_held, Some((slot, Target::File(path)))) => {
-                loose::write(path, slot, &transaction.options).map(|()| Committed::default())
+                loose::write(path, slot, transaction).map(|()| Committed::default())
             }
             _ => Err(ApplyError::Mixed),
         }

@@ -5,6 +5,7 @@
 mod frame;
 mod pairing;
 mod renames;
+mod secrets;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -13,6 +14,7 @@ pub use frame::PendingChange;
 use pairing::Pairing;
 use renames::Renames;
 use schemars::JsonSchema;
+pub use secrets::with_secrets_opened;
 use serde::Serialize;
 pub use values::{Loss, PropertyChange, PropertyKind};
 

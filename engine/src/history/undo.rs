@@ -48,9 +48,12 @@ impl Undo {
 
     /// Gives every file the bytes that it had before, provided that all still are as the transaction left them.
     pub fn apply(&self, transaction: &mut Transaction) -> Result<(), HistoryError> {
+        let keyring = transaction.keyring().clone();
         for (index, file) in self.record.files.iter().enumerate() {
             let kept = |digest| {
-                Journal::of(&self.backends[file.backend]).copy(&Journal::old_key(&self.record.id, index), digest)
+                let owner = file.stack.map_or_else(|| file.file.to_string(), |index| self.stacks[index].to_string());
+                let copy = Journal::old_key(&self.record.id, index);
+                Journal::of(&self.backends[file.backend]).original(&copy, digest, &keyring, &owner)
             };
             if let Some(stack) = file.stack.map(|index| &self.stacks[index]) {
                 let target = Target::Stack(stack.clone());

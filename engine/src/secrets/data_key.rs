@@ -18,6 +18,10 @@ impl DataKey {
         Self(bytes)
     }
 
+    pub(crate) fn random_bytes() -> Result<Zeroizing<[u8; 32]>, KeyServiceError> {
+        random().map(Zeroizing::new)
+    }
+
     // ring never wipes an expanded key, so one lives only for the length of a call.
     fn expand(&self) -> LessSafeKey {
         LessSafeKey::new(UnboundKey::new(&AES_256_GCM, self.0.as_slice()).expect("an AES-256 key has 32 bytes"))

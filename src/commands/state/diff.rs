@@ -5,7 +5,7 @@ use serde::Serialize;
 use suture_engine::apply::Target;
 use suture_engine::backend::Stack;
 use suture_engine::checkpoint::Document;
-use suture_engine::diff::Diff;
+use suture_engine::diff::{Diff, with_secrets_opened};
 use suture_engine::history::Source;
 use suture_engine::names::StackRef;
 
@@ -71,7 +71,12 @@ impl Verb for Args {
         let old = self.old.as_deref().map_or_else(|| Side::preceding(context, &new), |it| Side::named(context, it))?;
         let (old, new, secrets) = match self.show_secrets {
             true => (old.revealed(context)?, new.revealed(context)?, Secrets::Shown),
-            false => (old, new, Secrets::Masked),
+            false => match with_secrets_opened(&old.document, &new.document, context.keyring()) {
+                Some([before, after]) => {
+                    (Side { document: before, ..old }, Side { document: after, ..new }, Secrets::Masked)
+                }
+                None => (old, new, Secrets::Masked),
+            },
         };
         let title = format!("{} -> {}", old.title, new.title);
         let sides = Sides { title, before: Some(&old.document), after: Some(&new.document) };

@@ -20,6 +20,7 @@ pub mod reparent;
 pub mod replace_provider;
 pub mod restore;
 pub mod retype;
+pub mod seal;
 pub mod set;
 pub mod suggest;
 pub mod taint;
@@ -51,6 +52,7 @@ pub enum Command {
     Set(set::Args),
     Unset(unset::Args),
     Patch(patch::Args),
+    Seal(seal::Args),
     Move(r#move::Args),
     Edit(edit::Args),
     Pending(pending::Args),
@@ -84,6 +86,7 @@ impl Command {
             Self::Set(args) => Box::new(args),
             Self::Unset(args) => Box::new(args),
             Self::Patch(args) => Box::new(args),
+            Self::Seal(args) => Box::new(args),
             Self::Move(args) => Box::new(args),
             Self::Edit(args) => Box::new(args),
             Self::Pending(args) => args.verb(),

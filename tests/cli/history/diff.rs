@@ -90,6 +90,11 @@ fn new_ciphertext_is_no_new_value_until_the_key_says_so() {
     sandbox.write("same.json", holding(secret(json!("one"))).export());
     sandbox.write("other.json", holding(secret(json!("two"))).export());
     sandbox.words("state diff same.json").ok().says("perhaps the same value").never_says("changed");
+    sandbox.words("state diff same.json --exit-code").passphrase().ok().says("no differences");
+    for line in ["state diff other.json", "stack import --file other.json --dry-run"] {
+        sandbox.words(line).passphrase().ok().says("[secret] -> [secret]").never_says("perhaps").never_says("two");
+    }
+    sandbox.words("stack import --file same.json --dry-run").passphrase().ok().says("keep their values");
     sandbox.words("state diff same.json --show-secrets --exit-code").passphrase().ok().says("no differences");
     sandbox.words("state diff other.json --show-secrets").passphrase().ok().says(r#""two" -> "one""#);
     let wrong = sandbox.words("state diff other.json --show-secrets").env("PULUMI_CONFIG_PASSPHRASE", "no").code(1);

@@ -21,7 +21,7 @@ fn an_import_shows_what_it_forgets_before_it_asks() {
     let sandbox = Sandbox::with(&things("A B").protect());
     sandbox.write("new.json", things("A").input("token", secret(json!("swordfish"))).export());
     let before = sandbox.checkpoint_bytes("dev");
-    let mut terminal = sandbox.words("stack import --file new.json --color never").terminal();
+    let mut terminal = sandbox.words("stack import --file new.json --color never").passphrase().terminal();
     terminal.expect("- B").expect("is forgotten, though protected").expect("+ /inputs/token: [secret]");
     terminal.expect("Write this change?").send_line("n").finish().code(1);
     assert_eq!(sandbox.checkpoint_bytes("dev"), before);

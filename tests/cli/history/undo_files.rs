@@ -46,7 +46,7 @@ fn a_change_of_key_is_taken_back_in_the_state_and_the_settings() {
     let first = (files(&sandbox), sandbox.read("Pulumi.dev.yaml"));
     sandbox.write("new-passphrase", format!("{PASSPHRASE}-2"));
     let change = "stack change-secrets-provider passphrase --new-passphrase-file new-passphrase --yes";
-    sandbox.words(change).passphrase().ok().says("perhaps the same values");
+    sandbox.words(change).passphrase().ok().says("keep their values");
     assert_ne!(sandbox.read("Pulumi.dev.yaml"), first.1);
     sandbox.words("state undo --yes").ok();
     assert_eq!((files(&sandbox), sandbox.read("Pulumi.dev.yaml")), first);

@@ -111,7 +111,7 @@ fn a_misspelt_key_keeps_no_secret_unencrypted() {
     discreet(import(export.replace(r#""inputs""#, r#""inptus""#)).ok());
     assert_eq!(reveal(&sandbox.resource("dev", "A")["inptus"]["password"]), "hunter2");
     discreet(import(export.replace(r#""inputs""#, r#""outputs": null, "Inputs""#)).ok());
-    sandbox.refuses(import(export.replace(r#""resources""#, r#""resorces""#)), 1).says("outside every resource");
+    sandbox.refuses(import(export.replace(r#""resources""#, r#""entries""#)), 1).says("outside every resource");
     sandbox.expect_nothing_confidential_on_disk();
 }
 

@@ -1,0 +1,59 @@
+//! What a difference means for secrets.
+
+use jsonptr::PointerBuf;
+
+use super::values::compare_records;
+use super::{Diff, PropertyChange, PropertyKind};
+use crate::checkpoint::{Document, Resource, Secret, Signed};
+use crate::secrets::{self, Census, KeyRequest, Keyring};
+
+impl<'a> Diff<'a> {
+    /// The values that were readable and are now encrypted, each with the record as it was.
+    pub(crate) fn concealed(&self) -> Vec<(&'a Resource, PointerBuf)> {
+        let is_plaintext =
+            |side: Option<_>| matches!(side.and_then(Signed::read), Some(Signed::Secret(Secret::Plaintext(_))));
+        let mut found = Vec::new();
+        for (old, change) in self.changes_beside_secrets() {
+            let was_readable = change.kind == PropertyKind::Concealed || is_plaintext(change.before);
+            if was_readable
+                && matches!(change.after.and_then(Signed::read), Some(Signed::Secret(Secret::Ciphertext(_))))
+            {
+                found.push((old, change.pointer));
+            }
+        }
+        found
+    }
+
+    /// The changes in the records that end up with an encrypted secret, pending ones included.
+    fn changes_beside_secrets(&self) -> impl Iterator<Item = (&'a Resource, PropertyChange<'a>)> {
+        let entries = self.resources.iter().filter_map(|change| change.before.zip(change.after));
+        let pending = self.pending().into_iter();
+        let pending =
+            pending.filter_map(|change| change.before?.resource.as_ref().zip(change.after?.resource.as_ref()));
+        let pairs = entries.chain(pending).filter(|(_, new)| Census::of(*new).encrypted > 0);
+        pairs.flat_map(|(old, new)| {
+            compare_records(old, new, &self.renames).changes.into_iter().map(move |it| (old, it))
+        })
+    }
+}
+
+/// Both states with their secrets opened, so that a [`Diff`] of them tells a new value from new ciphertext. That is
+/// done only if the ciphertext of some secret differs and both keys are at hand.
+pub fn with_secrets_opened(before: &Document, after: &Document, keyring: &Keyring) -> Option<[Document; 2]> {
+    if secrets::ciphertexts(before).eq(secrets::ciphertexts(after)) {
+        return None;
+    }
+    let diff = Diff::between(Some(before), Some(after));
+    if !diff.changes_beside_secrets().any(|(_, change)| change.kind == PropertyKind::Reencrypted) {
+        return None;
+    }
+    let opened = |state: &Document| {
+        let mut state = state.clone();
+        if Census::of(&state).encrypted > 0 {
+            let key = keyring.open_unasked(&KeyRequest::new(secrets::provider_of(&state).ok()??, ""))?;
+            secrets::reveal(&mut state, &*key).ok()?;
+        }
+        Some(state)
+    };
+    Some([opened(before)?, opened(after)?])
+}

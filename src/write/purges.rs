@@ -1,0 +1,47 @@
+//! What to say when plain values become secrets.
+
+use suture_engine::apply::{Purge, Target};
+use suture_engine::backend::Key;
+use suture_engine::text::{bullets, count};
+
+use super::Report;
+use crate::context::Context;
+
+pub fn describe(context: &Context, purge: &Purge, report: &mut Report) {
+    let scope = context.scope(&purge.target);
+    let folder = if purge.target.stack().is_some() { ".pulumi/" } else { "" };
+    let listed = |files: &[Key]| bullets(files.iter().map(|file| format!("{folder}{file}")));
+    if !purge.sealed.is_empty() {
+        report.results.push(format!("Sealed {} of earlier states", count(purge.sealed.len(), "file")));
+    }
+    if !purge.remaining.is_empty() {
+        let places = bullets(purge.remaining.iter().map(|(urn, pointer)| format!("{} {pointer}", urn.name())));
+        report.warn(format!("{} still holds a secret's value in the clear:{places}", purge.target));
+        report
+            .hint(format!("to encrypt it wherever it can be: {}", scope.command("state seal --containing-file FILE")));
+    }
+    if !purge.history.is_empty() {
+        report.warn(format!(
+            "Pulumi's history and backups hold a secret's value in the clear:{}",
+            listed(&purge.history)
+        ));
+        report.hint(format!("to encrypt it there: {}", scope.command("state seal --containing-file FILE --history")));
+    }
+    if !purge.stuck.is_empty() {
+        report.warn(format!(
+            "these files hold a secret's value in the clear, and are damaged, superseded or under another key, so \
+             remove them yourself:{}",
+            listed(&purge.stuck)
+        ));
+    }
+    let elsewhere = match &purge.target {
+        Target::Stack(stack) if stack.backend().host().is_some() => "Pulumi Cloud's history, ",
+        Target::Stack(_) => "a bucket's versions, other backups of the backend, ",
+        _ => "",
+    };
+    report.hint(format!("{elsewhere}exports and logs are out of reach, so change a value that others may have seen"));
+    report.hint(
+        "the program must mark the value as secret (`additionalSecretOutputs` for an output), or the next update \
+         writes it in the clear again",
+    );
+}
