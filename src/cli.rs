@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args, Parser, ValueEnum};
+use clap::{Args, Parser, ValueEnum};
 use suture_engine::backend::BackendUrl;
 use suture_engine::checkpoint::Limits;
 use suture_engine::names::StackRef;
@@ -13,6 +13,7 @@ use crate::commands::Command;
 ///
 /// Every change is made under Pulumi's own lock, verified, previewed and journalled, and can be undone.
 /// The backend, project and stack are found as Pulumi finds them.
+/// As in Pulumi, a flag can also be set by a variable, such as PULUMI_OPTION_STACK for --stack.
 #[derive(Parser)]
 #[command(
     name = "suture",
@@ -79,6 +80,10 @@ pub struct Global {
 
     #[command(flatten)]
     pub pulumi: PulumiFlags,
+
+    /// Such as `suture state delete`.
+    #[arg(skip)]
+    pub command_name: String,
 }
 
 /// Pulumi's own global flags, accepted so that its scripts run unchanged. Those that are private have no effect.
@@ -96,8 +101,18 @@ pub struct PulumiFlags {
     logtostderr: bool,
     #[arg(long, global = true, hide = true)]
     logflow: bool,
-    #[arg(short, long, global = true, hide = true, action = ArgAction::Set)]
-    verbose: Option<u8>,
+    #[arg(short, long, global = true, hide = true)]
+    verbose: Option<i64>,
+    #[arg(long, global = true, hide = true)]
+    tracing: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    tracing_header: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    otel_traces: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    profiling: Option<String>,
+    #[arg(long, global = true, hide = true)]
+    memprofilerate: Option<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -1,5 +1,7 @@
 //! What a command runs in: the terminal, the environment, and the backend and stack that are meant.
 
+mod selected;
+
 use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
@@ -9,7 +11,7 @@ use suture_engine::Environment;
 use suture_engine::apply::{Journal, Loaded, Status, Target};
 use suture_engine::backend::{Backend, BackendUrl, Stack};
 use suture_engine::checkpoint::Limits;
-use suture_engine::names::{ProjectName, StackId, StackRef};
+use suture_engine::names::{ProjectName, StackId};
 use suture_engine::secrets::Keyring;
 use suture_engine::text::{count, shell_quote};
 use suture_engine::verify::{self, Scope};
@@ -87,12 +89,21 @@ impl Context {
         self.shared.global.limits()
     }
 
+    /// Such as `suture state delete`.
+    pub fn command_name(&self) -> &str {
+        &self.shared.global.command_name
+    }
+
+    pub fn qualifies_stack_names(&self) -> bool {
+        self.shared.global.pulumi.fully_qualify_stack_names
+    }
+
     pub fn workspace(&self) -> Result<&Workspace> {
         once(&self.shared.workspace, || Ok(Workspace::discover(self.environment())?))
     }
 
     pub fn project(&self) -> Result<Option<&ProjectName>> {
-        Ok(self.workspace()?.project().map(|project| project.name()))
+        Ok(self.workspace()?.project().and_then(|project| project.name().ok()))
     }
 
     pub fn keyring(&self) -> &Keyring {
@@ -121,21 +132,6 @@ impl Context {
         let backend = Backend::open(url, self.environment())?;
         open.push((url.clone(), backend.clone()));
         Ok(backend)
-    }
-
-    /// The stack of this context's backend that a user means by `reference`.
-    pub fn resolve(&self, reference: &StackRef) -> Result<Stack> {
-        let project = if reference.project.is_some() { None } else { self.project()? };
-        Ok(self.backend()?.resolve(reference, project)?)
-    }
-
-    /// The stack that was named or is selected, if any.
-    pub fn selected_stack(&self) -> Result<Option<Stack>> {
-        let named = match &self.place.stack {
-            Some(reference) => Some(reference.clone()),
-            None => self.workspace()?.selected_stack(&self.backend_url()?)?,
-        };
-        named.map(|reference| self.resolve(&reference)).transpose()
     }
 
     /// Asks which of the project's stacks is meant.
@@ -174,7 +170,7 @@ impl Context {
     /// A stack's name as Pulumi shows it: short within the current project.
     pub fn stack_name(&self, stack: &StackId) -> String {
         let is_local = self.project().is_ok_and(|project| project == stack.project.as_ref());
-        let is_short = is_local && !self.shared.global.pulumi.fully_qualify_stack_names;
+        let is_short = is_local && !self.qualifies_stack_names();
         let usual = || self.backend().ok()?.host()?.default_organization().ok();
         match &stack.organization {
             _ if !is_short => stack.to_string(),
@@ -202,11 +198,7 @@ impl Context {
                     refresh = format!("PULUMI_BACKEND_URL={} {refresh}", shell_quote(url));
                 }
                 scope.refresh = Some(refresh);
-                let selected = self
-                    .workspace()
-                    .ok()
-                    .and_then(|workspace| workspace.selected_stack(&self.backend_url().ok()?).ok()?);
-                if selected.and_then(|reference| self.resolve(&reference).ok()).as_ref() != Some(stack) {
+                if !self.goes_without_saying(stack) {
                     flag("-s", &self.stack_name(stack.id()));
                 }
             }

@@ -2,15 +2,20 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 
 use bytes::Bytes;
-use suture_engine::checkpoint::Limits;
+use suture_engine::backend::{Access, belongs_to_backend};
+use suture_engine::checkpoint::{Compression, Limits};
 use suture_engine::text;
+use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
+use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::signals;
 
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -66,27 +71,82 @@ pub enum Readers {
     OwnerOnly,
 }
 
+/// Writes what a command produced where the user asked. A signal leaves no temporary file, which might hold secrets.
+pub fn write_result(
+    context: &Context,
+    path: &Path,
+    readers: Readers,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let real = fs::canonicalize(path).ok();
+    let mut is_backends = belongs_to_backend(path).map_err(cannot_write(path))?;
+    if let Some(stack) = context.target()?.stack().filter(|_| real.is_some()) {
+        let own =
+            Compression::ALL.iter().filter_map(|variant| stack.storage().path_of(&stack.checkpoint_key(*variant)));
+        is_backends |= own.map(|own| fs::canonicalize(own).ok()).any(|own| own == real);
+    }
+    if is_backends {
+        return Err(Failure::new(format!(
+            "{} is a backend's own file, and writing it could lose a stack",
+            path.display()
+        ))
+        .aftermath("Nothing was written.")
+        .hint("name a file outside `.pulumi`; `suture stack import` is what replaces a stack's state"));
+    }
+    if is_device(path) {
+        return write(path, readers, content);
+    }
+    let (made, temporary) = mpsc::channel();
+    let _cleanup = signals::on_signal(context.ui, move || drop(temporary.try_recv().map(fs::remove_file)));
+    let replacement = signals::before_cleanup(|| {
+        Replacement::of(path, readers).inspect(|replacement| drop(made.send(replacement.file.path().to_owned())))
+    });
+    replacement.and_then(|replacement| replacement.finish(content)).map_err(cannot_write(path))
+}
+
 /// Replaces a file atomically, so that a failure leaves the old one. A device or a pipe is simply written to.
 pub fn write(path: &Path, readers: Readers, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let fill = |file: &File| {
-        let mut out = BufWriter::with_capacity(256 << 10, file);
-        content(&mut out).and_then(|()| out.flush())
+    let written = if is_device(path) {
+        File::options().write(true).open(path).and_then(|device| fill(&device, content))
+    } else {
+        Replacement::of(path, readers).and_then(|replacement| replacement.finish(content))
     };
-    let replace = || {
-        let old = fs::metadata(path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return fill(&File::options().write(true).open(path)?);
-        }
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let (mut builder, folder) = (tempfile::Builder::new(), path.parent().unwrap_or(&path));
-        let file = match (readers, old) {
+    written.map_err(cannot_write(path))
+}
+
+struct Replacement {
+    file: NamedTempFile,
+    destination: PathBuf,
+}
+
+impl Replacement {
+    fn of(path: &Path, readers: Readers) -> io::Result<Self> {
+        let destination = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let (builder, folder) = (tempfile::Builder::new(), destination.parent().unwrap_or(&destination));
+        let file = match (readers, Access::of(&destination)?) {
             (Readers::OwnerOnly, _) => builder.tempfile_in(folder)?,
-            (Readers::Usual, Some(old)) => builder.permissions(old.permissions()).tempfile_in(folder)?,
+            (Readers::Usual, Some(old)) => builder.make_in(folder, |path| old.create(path))?,
             (Readers::Usual, None) => builder.make_in(folder, |path| File::create_new(path))?,
         };
-        fill(file.as_file())?;
-        file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(|error| error.error)
-    };
-    replace().map_err(|error| Failure::io(format_args!("write {}", path.display()), error))
+        Ok(Self { file, destination })
+    }
+
+    fn finish(self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        fill(self.file.as_file(), content)?;
+        self.file.as_file().sync_all()?;
+        self.file.persist(&self.destination).map(drop).map_err(|error| error.error)
+    }
+}
+
+fn is_device(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| !file.is_file())
+}
+
+fn fill(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(256 << 10, file);
+    content(&mut out).and_then(|()| out.flush())
+}
+
+fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Failure {
+    move |error| Failure::io(format_args!("write {}", path.display()), error)
 }

@@ -1,5 +1,6 @@
 //! The `suture` command: arguments, prompts, rendering and exit codes. All decisions are the engine's.
 
+mod arguments;
 mod cli;
 mod commands;
 mod complete;
@@ -32,10 +33,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::thread;
 
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use suture_engine::checkpoint::Limits;
 
-use cli::Cli;
+use cli::{Cli, Global};
+use commands::Command;
 use context::Context;
 use failure::Failure;
 use ui::Ui;
@@ -45,18 +47,22 @@ const DEEP_STACK: usize = 128 << 20;
 
 fn main() -> ExitCode {
     complete::answer_shell();
-    let cli = Cli::parse();
-    if cli.global.limits().max_depth <= Limits::default().max_depth {
-        return run(cli);
+    let matches = arguments::parse(Cli::command()).unwrap_or_else(|error| error.exit());
+    let mut global = Global::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    global.command_name = arguments::command_name(&matches);
+    if global.limits().max_depth <= Limits::default().max_depth {
+        return run(global, matches);
     }
-    // A parsed command cannot cross to another thread, so that one parses again.
-    match thread::Builder::new().stack_size(DEEP_STACK).spawn(|| run(Cli::parse())) {
+    let ui = Ui::new(&global);
+    match thread::Builder::new().stack_size(DEEP_STACK).spawn(|| run(global, matches)) {
         Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
-        Err(error) => Failure::io("reserve memory for --max-depth", error).report(Ui::new(&cli.global)).into(),
+        Err(error) => Failure::io("reserve memory for --max-depth", error).report(ui).into(),
     }
 }
 
-fn run(Cli { global, command }: Cli) -> ExitCode {
+/// The command is made here, because it cannot cross to another thread.
+fn run(global: Global, mut matches: ArgMatches) -> ExitCode {
+    let command = Command::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| error.exit());
     let ui = Ui::new(&global);
     let run = || command.verb().run(&Context::new(global, ui)?);
     let outcome = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {

@@ -6,6 +6,7 @@ use std::process::{Child, Command, Output, Stdio};
 
 use suture_engine::backend::BackendUrl;
 
+use crate::arguments::is_flag_variable;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 use crate::signals;
@@ -32,11 +33,23 @@ impl Pulumi {
         }
     }
 
-    /// A command on `backend` that asks no questions, in the user's environment and our working directory.
+    /// A command on `backend` that asks no questions, in our working directory and with the user's variables, but not those for flags.
     pub fn command(&self, backend: &BackendUrl) -> Command {
         let mut command = Command::new(&self.program);
         command.arg("--non-interactive").env("PULUMI_BACKEND_URL", backend.as_given()).stdin(Stdio::null());
+        // They are meant for the user's own commands, and would point ours at another stack or at part of this one.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_flag_variable(name)) {
+            command.env_remove(name);
+        }
         command
+    }
+
+    /// The major and minor number of its version, if it tells them.
+    pub fn version(&self, backend: &BackendUrl) -> Option<(u32, u32)> {
+        let output = self.capture(self.command(backend).arg("version").env("PULUMI_SKIP_UPDATE_CHECK", "true")).ok()?;
+        let text = String::from_utf8(output.stdout).ok()?;
+        let mut numbers = text.trim().trim_start_matches('v').split('.').map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     }
 
     /// Runs a command that is safe to cut short, and keeps what it prints. A signal to us stops it too.

@@ -111,6 +111,7 @@ mod platform {
     use std::sync::mpsc::{Receiver, RecvTimeoutError};
     use std::time::Duration;
 
+    use nix::libc;
     use nix::sys::signal::{Signal, kill};
     use nix::unistd::Pid;
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -129,9 +130,20 @@ mod platform {
     static IS_IN_GRACE: AtomicBool = AtomicBool::new(false);
 
     pub fn install(ui: Ui) -> io::Result<()> {
-        let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM, SIGHUP])?;
+        let wanted = [SIGINT, SIGQUIT, SIGTERM, SIGHUP].into_iter().filter(|signal| !is_ignored(*signal));
+        let mut signals = Signals::new(wanted)?;
         let wait = move || signals.forever().for_each(|signal| handle(signal, ui));
         std::thread::Builder::new().spawn(wait).map(drop)
+    }
+
+    /// Whether whoever started us asked for that, as `nohup` does.
+    #[expect(unsafe_code, reason = "neither std nor nix can read a signal's action without replacing it")]
+    fn is_ignored(signal: i32) -> bool {
+        // SAFETY: all zeroes are a valid `sigaction`, and without a new action the call only writes to that one.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        }
     }
 
     fn handle(signal: i32, ui: Ui) {
@@ -150,9 +162,10 @@ mod platform {
             // A prompt hides the cursor.
             let _ = dialoguer::console::Term::stderr().show_cursor();
         }
+        ui.status("");
         ui.status(match stopped {
-            Stopped::NothingWritten => "\nInterrupted. Nothing was written.",
-            Stopped::AfterCommit => "\nInterrupted after a change was written; `suture state log` shows it.",
+            Stopped::NothingWritten => "Interrupted. Nothing was written.",
+            Stopped::AfterCommit => "Interrupted after a change was written; `suture state log` shows it.",
         });
         // QUIT would leave a core dump, with any secrets' values in it.
         let _ = signal_hook::low_level::emulate_default_handler(if signal == SIGQUIT { SIGINT } else { signal });

@@ -1,5 +1,6 @@
 //! Property values as they are shown.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value};
 use suture_engine::checkpoint::{Field, Resource, Secret, Signed};
 use suture_engine::json::{Kind, Node};
@@ -30,10 +31,17 @@ fn shown_within(value: Node<'_>, secrets: Secrets, deepest_secret: usize) -> Val
         }
         // A malformed secret may still hold a value.
         (_, Some(Signed::Secret(_) | Signed::Malformed(_))) => MASK.into(),
+        (_, Some(Signed::ByteString)) if let Some(text) = byte_string(value) => text.into(),
         (Kind::Array, _) => value.elements().map(child).collect(),
         (Kind::Object, _) => value.members().map(|member| (member.name(), child(member.value))).collect(),
         _ => value.to_value(),
     }
+}
+
+/// As Pulumi shows one: `b"BASE64"`, unless the bytes are text after all.
+fn byte_string(value: Node<'_>) -> Option<String> {
+    let encoded = value.string_field("value")?;
+    Some(String::from_utf8(BASE64_STANDARD.decode(&*encoded).ok()?).unwrap_or_else(|_| format!("b\"{encoded}\"")))
 }
 
 /// `inputs` or `outputs`.

@@ -1,4 +1,3 @@
-use clap::builder::FalseyValueParser;
 use suture_engine::apply::{LockError, Target};
 use suture_engine::backend::{Liveness, Lock, Stack};
 use suture_engine::names::StackRef;
@@ -25,7 +24,7 @@ pub struct Args {
     force: bool,
 
     /// Do not ask for confirmation
-    #[arg(short, long, env = "PULUMI_OPTION_YES", hide_env = true, value_parser = FalseyValueParser::new())]
+    #[arg(short, long)]
     yes: bool,
 }
 

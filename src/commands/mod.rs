@@ -5,6 +5,7 @@ mod completions;
 mod lsp;
 pub mod stack;
 pub mod state;
+mod version;
 
 use clap::Subcommand;
 
@@ -34,6 +35,7 @@ pub enum Command {
     Cancel(cancel::Args),
     Lsp(lsp::Args),
     Completions(completions::Args),
+    Version(version::Args),
 }
 
 impl Command {
@@ -44,6 +46,7 @@ impl Command {
             Self::Cancel(args) => Box::new(args),
             Self::Lsp(args) => Box::new(args),
             Self::Completions(args) => Box::new(args),
+            Self::Version(args) => Box::new(args),
         }
     }
 }

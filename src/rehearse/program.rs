@@ -29,7 +29,7 @@ impl FromStr for ProgramFlag {
 /// A project on disk, as one stack sees it.
 pub struct Program {
     pub folder: PathBuf,
-    pub project: ProjectName,
+    pub project: Option<ProjectName>,
     /// Where the stack's settings file is or would be.
     pub settings: PathBuf,
 }
@@ -38,9 +38,9 @@ impl Program {
     /// The project of `workspace`, if it is the stack's.
     fn in_workspace(workspace: &Workspace, stack: &StackId) -> Option<Self> {
         let project =
-            workspace.project().filter(|project| stack.project.as_ref().is_none_or(|it| it == project.name()))?;
+            workspace.project().filter(|project| stack.project.as_ref().is_none_or(|it| project.name() == Ok(it)))?;
         let settings = workspace.settings_path(&stack.name)?;
-        Some(Self { folder: project.directory().into(), project: project.name().clone(), settings })
+        Some(Self { folder: project.directory().into(), project: project.name().ok().cloned(), settings })
     }
 
     /// The project that the command was started in.

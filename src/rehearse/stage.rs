@@ -128,7 +128,7 @@ impl<'a> Stage<'a> {
     /// Copies the stack that a stack reference names, and says whether that added one. Pulumi reports a missing one.
     fn copy(&self, name: &str) -> Result<bool> {
         let Ok(reference) = name.parse::<StackRef>() else { return Ok(false) };
-        let stack = self.subject.backend(self.context)?.resolve(&reference, Some(&self.program.project));
+        let stack = self.subject.backend(self.context)?.resolve(&reference, self.program.project.as_ref());
         let Some(stack) = stack.ok().filter(|stack| !self.scratch.has(stack.id())) else { return Ok(false) };
         let loaded = Target::Stack(stack.clone()).load(&self.context.limits())?;
         loaded.readable().map_or(Ok(false), |document| self.scratch.put(stack.id(), document).map(|()| true))

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use clap::builder::FalseyValueParser;
 use suture_engine::apply::{KeyUse, Notice, Options, Outcome};
 use suture_engine::text::bullets;
 
@@ -18,7 +17,7 @@ use crate::ui::{Progress, Ui};
 #[command(next_help_heading = "Writing")]
 pub struct WriteFlags {
     /// Do not ask for confirmation
-    #[arg(short, long, env = "PULUMI_OPTION_YES", hide_env = true, value_parser = FalseyValueParser::new())]
+    #[arg(short, long)]
     pub yes: bool,
 
     /// Show the change, but take no lock and write nothing
@@ -66,7 +65,7 @@ impl LockFlags {
         let shared = environment.get("SUTURE_LOCK").unwrap_or_default().split([',', ' ']).filter(|id| !id.is_empty());
         let mut options = Options::new(environment.clone());
         options.lock_timeout = self.lock_timeout;
-        options.reason = reason();
+        options.reason = context.command_name().to_owned();
         options.shared_locks = shared
             .map(str::parse)
             .collect::<Result<_, _>>()
@@ -78,14 +77,6 @@ impl LockFlags {
         options.observer = Arc::new(move |notice| tell(ui, &progress, notice));
         Ok(options)
     }
-}
-
-/// The command's name for the lock file. Its arguments stay out, as they may hold a secret.
-fn reason() -> String {
-    let mut words = std::env::args_os().skip_while(|word| word != "state" && word != "stack");
-    let (group, verb) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-    let verb = verb.to_str().filter(|verb| !verb.starts_with('-')).unwrap_or_default();
-    format!("suture {} {verb}", group.to_string_lossy()).trim().to_owned()
 }
 
 fn tell(ui: Ui, progress: &Progress, notice: Notice<'_>) {

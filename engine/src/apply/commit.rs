@@ -1,5 +1,7 @@
 //! From a verified transaction to durable files.
 
+mod local;
+
 use bytes::Bytes;
 
 use super::locks::Locks;
@@ -90,7 +92,8 @@ impl<'a> Commit<'a> {
                 |index| write.after.is_none() && transaction.slots.iter().any(|slot| slot.origin == Some(index));
             let keeps_bak = slot.is_some_and(|(index, slot)| slot.loaded.readable().is_some() && !has_moved(index));
             let stack = slot.map(|(index, _)| index);
-            planned.push((rank, FileChange { backend, file, stack, before: None, after: None, keeps_bak }, write));
+            let change = FileChange { backend, file, stack, before: None, after: None, keeps_bak, link: None };
+            planned.push((rank, change, write));
         };
         for (index, (slot, stack)) in
             transaction.slots.iter().zip(&stacks).enumerate().filter(|(_, (slot, _))| slot.is_changed())
@@ -192,6 +195,9 @@ impl<'a> Commit<'a> {
 
     /// The slow part comes first, so that the check is as close to the commit point as it can be.
     fn stage(&mut self, locks: &Locks) -> Result<(), ApplyError> {
+        self.check_writable()?;
+        self.note_links()?;
+        let originals: Vec<_> = (0..self.writes.len()).map(|index| self.original(index)).collect();
         let Self { opened, writes, .. } = self;
         // Hashing waits until now because the write leaves a core idle, which loading does not.
         let hash = || -> Vec<_> { writes.iter().map(Write::digests).collect() };
@@ -199,7 +205,10 @@ impl<'a> Commit<'a> {
             opened.record.files.iter().zip(&*writes).enumerate().try_for_each(|(index, (file, write))| {
                 let (storage, key) =
                     (opened.backends[file.backend].storage(), Journal::new_key(&opened.record.id, index));
-                write.after.as_ref().map_or(Ok(()), |content| storage.put(&key, content, &Precondition::Always))
+                write
+                    .after
+                    .as_ref()
+                    .map_or(Ok(()), |content| storage.put_copy(&key, content, originals[index].as_deref()))
             })
         };
         let (staged, digests) = crate::parallel::join(put, hash);
@@ -207,7 +216,6 @@ impl<'a> Commit<'a> {
         opened.record.files.iter_mut().zip(digests).for_each(|(file, digests)| (file.before, file.after) = digests);
 
         self.check_unchanged()?;
-        self.carry_access()?;
         let Opened { record, backends } = &self.opened;
         for (index, (file, write)) in record.files.iter().zip(&self.writes).enumerate() {
             let (storage, kept) = (backends[file.backend].storage(), Journal::old_key(&record.id, index));
@@ -215,22 +223,11 @@ impl<'a> Commit<'a> {
                 (None, _) => {}
                 (Some(_), FileRef::Key(key)) => storage.copy(key, &kept)?,
                 (Some(bytes), FileRef::Settings(_)) => {
-                    storage.put(&kept, std::slice::from_ref(bytes), &Precondition::Always)?
+                    storage.put_copy(&kept, std::slice::from_ref(bytes), originals[index].as_deref())?
                 }
             }
         }
         locks.check()
-    }
-
-    /// A state that moves to another name is as private there as it was.
-    fn carry_access(&self) -> Result<(), StorageError> {
-        let (Opened { record, backends }, slots) = (&self.opened, &self.transaction.slots);
-        for (index, file) in record.files.iter().enumerate().filter(|(_, file)| file.after.is_some()) {
-            if let Some(origin) = file.stack.and_then(|slot| slots[slots[slot].origin?].loaded.metadata()) {
-                backends[file.backend].storage().copy_access(&origin.key, &Journal::new_key(&record.id, index))?;
-            }
-        }
-        Ok(())
     }
 
     /// Also fixes what each publication is conditional on.

@@ -1,10 +1,11 @@
 //! Takes and releases locks by Pulumi's protocol: list, write, list again.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::interrupt::Progress;
 use super::{ApplyError, Journal, Notice, Options, RecordId};
-use crate::backend::{Hold, Holder, Key, Lock, LockId, Stack, StorageError};
+use crate::backend::{Backend, Hold, Holder, Key, Lock, LockId, Stack, StorageError};
 
 /// Two racers can both give way. Then nobody holds the lock, so even a caller that will not wait tries again.
 const RACES_TO_RETRY: u32 = 5;
@@ -14,6 +15,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 pub(super) struct Locks {
     held: Vec<Held>,
     options: Options,
+    /// Those of all the stacks, so that whoever finds one of our locks dead can find the rest.
+    backends: Vec<Backend>,
     must_stay: bool,
 }
 
@@ -60,7 +63,8 @@ impl Locks {
         stacks.sort_by_cached_key(|stack| (stack.id().clone(), stack.backend().location().clone()));
         stacks.dedup();
         let take_over = with_siblings(&options.take_over, &stacks)?;
-        let mut locks = Self { held: Vec::new(), options: Options { take_over, ..options.clone() }, must_stay: false };
+        let (own_options, backends) = (Options { take_over, ..options.clone() }, Backend::each_of(&stacks));
+        let mut locks = Self { held: Vec::new(), options: own_options, backends, must_stay: false };
         let mut patience = Patience::new(options.lock_timeout);
         let mut shared_seen = Vec::new();
         for stack in stacks {
@@ -119,6 +123,9 @@ impl Locks {
         let mut holder = Holder::here(&options.reason);
         if let Some(mark) = &mut holder.suture {
             (mark.os_lock, mark.transaction) = (stack.storage().proves_death(), Some(transaction.to_string()));
+            if self.backends.len() > 1 {
+                mark.backends = self.backends.iter().map(|backend| backend.location().clone()).collect();
+            }
         }
         let key = stack.lock_key(&LockId::random());
         known.push(key.clone());
@@ -155,6 +162,31 @@ impl Locks {
 
     pub fn covers(&self, stack: &Stack) -> bool {
         self.held.iter().any(|held| held.stack == *stack)
+    }
+
+    /// The locks that the dead holders whom we took over from left on other stacks.
+    pub fn left_elsewhere(&self) -> Result<Vec<(Stack, LockId)>, StorageError> {
+        let (mut left, mut seen) = (Vec::new(), BTreeSet::new());
+        for held in &self.held {
+            let home = held.stack.backend();
+            for mark in held.inherited.iter().filter_map(|(lock, _)| lock.mark()) {
+                let Some(transaction) = mark.transaction.as_deref().filter(|id| seen.insert(*id)) else { continue };
+                left.extend(locks_of(transaction, home)?);
+                // A lock in a copy of a backend says nothing of those in the original's neighbours.
+                if !mark.backends.contains(home.location()) {
+                    continue;
+                }
+                for location in mark.backends.iter().filter(|location| *location != home.location()) {
+                    let open = self.backends.iter().find(|backend| backend.location() == location).cloned();
+                    // One that is out of reach keeps its lock until it is recovered itself.
+                    if let Some(backend) = open.or_else(|| Backend::reopen(location, &self.options.environment).ok()) {
+                        left.extend(locks_of(transaction, &backend).unwrap_or_default());
+                    }
+                }
+            }
+        }
+        left.retain(|(stack, _)| !self.covers(stack));
+        Ok(left)
     }
 
     /// `pulumi cancel` removes a lock without telling its holder.
@@ -196,6 +228,15 @@ impl Locks {
             }
         }
     }
+}
+
+fn locks_of(transaction: &str, backend: &Backend) -> Result<Vec<(Stack, LockId)>, StorageError> {
+    let mut found = Vec::new();
+    for stack in backend.locked_stacks()? {
+        let own = stack.locks()?.into_iter().filter(|lock| lock.transaction() == Some(transaction));
+        found.extend(own.map(|lock| (stack.clone(), lock.id)));
+    }
+    Ok(found)
 }
 
 /// The locks that the user vouches for, and those on other stacks that the same transactions took.

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use super::OpenKey;
 use crate::Digest;
-use crate::backend::{Key, Precondition, Storage, StorageError};
+use crate::backend::{Key, Storage, StorageError};
 use crate::secrets::{Crypter, DataKey, KeyServiceError, SecretsError, SecretsProvider};
 
 const FORMAT: u32 = 1;
@@ -52,8 +52,7 @@ impl Original {
 
     pub fn write(&self, storage: &dyn Storage, copy: &Key) -> Result<(), StorageError> {
         let (key, json) = (Self::key_beside(copy), serde_json::to_vec(self).expect("it holds only text"));
-        storage.put(&key, &[json.into()], &Precondition::Always)?;
-        storage.copy_access(copy, &key)
+        storage.put_copy(&key, &[json.into()], storage.path_of(copy).as_deref())
     }
 
     pub fn provider(&self) -> Result<SecretsProvider, SecretsError> {

@@ -1,9 +1,9 @@
 //! What a transaction and its recovery share: publishing a record's files, and closing the record.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{ApplyError, FileChange, FileRef, Journal, Options, Record, Status};
-use crate::backend::{Backend, Content, Key, LocalStorage, Precondition, Storage, StorageError};
+use crate::backend::{Backend, Content, Key, LocalStorage, Precondition, Storage, StorageError, paths};
 
 /// Calls `action` with the storage and key of a file whose copies `backend` keeps.
 pub(super) fn with_file<T>(
@@ -14,6 +14,14 @@ pub(super) fn with_file<T>(
     match file {
         FileRef::Key(key) => action(backend.storage(), key),
         FileRef::Settings(path) => LocalStorage::around(path).and_then(|(folder, key)| action(&folder, &key)),
+    }
+}
+
+/// Where a file is, if that is on this machine.
+pub(super) fn path_of(backend: &Backend, file: &FileRef) -> Option<PathBuf> {
+    match file {
+        FileRef::Key(key) => backend.storage().path_of(key),
+        FileRef::Settings(path) => Some(path.clone()),
     }
 }
 
@@ -44,8 +52,14 @@ impl Opened {
     pub fn publish(&self, index: usize, content: Option<&Content>, when: &Precondition) -> Result<(), StorageError> {
         let file = &self.record.files[index];
         let backend = &self.backends[file.backend];
+        if let (Some(content), Some(target), Some(path)) = (content, &file.link, path_of(backend, &file.file))
+            && paths::link_if_same(&path, target.as_ref(), content)?
+        {
+            return backend.storage().delete(&Journal::new_key(&self.record.id, index));
+        }
         match (content, &file.file) {
-            (None, _) => with_file(backend, &file.file, |storage, key| storage.delete(key)),
+            (None, FileRef::Key(key)) => backend.storage().delete(key),
+            (None, FileRef::Settings(path)) => paths::remove(path),
             (Some(content), FileRef::Key(key)) => {
                 backend.storage().promote(&Journal::new_key(&self.record.id, index), key, content, when)
             }
@@ -59,7 +73,7 @@ impl Opened {
     /// The settings file whose content a new file takes over. Deletions are published last, so it is still there.
     fn renamed_from(&self, new: &FileChange) -> Option<&Path> {
         self.record.files.iter().find_map(|old| match &old.file {
-            FileRef::Settings(path) if (old.before, old.after, new.before) == (new.after, None, None) => Some(&**path),
+            FileRef::Settings(path) if old.after.is_none() && new.before.is_none() => Some(&**path),
             _ => None,
         })
     }

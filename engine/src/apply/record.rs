@@ -138,6 +138,9 @@ pub struct FileChange {
     /// Whether the old content becomes the file's `.bak`.
     #[serde(default)]
     pub keeps_bak: bool,
+    /// The target of the symbolic link that a deleted file was, or that a new one is to be if that has its content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -26,12 +26,17 @@ pub fn recover(stacks: &[Stack], options: &Options) -> Result<(), ApplyError> {
 }
 
 pub(super) fn lock_and_recover(wanted: &[Stack], id: &RecordId, options: &Options) -> Result<Locks, ApplyError> {
-    let mut stacks = wanted.to_vec();
+    let (mut stacks, mut locking) = (wanted.to_vec(), options.clone());
     loop {
-        let mut locks = Locks::take(&stacks, id, options)?;
+        let mut locks = Locks::take(&stacks, id, &locking)?;
         let unfinished = unfinished(&stacks, options)?;
         let involved = unfinished.iter().flat_map(|left| left.opened.record.open_stacks(&left.opened.backends));
-        let unlocked: Vec<Stack> = involved.filter(|stack| !locks.covers(stack)).collect();
+        let mut unlocked: Vec<Stack> = involved.filter(|stack| !locks.covers(stack)).collect();
+        // A process that died before it wrote its record, or after it closed it, has left nothing but locks.
+        for (stack, lock) in locks.left_elsewhere()? {
+            unlocked.push(stack);
+            locking.take_over.push(lock);
+        }
         // Locks are only ever taken in order, so a wider set means starting again.
         if !unlocked.is_empty() {
             stacks.extend(unlocked);

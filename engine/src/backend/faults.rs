@@ -3,7 +3,7 @@
 //! `SUTURE_FAULT=KIND:CALL` names the fault and the call: its number in this process, or text in its description.
 //! `SUTURE_FAULT_FILE` is created when the fault strikes, and holds that description.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
@@ -118,8 +118,12 @@ impl Storage for Faulty {
         self.call("promote", key, || self.inner.promote(staged, key, content, when))
     }
 
-    fn copy_access(&self, from: &Key, to: &Key) -> Result<(), StorageError> {
-        self.call("chmod", to, || self.inner.copy_access(from, to))
+    fn path_of(&self, key: &Key) -> Option<PathBuf> {
+        self.inner.path_of(key)
+    }
+
+    fn put_copy(&self, key: &Key, content: &Content, original: Option<&Path>) -> Result<(), StorageError> {
+        self.call("put", key, || self.inner.put_copy(key, content, original))
     }
 
     fn proves_death(&self) -> bool {

@@ -19,10 +19,38 @@ pub struct HostedStack {
     pub is_updating: bool,
 }
 
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Activity {
+    /// Counts the stack's updates.
+    pub version: u64,
+    /// The id of the latest update, even if it is over.
+    pub latest_update: String,
+    pub running: Option<RunningUpdate>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RunningUpdate {
+    pub kind: String,
+    pub author: String,
+    pub started: Timestamp,
+}
+
 /// The service behind a [`Backend`](super::Backend). Its stacks are read and written as any others are.
 pub trait Host: fmt::Debug + Send + Sync {
     /// The organization of a stack that is named without one.
     fn default_organization(&self) -> Result<OrganizationName, StorageError>;
+
+    /// The organization of a stack that is selected without one: the user's own choice, else their own name.
+    /// The service's choice does not count, since such a selection may be older than that.
+    fn organization_of_selection(&self) -> Result<OrganizationName, StorageError>;
+
+    /// Where the console shows a stack, if that can be told.
+    fn console_url(&self, stack: &StackId) -> Option<String>;
+
+    /// What the service says of a stack's updates.
+    fn activity(&self, stack: &StackId) -> Result<Activity, StorageError>;
 
     /// Every stack that the user may see, in name order.
     fn stacks(&self) -> Result<Vec<HostedStack>, StorageError>;

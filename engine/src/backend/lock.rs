@@ -71,6 +71,9 @@ pub struct SutureMark {
     /// The id under which the holder stages files. A lock that a person holds has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transaction: Option<String>,
+    /// The backends in which the transaction takes locks, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backends: Vec<super::Location>,
 }
 
 impl Holder {

@@ -13,10 +13,12 @@ mod stack;
 mod storage;
 mod url;
 
-pub use hosted::{Host, HostedStack, Mirror};
+pub use hosted::{Activity, Host, HostedStack, Mirror, RunningUpdate};
 pub use key::{Key, KeyError};
 pub use layout::{Backend, BackendError, Layout};
-pub use local::LocalStorage;
+pub(crate) use local::paths;
+pub use local::paths::belongs_to_backend;
+pub use local::{Access, LocalStorage};
 pub use lock::{Holder, Liveness, Lock, LockId, SutureMark};
 pub use stack::Stack;
 pub use storage::{Content, Depth, Hold, Location, Metadata, Object, Precondition, Revision, Storage, StorageError};

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -137,9 +138,14 @@ pub trait Storage: fmt::Debug + Send + Sync {
         self.delete(staged)
     }
 
-    /// Gives `to` the mode and owner of `from`, where objects have their own.
-    fn copy_access(&self, _from: &Key, _to: &Key) -> Result<(), StorageError> {
-        Ok(())
+    /// Where the object is or would be, if it is a file on this machine.
+    fn path_of(&self, _key: &Key) -> Option<PathBuf> {
+        None
+    }
+
+    /// Writes what the file `original` holds or is to hold. Where objects have their own access, it gets that file's.
+    fn put_copy(&self, key: &Key, content: &Content, _original: Option<&Path>) -> Result<(), StorageError> {
+        self.put(key, content, &Precondition::Always)
     }
 
     /// Whether [`Storage::seize`] can tell that a holder is dead.

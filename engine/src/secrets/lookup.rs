@@ -34,7 +34,8 @@ pub(crate) fn settings_of(
     environment: &Environment,
 ) -> Result<Option<(PathBuf, StackSettings)>, SecretsError> {
     let workspace = Workspace::discover(environment).map_err(Box::new)?;
-    if stack.project.is_some() && workspace.project().map(|project| project.name()) != stack.project.as_ref() {
+    if stack.project.is_some() && workspace.project().and_then(|project| project.name().ok()) != stack.project.as_ref()
+    {
         return Ok(None);
     }
     let Some(path) = workspace.settings_path(&stack.name) else { return Ok(None) };

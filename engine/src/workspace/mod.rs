@@ -6,6 +6,7 @@ mod credentials;
 mod directory;
 mod error;
 mod file;
+mod outline;
 mod project;
 mod selection;
 mod settings;
@@ -20,6 +21,7 @@ pub use directory::working_directory;
 pub use error::WorkspaceError;
 pub use project::Project;
 use selection::Selection;
+pub use selection::SelectionReader;
 pub use settings::{SettingsError, StackSettings};
 
 use crate::Environment;
@@ -59,18 +61,36 @@ impl Workspace {
 
     /// `PULUMI_STACK` if it is set, else what `stack select` chose for this project.
     pub fn selected_stack(&self, backend: &BackendUrl) -> Result<Option<StackRef>, WorkspaceError> {
-        match (self.environment.raw("PULUMI_STACK"), &self.project) {
-            (Some(name), _) if name.is_empty() => Ok(None),
-            (Some(name), _) => name.to_string_lossy().parse().map(Some).map_err(WorkspaceError::StackVariable),
-            (None, Some(project)) => Selection::of(project, &self.environment)?.get(backend),
-            (None, None) => Ok(None),
+        match self.environment.raw("PULUMI_STACK") {
+            Some(name) if name.is_empty() => Ok(None),
+            Some(name) => name.to_string_lossy().parse().map(Some).map_err(WorkspaceError::StackVariable),
+            None => self.stored_selection(backend),
         }
     }
 
-    /// Selects a stack for this project, for Pulumi as well.
-    pub fn select(&self, backend: &BackendUrl, stack: &StackId) -> Result<(), WorkspaceError> {
+    /// What `stack select` chose for this project, whatever the variables say.
+    pub fn stored_selection(&self, backend: &BackendUrl) -> Result<Option<StackRef>, WorkspaceError> {
+        if self.project.is_none() { Ok(None) } else { self.selection()?.get(backend) }
+    }
+
+    /// Selects a stack for this project, for Pulumi as well. If an old Pulumi would still take another, returns its name.
+    pub fn select(
+        &self,
+        backend: &BackendUrl,
+        stack: &StackId,
+        reader: SelectionReader,
+    ) -> Result<Option<String>, WorkspaceError> {
+        self.selection()?.set(backend, stack, reader)
+    }
+
+    /// Returns whether a stack was selected.
+    pub fn unselect(&self, backend: &BackendUrl) -> Result<bool, WorkspaceError> {
+        self.selection()?.clear(backend)
+    }
+
+    fn selection(&self) -> Result<Selection, WorkspaceError> {
         let no_project = || WorkspaceError::NoProject { directory: self.environment.directory().into() };
-        Selection::of(self.project().ok_or_else(no_project)?, &self.environment)?.set(backend, stack)
+        Selection::of(self.project().ok_or_else(no_project)?, &self.environment)
     }
 
     /// Where the stack's settings file is or would be, if there is a project.

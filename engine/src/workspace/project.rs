@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-
-use super::{WorkspaceError, file};
+use super::outline::{Content, Outline, ROOT};
+use super::{SettingsError, WorkspaceError, file};
 use crate::backend::BackendUrl;
-use crate::names::{ProjectName, StackName};
+use crate::names::{NameError, ProjectName, StackName};
 
 /// In the order in which Pulumi tries them.
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -15,33 +13,12 @@ const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
 /// What a project file says about the project's stacks.
 #[derive(Clone, Debug)]
 pub struct Project {
-    name: ProjectName,
+    name_as_written: String,
+    name: Result<ProjectName, NameError>,
     directory: PathBuf,
     extension: &'static str,
     backend_url: Option<BackendUrl>,
     settings_directory: PathBuf,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ProjectFile {
-    name: ProjectName,
-    backend: Option<Backend>,
-    stack_config_dir: Option<String>,
-    config: Option<Config>,
-}
-
-#[derive(Deserialize)]
-struct Backend {
-    url: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Config {
-    /// The old spelling of `stackConfigDir`.
-    Directory(String),
-    Values(IgnoredAny),
 }
 
 impl Project {
@@ -56,29 +33,37 @@ impl Project {
 
     fn load(directory: &Path, extension: &'static str) -> Result<Self, WorkspaceError> {
         let path = file_in(directory, extension);
-        let text = file::read(&path)?;
-        let parsed: Result<ProjectFile, _> = match extension {
-            "json" => serde_json::from_str(&text).map_err(|error| error.to_string()),
-            // A snippet could show the password in a backend's URL.
-            _ => serde_saphyr::from_str(&text).map_err(|error| error.without_snippet().to_string()),
-        };
-        let file = parsed.map_err(|reason| WorkspaceError::Malformed { path, reason })?;
-        let settings_directory = match (file.stack_config_dir, file.config) {
-            (Some(folder), _) | (None, Some(Config::Directory(folder))) => directory.join(folder),
-            (None, Some(Config::Values(_)) | None) => directory.into(),
-        };
-        let backend_url = file.backend.and_then(|backend| backend.url).filter(|url| !url.is_empty());
+        let malformed = |reason: &str| WorkspaceError::Malformed { path: path.clone(), reason: reason.to_owned() };
+        // Only four values matter, so nothing else in the file is converted or expanded, and nothing else can be wrong.
+        let outline = Outline::parse(&file::read(&path)?).map_err(|error| match error {
+            SettingsError::Syntax(reason) => malformed(&reason),
+            _ => malformed("it is not a mapping of keys to values"),
+        })?;
+        let text = |mapping, key| outline.text(outline.value(mapping, key)?).filter(|text| !text.is_empty());
+        let name = text(ROOT, "name").ok_or_else(|| malformed("it has no `name`"))?;
+        let backend = outline.value(ROOT, "backend");
+        if backend.is_some_and(|place| !matches!(outline.nodes[place].content, Content::Mapping | Content::Null)) {
+            return Err(malformed("`backend` must be a mapping with a `url`"));
+        }
+        // A `config` that is text is the old spelling of `stackConfigDir`.
+        let settings_folder = text(ROOT, "stackConfigDir").or(text(ROOT, "config"));
         Ok(Self {
-            name: file.name,
+            name_as_written: name.to_owned(),
+            name: name.parse(),
             directory: directory.into(),
             extension,
-            backend_url: backend_url.map(BackendUrl::new),
-            settings_directory,
+            backend_url: backend.and_then(|backend| text(backend, "url")).map(BackendUrl::new),
+            settings_directory: settings_folder.map_or_else(|| directory.into(), |folder| directory.join(folder)),
         })
     }
 
-    pub fn name(&self) -> &ProjectName {
-        &self.name
+    /// Pulumi loads a project of any name, but only the legacy layout can hold the stacks of one such as `my app`.
+    pub fn name(&self) -> Result<&ProjectName, &NameError> {
+        self.name.as_ref()
+    }
+
+    pub fn name_as_written(&self) -> &str {
+        &self.name_as_written
     }
 
     /// The folder that holds the project file.

@@ -51,7 +51,7 @@ impl Verb for Args {
         let has_plaintext = Census::of(&document).plaintext > 0 || check_sealable(&document).is_err();
         let readers = if has_plaintext { Readers::OwnerOnly } else { Readers::Usual };
         match self.file.as_deref().filter(|path| !files::is_stdin(path)) {
-            Some(path) => files::write(path, readers, |out| document.write_export(out))?,
+            Some(path) => files::write_result(context, path, readers, |out| document.write_export(out))?,
             None => context.ui.print(|out, _| document.write_export(out))?,
         }
         if let Some(hash) = hash {

@@ -1,11 +1,12 @@
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use suture_engine::apply::Target;
 use suture_engine::checkpoint::{Document, Site};
 
 use crate::commands::Verb;
 use crate::context::Context;
-use crate::failure::{Exit, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::files::{self, Readers};
 use crate::ui::safe;
 
@@ -47,8 +48,13 @@ impl Verb for Args {
         let document = loaded.document()?;
         if files::is_stdin(&self.file) {
             context.ui.print(|out, _| self.render(out, document))?;
+        } else if matches!(loaded.target(), Target::File(state) if is_same_file(state, &self.file)) {
+            return Err(Failure::new(format!(
+                "{} is the state itself, which the graph would replace",
+                self.file.display()
+            )));
         } else {
-            files::write(&self.file, Readers::Usual, |out| self.render(out, document))?;
+            files::write_result(context, &self.file, Readers::Usual, |out| self.render(out, document))?;
             context.ui.print_line(format_args!("Wrote the stack's graph to {}", self.file.display()))?;
         }
         Ok(Exit::Done)
@@ -76,6 +82,10 @@ impl Args {
         }
         writeln!(out, "}}")
     }
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 fn quoted(text: &str) -> String {

@@ -37,11 +37,11 @@ pub struct Args {
 
     /// Which page to show
     #[arg(long, default_value_t = 1)]
-    page: usize,
+    page: isize,
 
-    /// How many runs a page has; 0 means all
+    /// How many runs a page has; 0 or less means all
     #[arg(long, default_value_t = 10)]
-    page_size: usize,
+    page_size: isize,
 
     /// Decrypt the secret settings in the --json output
     #[arg(long)]
@@ -83,9 +83,10 @@ impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
         let (files, target) = (history::updates(&context.stack()?)?, context.target()?);
         target.check_exists()?;
-        let skipped = self.page.saturating_sub(1).saturating_mul(self.page_size);
+        let [page, page_size] = [self.page, self.page_size].map(|number| usize::try_from(number).unwrap_or(0));
+        let skipped = page.saturating_sub(1).saturating_mul(page_size);
         let mut updates = Vec::new();
-        for file in files.iter().skip(skipped).take(if self.page_size == 0 { usize::MAX } else { self.page_size }) {
+        for file in files.iter().skip(skipped).take(if page_size == 0 { usize::MAX } else { page_size }) {
             match file.read() {
                 Err(damaged @ history::HistoryError::BadUpdate { .. }) => context.ui.warn(damaged),
                 update => updates.push(update?),

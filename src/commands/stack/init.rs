@@ -96,7 +96,9 @@ impl Edit for Args {
         if self.no_select || secrets::settings_path(context, stack.id())?.is_none() {
             return Ok(());
         }
-        super::select::select(context, &stack).map_err(|failure| failure.aftermath("The stack was created."))
+        context.select(&stack).map_err(|failure| failure.aftermath("The stack was created."))?;
+        context.warn_if_selection_is_overridden();
+        Ok(())
     }
 }
 

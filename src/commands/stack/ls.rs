@@ -44,6 +44,8 @@ pub struct ListedStack {
     update_in_progress: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     resource_count: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
 }
 
 impl Verb for Args {
@@ -52,15 +54,17 @@ impl Verb for Args {
         let project = self.project.as_ref().or(context.project()?.filter(|_| !self.all));
         let (mut listed, mut rows) = (Vec::new(), Vec::new());
         // Pulumi Cloud lists what is shown here, so no state is downloaded.
-        let stacks: Vec<_> = match backend.host() {
+        let mut stacks: Vec<_> = match backend.host() {
             Some(host) => host.stacks()?.into_iter().map(|it| (backend.stack(it.id.clone()), Some(it))).collect(),
             None => backend.stacks()?.into_iter().map(|stack| (stack, None)).collect(),
         };
+        stacks.sort_by_cached_key(|(stack, _)| context.stack_name(stack.id()));
         for (stack, hosted) in stacks {
             if !self.wants(&stack, project)? {
                 continue;
             }
             let (name, current) = (context.stack_name(stack.id()), selected.as_ref() == Some(&stack));
+            let url = backend.host().and_then(|host| host.console_url(stack.id()));
             let (time, resource_count) = match &hosted {
                 Some(hosted) => (hosted.last_update, hosted.resource_count),
                 None => summary(context, stack),
@@ -72,8 +76,9 @@ impl Verb for Args {
                 name,
                 current,
                 last_update: time.map(|time| format!("{time:.3}")),
-                update_in_progress: hosted.map(|hosted| hosted.is_updating),
+                update_in_progress: hosted.filter(|it| it.is_updating || time.is_some()).map(|it| it.is_updating),
                 resource_count,
+                url,
             });
         }
         if backend.layout() == Layout::Project

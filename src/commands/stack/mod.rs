@@ -15,6 +15,7 @@ pub mod rename;
 pub mod select;
 pub mod show;
 pub mod unlock;
+pub mod unselect;
 
 use clap::Subcommand;
 
@@ -38,11 +39,15 @@ impl Args {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show a stack, as `suture stack` alone does
+    #[command(after_long_help = "Examples:\n  suture stack get --output json")]
+    Get(show::Show),
     Export(export::Args),
     Import(import::Args),
     Ls(ls::Args),
     Init(init::Args),
     Select(select::Args),
+    Unselect(unselect::Args),
     Output(output::Args),
     History(history::Args),
     Graph(graph::Args),
@@ -57,11 +62,13 @@ pub enum Command {
 impl Command {
     pub fn verb(self) -> Box<dyn Verb> {
         match self {
+            Self::Get(args) => Box::new(args),
             Self::Export(args) => Box::new(args),
             Self::Import(args) => Box::new(args),
             Self::Ls(args) => Box::new(args),
             Self::Init(args) => Box::new(args),
             Self::Select(args) => Box::new(args),
+            Self::Unselect(args) => Box::new(args),
             Self::Output(args) => Box::new(args),
             Self::History(args) => Box::new(args),
             Self::Graph(args) => Box::new(args),

@@ -1,5 +1,4 @@
 use suture_engine::apply::Target;
-use suture_engine::backend::Stack;
 use suture_engine::names::StackRef;
 
 use super::init;
@@ -34,14 +33,8 @@ impl Verb for Args {
             return write::run(context, &mut init::Args::new(name.clone(), self.secrets_provider));
         }
         Target::Stack(stack.clone()).check_exists()?;
-        select(context, &stack).map(|()| Exit::Done)
+        context.select(&stack)?;
+        context.warn_if_selection_is_overridden();
+        Ok(Exit::Done)
     }
-}
-
-pub fn select(context: &Context, stack: &Stack) -> Result<()> {
-    context.workspace()?.select(&context.backend_url()?, stack.id())?;
-    if context.environment().raw("PULUMI_STACK").is_some() {
-        context.ui.warn("PULUMI_STACK is set, and wins over the selection");
-    }
-    Ok(())
 }

@@ -1,11 +1,12 @@
-//! Bare `suture stack`.
+//! Bare `suture stack`, and `stack get`.
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use suture_engine::checkpoint::Resource;
+use suture_engine::backend::Stack;
+use suture_engine::checkpoint::{Document, Resource};
 use suture_engine::json::Node;
 use suture_engine::urn::Urn;
 
@@ -43,6 +44,8 @@ pub struct ShownStack<'a> {
     project: Option<&'a str>,
     stack: &'a str,
     backend: &'a str,
+    #[serde(flatten)]
+    hosted: Option<Hosted>,
     tags: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     manifest: Option<Manifest>,
@@ -50,12 +53,44 @@ pub struct ShownStack<'a> {
     outputs: Map<String, Value>,
 }
 
+/// What only Pulumi Cloud knows.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Hosted {
+    version: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    active_update: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    current_operation: Option<CurrentOperation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    console_url: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CurrentOperation {
+    kind: String,
+    author: String,
+    started: String,
+}
+
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Manifest {
-    time: String,
-    pulumi_version: String,
-    plugins: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pulumi_version: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    plugins: Vec<Plugin>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Plugin {
+    name: String,
+    kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -69,12 +104,45 @@ struct StackResource<'a> {
     parent: Option<&'a Urn>,
 }
 
-impl From<Node<'_>> for Manifest {
-    fn from(manifest: Node<'_>) -> Self {
-        let text = |name| manifest.string_field(name).unwrap_or_default().into_owned();
-        let plugins =
-            manifest.field("plugins").iter().flat_map(Node::elements).map(|plugin| plugin.to_value()).collect();
-        Self { time: text("time"), pulumi_version: text("version"), plugins }
+impl Manifest {
+    fn of(document: &Document) -> Option<Self> {
+        let manifest = document.deployment_field("manifest")?;
+        let text = |object: Node<'_>, name| object.string_field(name).filter(|it| !it.is_empty()).map(String::from);
+        let plugin = |plugin| Plugin {
+            name: text(plugin, "name").unwrap_or_default(),
+            kind: text(plugin, "type").unwrap_or_default(),
+            version: text(plugin, "version"),
+        };
+        Some(Self {
+            time: document.last_update().map(|time| format!("{time:.3}")),
+            pulumi_version: text(manifest, "version"),
+            plugins: manifest.field("plugins").iter().flat_map(Node::elements).map(plugin).collect(),
+        })
+    }
+}
+
+impl Hosted {
+    fn of(stack: &Stack) -> Result<Option<Self>> {
+        let Some(host) = stack.backend().host() else { return Ok(None) };
+        let activity = host.activity(stack.id())?;
+        Ok(Some(Self {
+            version: activity.version,
+            active_update: Some(activity.latest_update).filter(|id| !id.is_empty()),
+            current_operation: activity.running.map(|update| CurrentOperation {
+                kind: update.kind,
+                author: update.author,
+                started: format!("{:.3}", update.started),
+            }),
+            console_url: host.console_url(stack.id()),
+        }))
+    }
+}
+
+/// For a self-managed backend Pulumi gives the name of this machine, which says nothing of the backend.
+fn backend_name(stack: &Stack) -> &str {
+    match stack.backend().location().as_str() {
+        "https://api.pulumi.com" => "pulumi.com",
+        url => url,
     }
 }
 
@@ -91,7 +159,8 @@ impl Verb for Show {
         let name = target.stack_id().map_or_else(|| target.to_string(), |id| context.stack_name(id));
         if self.show_name {
             target.check_exists()?;
-            return context.ui.print_line(name).map(|()| Exit::Done);
+            let short = target.stack_id().filter(|_| !context.qualifies_stack_names()).map(|id| id.name.to_string());
+            return context.ui.print_line(short.unwrap_or(name)).map(|()| Exit::Done);
         }
         let loaded = context.read(&target)?;
         let document = loaded.document()?;
@@ -100,12 +169,13 @@ impl Verb for Show {
         if context.ui.json {
             let (stack, id) = (target.stack(), target.stack_id());
             context.ui.print_json(&ShownStack {
-                organization: id.filter(|id| id.project.is_some()).map(|id| id.organization()),
+                organization: id.and_then(|id| Some(id.organization.as_ref()?.as_str())),
                 project: id.and_then(|id| Some(id.project.as_ref()?.as_str())),
                 stack: id.map_or(&name, |id| id.name.as_str()),
-                backend: stack.map_or("", |stack| stack.backend().location().as_str()),
+                backend: stack.map_or("", backend_name),
+                hosted: stack.map(Hosted::of).transpose()?.flatten(),
                 tags: stack.map(|stack| stack.tags()).transpose()?.unwrap_or_default(),
-                manifest: document.deployment_field("manifest").map(Manifest::from),
+                manifest: Manifest::of(document),
                 resources: document.resources().map(StackResource::from).collect(),
                 outputs,
             })?;

@@ -21,12 +21,16 @@ pub struct FlagArgs {
 
 impl FlagArgs {
     pub fn set(&self, session: &mut Session<'_>, flag: Flag, on: bool, all: bool) -> Result<()> {
+        let selectors = if all { &[] } else { self.selectors.as_slice() };
+        if selectors.len() < self.selectors.len() {
+            session.report.warn("--all wins over the resources that are named, as it does in Pulumi");
+        }
         let all = all && self.filter.filter().is_empty();
         let entries = if all {
             // A protected old copy would stop the update that deletes it, so those are only ever cleared.
             session.document()?.entries().filter(|(_, resource)| resource.is_live() || !on).map(|(id, _)| id).collect()
         } else {
-            session.select(&self.selectors, &self.filter, Copies::Live)?.entries
+            session.select(selectors, &self.filter, Copies::Live)?.entries
         };
         let document = session.document_mut()?;
         let changed = ops::set_flag(document, &entries, flag, on)?;

@@ -13,7 +13,7 @@ use crate::write::{Edit, Session, WriteFlags};
 )]
 pub struct Args {
     /// Protect every resource
-    #[arg(long, conflicts_with = "selectors", help_heading = None)]
+    #[arg(long, help_heading = None)]
     all: bool,
 
     #[command(flatten)]

@@ -1,5 +1,7 @@
+use std::cell::OnceCell;
+
 use suture_engine::apply::{FileRef, Record, RecordId, Target};
-use suture_engine::backend::Backend;
+use suture_engine::backend::{Backend, Stack};
 use suture_engine::history::{self, HistoryError, Overwritten, Timeline, Undo};
 
 use crate::commands::Verb;
@@ -29,17 +31,21 @@ pub struct Args {
 }
 
 /// Not `Args` itself, since an undo cannot be one step of a plan.
-struct Undoing(Args);
+struct Undoing {
+    args: Args,
+    /// The old name of the selected stack, if the undo takes its renaming back.
+    selection: OnceCell<Stack>,
+}
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        write::run(context, &mut Undoing(*self))
+        write::run(context, &mut Undoing { args: *self, selection: OnceCell::new() })
     }
 }
 
 impl Edit for Undoing {
     fn flags(&self) -> &WriteFlags {
-        &self.0.write
+        &self.args.write
     }
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
@@ -54,7 +60,7 @@ impl Edit for Undoing {
                 _ => error.into(),
             })?;
         let (record, summary) = (undo.record(), history::summary(undo.record()));
-        if let Some(expected) = self.0.expected.as_ref().filter(|expected| **expected != record.id) {
+        if let Some(expected) = self.args.expected.as_ref().filter(|expected| **expected != record.id) {
             let message = format!("the next to undo is not {expected} but {}: {summary}", record.id);
             return Err(Failure::new(message).hint(context.scope(&target).command("state log")));
         }
@@ -68,7 +74,9 @@ impl Edit for Undoing {
             Err(HistoryError::Overwritten(overwritten)) => return Err(refusal(session, overwritten)),
             outcome => outcome?,
         }
-        if !session.transaction.exists(&target)? {
+        if let Some(stack) = selection_before(context, record) {
+            self.selection.get_or_init(|| stack);
+        } else if !session.transaction.exists(&target)? {
             session.report.hint(format!("{target} is no more; `suture stack select` chooses another stack"));
         }
         if leaves_layout_marker(record) {
@@ -80,6 +88,24 @@ impl Edit for Undoing {
         session.report.results.push(format!("Undone: {summary}"));
         Ok(())
     }
+
+    fn after_commit(&self, context: &Context) -> Result<()> {
+        let Some(stack) = self.selection.get() else { return Ok(()) };
+        context
+            .select(stack)
+            .map_err(|failure| failure.aftermath("The rename was undone, but the stack is not selected."))
+    }
+}
+
+fn selection_before(context: &Context, record: &Record) -> Option<Stack> {
+    let selected = context.stored_selection().ok()??;
+    if selected.backend() != context.stack().ok()?.backend() {
+        return None;
+    }
+    let before = &record.stacks[record.stacks[record.stack_index(selected.id())?].moved_from?];
+    // An upgrade changes how a stack is stored, but not which is meant.
+    let is_renamed = before.backend == record.home && before.id.project.is_some() == selected.id().project.is_some();
+    is_renamed.then(|| selected.backend().stack(before.id.clone()))
 }
 
 /// Whether the record is one of the later transactions of an upgrade, of which only the first writes the marker.

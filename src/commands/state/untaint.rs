@@ -11,7 +11,7 @@ use crate::write::{Edit, Session, WriteFlags};
 #[command(after_long_help = "Examples:\n  suture state untaint web\n  suture state untaint --all")]
 pub struct Args {
     /// Untaint every resource
-    #[arg(long, conflicts_with = "selectors", help_heading = None)]
+    #[arg(long, help_heading = None)]
     all: bool,
 
     #[command(flatten)]

@@ -34,7 +34,7 @@ fn a_stacks_rename_is_taken_back_and_then_what_came_before_it() {
     let first = (files(&sandbox), sandbox.read("Pulumi.dev.yaml"));
     sandbox.words("state protect web").ok();
     sandbox.words("stack rename prod --yes").ok().never_says("forgotten");
-    sandbox.words("state undo -s prod --yes").ok().says("suture stack select");
+    sandbox.words("state undo -s prod --yes").ok().never_says("is no more");
     sandbox.words("state undo --yes").ok().says("Undone: protect web");
     assert_eq!((files(&sandbox), sandbox.read("Pulumi.dev.yaml")), first);
     assert!(!sandbox.project().join("Pulumi.prod.yaml").exists());

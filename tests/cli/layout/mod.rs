@@ -1,8 +1,10 @@
 //! Locks, upgrades and renamed stacks.
 
+mod access;
 mod formats;
 mod locks;
 mod rename;
+mod scripts;
 mod upgrade;
 
 use std::collections::BTreeMap;

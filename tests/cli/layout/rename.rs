@@ -210,3 +210,53 @@ fn pulumi_sees_no_changes_under_a_new_name_or_project() {
     sandbox.expect_no_changes("");
     assert_eq!(history(), before);
 }
+
+/// pulumi/docs#16958
+#[test]
+fn config_keys_follow_into_another_project_in_the_same_transaction() {
+    let settings = |project| format!("config:\n  {project}:size: large # kept\n  demo:region: east\n");
+    for name in ["dev", "eu"] {
+        let sandbox = Sandbox::with(&State::new().custom("A"));
+        let (new, file) = (format!("organization/store/{name}"), format!("Pulumi.{name}.yaml"));
+        fs::set_permissions(sandbox.write("Pulumi.dev.yaml", settings("shop")), fs::Permissions::from_mode(0o600))
+            .unwrap();
+        sandbox.pause_at("promote suture/done", rename(&sandbox, &new)).unwrap().kill();
+        sandbox.words("state recover").ok();
+        assert_eq!(sandbox.read(&file), settings("store"));
+        assert_eq!(sandbox.project().join(&file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        sandbox.suture(["state", "undo", "--yes", "-s", &new]).ok();
+        assert_eq!(sandbox.read("Pulumi.dev.yaml"), settings("shop"));
+    }
+}
+
+#[test]
+fn keys_that_a_provider_reads_keep_their_prefix() {
+    let sandbox = Sandbox::with(&State::of("demo/dev").provider("default", "1"));
+    sandbox.write("Pulumi.yaml", "name: demo\n");
+    sandbox.write("Pulumi.dev.yaml", "config:\n  demo:region: east\n");
+    rename(&sandbox, "organization/store/dev").ok().says("which the provider demo reads too");
+    assert_eq!(sandbox.read("Pulumi.dev.yaml"), "config:\n  demo:region: east\n");
+}
+
+#[test]
+fn an_undo_brings_back_the_selection_and_the_links() {
+    let mut sandbox = Sandbox::with(&State::new().custom("A"));
+    sandbox.unset_env("PULUMI_STACK");
+    sandbox.words("stack select dev").ok();
+    let (settings, checkpoint) = (sandbox.project().join("Pulumi.dev.yaml"), sandbox.checkpoint_path("dev"));
+    let links = [(&settings, "../shared.yaml"), (&checkpoint, "../../../kept.json")];
+    for (link, target) in links {
+        fs::rename(link, link.with_file_name(target)).unwrap();
+        std::os::unix::fs::symlink(target, link).unwrap();
+    }
+    let shared = sandbox.read("../shared.yaml");
+
+    rename(&sandbox, "prod").ok();
+    assert_eq!(sandbox.project().join("Pulumi.prod.yaml").read_link().unwrap(), *"../shared.yaml");
+    assert!(!settings.is_symlink());
+    sandbox.words("state undo --yes").ok();
+    assert_eq!(sandbox.words("stack --show-name").ok().stdout, "dev\n");
+    links.iter().for_each(|(link, target)| assert_eq!(link.read_link().unwrap(), **target));
+    assert_eq!(sandbox.read("../shared.yaml"), shared);
+    assert!(!sandbox.project().join("Pulumi.prod.yaml").is_symlink());
+}

@@ -233,3 +233,30 @@ fn pulumi_and_suture_take_turns_on_the_stand_in() {
     sandbox.pulumi(["cancel", "--yes"]).ok();
     hosted.suture(["state", "delete", "db"]).ok();
 }
+
+#[test]
+fn a_bare_selected_name_is_the_users_own_whatever_the_services_default() {
+    let hosted = Hosted::deployed().and("acme/shop/dev", &State::new().custom("theirs"));
+    hosted.cloud.service().default_organization = Some("acme");
+    hosted.suture(["state", "list"]).ok().says("web").never_says("theirs");
+    hosted.suture(["state", "list", "-s", "dev"]).ok().says("theirs");
+}
+
+#[test]
+fn a_hosted_stack_is_shown_and_listed_as_pulumi_does() {
+    let hosted = Hosted::deployed();
+    hosted.cloud.service().create("me/shop/new");
+    let json = |verb| hosted.suture(["stack", verb, "--json"]).env("PULUMI_CONSOLE_DOMAIN", "app.test").ok().json();
+    let (shown, listed) = (json("get"), json("ls"));
+    assert_eq!((&shown["organization"], &shown["version"]), (&json!("me"), &json!(1)));
+    assert_eq!([&shown["consoleUrl"], &listed[0]["url"]], ["http://app.test/me/shop/dev"; 2]);
+    assert_eq!((&listed[0]["updateInProgress"], listed[1].get("updateInProgress")), (&json!(false), None));
+}
+
+#[test]
+fn config_keys_follow_a_hosted_stack_into_another_project() {
+    let hosted = Hosted::deployed();
+    hosted.target.sandbox.write("Pulumi.dev.yaml", "config:\n  shop:size: large\n");
+    hosted.suture(["stack", "rename", "me/store/eu"]).ok().says("name: store");
+    assert_eq!(hosted.target.sandbox.read("Pulumi.eu.yaml"), "config:\n  store:size: large\n");
+}

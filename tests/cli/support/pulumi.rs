@@ -7,7 +7,7 @@ use std::{env, fs};
 use suture_engine::Environment;
 use suture_engine::backend::BackendUrl;
 use suture_engine::names::StackId;
-use suture_engine::workspace::Workspace;
+use suture_engine::workspace::{SelectionReader, Workspace};
 
 use super::{Outcome, Run, Running, Sandbox, files_under, fixture_path};
 
@@ -99,7 +99,7 @@ impl Sandbox {
             && workspace.project().is_some()
             && let Ok(None) = workspace.selected_stack(&backend)
         {
-            workspace.select(&backend, &StackId::legacy("dev".parse().unwrap())).unwrap();
+            workspace.select(&backend, &StackId::legacy("dev".parse().unwrap()), SelectionReader::Old).unwrap();
         }
     }
 }

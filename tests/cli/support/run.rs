@@ -4,11 +4,13 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Once};
 use std::{fmt, fs, thread};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
 use tempfile::NamedTempFile;
 
 use super::{PASSPHRASE, comes_true};
@@ -22,6 +24,7 @@ pub struct Run {
 
 impl Run {
     pub(super) fn new(program: impl AsRef<OsStr>, directory: &Path) -> Self {
+        stop_ignoring_signals();
         let mut command = Command::new(program);
         command.env_clear().current_dir(directory);
         Self { command, stdin: None }
@@ -94,6 +97,16 @@ impl Run {
     pub fn code(self, code: i32) -> Outcome {
         self.run().code(code)
     }
+}
+
+/// Under `nohup` or in a script's background job, the tests' children would ignore the signals that they are sent.
+fn stop_ignoring_signals() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for signal in [SIGHUP, SIGINT, SIGQUIT] {
+            signal_hook::flag::register_conditional_default(signal, Arc::new(true.into())).unwrap();
+        }
+    });
 }
 
 /// A process that is killed, with all that it started, when this is dropped.

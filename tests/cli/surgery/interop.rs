@@ -53,7 +53,7 @@ fn exports_and_selections_pass_in_both_directions() {
         assert_eq!(sandbox.suture(arguments).ok().json(), sandbox.pulumi(arguments).ok().json(), "{arguments:?}");
     }
     sandbox.unset_env("PULUMI_STACK");
-    sandbox.suture(["stack", "select", "other"]).ok();
+    sandbox.suture(["stack", "select", "other"]).with_pulumi().ok();
     assert_eq!(sandbox.pulumi(["stack", "--show-name"]).ok().stdout, "other\n");
     sandbox.pulumi(["stack", "select", "dev"]).ok();
     assert_eq!(sandbox.suture(["stack", "--show-name"]).ok().stdout, "dev\n");

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use tempfile::{NamedTempFile, TempPath};
 
+use super::access::{Access, give_to_owner_of};
 use super::platform;
 use crate::backend::Content;
 
@@ -29,10 +30,35 @@ pub(super) fn followed(path: PathBuf) -> PathBuf {
     if path.is_symlink() { path.canonicalize().unwrap_or(path) } else { path }
 }
 
+/// A backend's prefix may come before the name.
+pub(super) fn is_pulumi_folder(folder: &Path) -> bool {
+    folder.file_name().is_some_and(|name| name.as_encoded_bytes().ends_with(b".pulumi"))
+}
+
+pub(super) fn nearest_existing(folder: &Path) -> &Path {
+    folder.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(folder)
+}
+
+/// Within a backend, a new folder is open to whoever may use the one above it.
 pub(super) fn create_folder(folder: &Path) -> io::Result<()> {
     let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.is_dir()).collect();
-    fs::create_dir_all(folder)?;
-    missing.into_iter().try_for_each(|created| platform::sync_folder(folder_of(created)))
+    for new in missing.into_iter().rev() {
+        let parent = folder_of(new);
+        match fs::create_dir(new) {
+            Err(_) if new.is_dir() => continue,
+            created => created?,
+        }
+        let is_within = parent.ancestors().any(is_pulumi_folder);
+        // Windows cannot open a folder, and has nothing to give it.
+        if cfg!(unix) {
+            match if is_within { Access::for_folder_in(parent)? } else { None } {
+                Some(access) => access.give_to(&File::open(new)?)?,
+                None => give_to_owner_of(parent, &File::open(new)?)?,
+            }
+        }
+        platform::sync_folder(parent)?;
+    }
+    Ok(())
 }
 
 /// Makes a file in `folder` under a name that Pulumi ignores. It is removed unless it is [installed](install).
@@ -48,10 +74,32 @@ pub(super) fn temporary<T>(
     tempfile::Builder::new().prefix(&format!("{start:.48}.suture-")).suffix(".tmp").make_in(folder, make)
 }
 
-/// A synced temporary file, with the mode and owner of `like` if that exists.
-pub(super) fn written(folder: &Path, content: &Content, like: &Path) -> io::Result<NamedTempFile> {
-    let file = temporary(folder, like, |path| File::options().write(true).create_new(true).open(path))?;
-    take_after(file.as_file(), like)?;
+/// An empty temporary file. Without `access` it has what the umask or a default ACL gives it.
+fn empty(folder: &Path, destination: &Path, access: Option<&Access>) -> io::Result<NamedTempFile> {
+    if let Some(access) = access {
+        return temporary(folder, destination, |path| access.create(path));
+    }
+    let file = temporary(folder, destination, |path| File::create_new(path))?;
+    give_to_owner_of(folder, file.as_file())?;
+    Ok(file)
+}
+
+/// The access that `path` has or, if there is no such file, that one made there would get.
+pub(super) fn access_at(path: &Path) -> io::Result<Option<Access>> {
+    match Access::of(path)? {
+        None => Access::of(empty(nearest_existing(folder_of(path)), path, None)?.path()),
+        access => Ok(access),
+    }
+}
+
+/// A synced temporary file.
+pub(super) fn written(
+    folder: &Path,
+    content: &Content,
+    destination: &Path,
+    access: Option<&Access>,
+) -> io::Result<NamedTempFile> {
+    let file = empty(folder, destination, access)?;
     write_pieces(file.as_file(), content)?;
     file.as_file().sync_all()?;
     Ok(file)
@@ -89,14 +137,11 @@ fn write_all(mut file: &File, mut rest: &mut [IoSlice<'_>]) -> io::Result<()> {
     Ok(())
 }
 
-pub(super) fn take_after(file: &File, like: &Path) -> io::Result<()> {
-    let Some(old) = if_present(fs::metadata(like))? else { return Ok(()) };
-    platform::copy_owner(&old, file);
-    // File systems without modes refuse, and then there is nothing to keep.
-    match file.set_permissions(old.permissions()) {
-        Err(_) if file.metadata()?.permissions() == old.permissions() => Ok(()),
-        result => result,
-    }
+/// For where no hard link can be made.
+pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+    let mut copy = Access::of(from)?.ok_or(io::ErrorKind::NotFound)?.create(to)?;
+    let copied = File::open(from).and_then(|mut original| io::copy(&mut original, &mut copy));
+    copied.and_then(|_| copy.sync_all()).inspect_err(|_| drop(fs::remove_file(to)))
 }
 
 /// Pulumi reads the newest of a checkpoint's variants, so the new file must be newer than the old, whatever the clock says.
@@ -134,7 +179,7 @@ mod tests {
     fn a_temporary_file_is_named_after_its_destination_even_if_that_name_is_long() {
         let folder = tempfile::tempdir().unwrap();
         let name = |destination: &str| {
-            let file = written(folder.path(), &[], &folder.path().join(destination)).unwrap();
+            let file = written(folder.path(), &[], &folder.path().join(destination), None).unwrap();
             file.path().file_name().unwrap().to_str().unwrap().to_owned()
         };
         let id = "20200101T000000000000Z-abcdef-123456";

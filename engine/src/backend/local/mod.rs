@@ -1,6 +1,8 @@
 //! Storage in a folder.
 
+mod access;
 mod files;
+pub(crate) mod paths;
 mod platform;
 #[cfg(feature = "cloud")]
 mod private;
@@ -10,6 +12,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use access::Access;
 use files::{folder_of, followed, if_present};
 use fs2::FileExt;
 use jiff::Timestamp;
@@ -20,7 +23,7 @@ use super::{
 };
 use crate::Environment;
 
-/// A folder on a file system. A replaced file keeps its mode and owner, and a link to it stays a link.
+/// A folder on a file system. A replaced file keeps its [`Access`], and a link to it stays a link.
 #[derive(Clone, Debug)]
 pub struct LocalStorage {
     folder: PathBuf,
@@ -44,7 +47,7 @@ impl LocalStorage {
         Ok((Self { location: Location::new(folder.to_string_lossy()), folder }, key.map_err(failed("use", file))?))
     }
 
-    /// As [`Storage::put`], with the mode and owner of the file `like`.
+    /// As [`Storage::put`], with the access of the file `like`, if that exists.
     pub(crate) fn put_like(
         &self,
         key: &Key,
@@ -53,7 +56,20 @@ impl LocalStorage {
         like: &Path,
     ) -> Result<(), StorageError> {
         let path = followed(self.path(key));
-        let file = files::written(folder_of(&path), content, like).map_err(failed("write", &path))?;
+        let access = access_for(key, &path, like).map_err(failed("write", &path))?;
+        self.put_with(key, content, when, access)
+    }
+
+    fn put_with(
+        &self,
+        key: &Key,
+        content: &Content,
+        when: &Precondition,
+        access: Option<Access>,
+    ) -> Result<(), StorageError> {
+        let path = followed(self.path(key));
+        let file =
+            files::written(folder_of(&path), content, &path, access.as_ref()).map_err(refused("write", &path))?;
         self.check(key, when)?;
         files::install(file.into_temp_path(), &path).map_err(failed("write", &path))
     }
@@ -72,6 +88,27 @@ impl LocalStorage {
             }
         };
         if holds { Ok(()) } else { Err(StorageError::Changed { object: self.path(key).display().to_string() }) }
+    }
+}
+
+/// One lock or record that others cannot read keeps them all out, so those are as open as their folder.
+fn access_for(key: &Key, path: &Path, like: &Path) -> io::Result<Option<Access>> {
+    let is_shared = ["locks/", "suture/"].iter().any(|folder| key.as_str().starts_with(folder));
+    match Access::of(like)? {
+        None if is_shared => {
+            files::create_folder(folder_of(path))?;
+            Access::for_file_in(folder_of(path))
+        }
+        access => Ok(access),
+    }
+}
+
+/// As [`failed`], where nothing has changed.
+fn refused(action: &'static str, path: &Path) -> impl Fn(io::Error) -> StorageError + use<> {
+    let failed = failed(action, path);
+    move |error| match failed(error) {
+        StorageError::Failed { action, object, cause, hint } => StorageError::Refused { action, object, cause, hint },
+        other => other,
     }
 }
 
@@ -122,10 +159,7 @@ impl Storage for LocalStorage {
     fn copy(&self, from: &Key, to: &Key) -> Result<(), StorageError> {
         let (from, to) = (followed(self.path(from)), self.path(to));
         let link_or_copy = |path: &Path| match fs::hard_link(&from, path) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
-                let copied = fs::copy(&from, path).and_then(|_| File::open(path)?.sync_all());
-                copied.inspect_err(|_| drop(fs::remove_file(path)))
-            }
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => files::duplicate(&from, path),
             linked => linked,
         };
         let copy = files::temporary(folder_of(&to), &to, link_or_copy);
@@ -164,13 +198,14 @@ impl Storage for LocalStorage {
             let file = File::options().read(true).write(cfg!(windows)).open(&from)?;
             files::create_folder(folder_of(&to))?;
             files::freshen(&file, &to)?;
-            files::take_after(&file, &to)
+            Access::of(&to)?.map_or(Ok(()), |access| access.give_to(&file))
         };
         // Another disk or another user's staged file rules out the rename.
         if prepare().is_ok() {
             self.check(key, when)?;
             match files::rename(&from, &to) {
                 Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {}
+                Err(error) if from.exists() => return Err(refused("write", &to)(error)),
                 renamed => return renamed.map_err(failed("write", &to)),
             }
         }
@@ -178,10 +213,14 @@ impl Storage for LocalStorage {
         self.delete(staged)
     }
 
-    fn copy_access(&self, from: &Key, to: &Key) -> Result<(), StorageError> {
-        let path = self.path(to);
-        let file = File::options().read(true).write(cfg!(windows)).open(&path);
-        file.and_then(|file| files::take_after(&file, &self.path(from))).map_err(failed("write", &path))
+    fn path_of(&self, key: &Key) -> Option<PathBuf> {
+        Some(self.path(key))
+    }
+
+    fn put_copy(&self, key: &Key, content: &Content, original: Option<&Path>) -> Result<(), StorageError> {
+        let Some(original) = original else { return self.put(key, content, &Precondition::Always) };
+        let access = files::access_at(original).map_err(refused("write", original))?;
+        self.put_with(key, content, &Precondition::Always, access)
     }
 
     fn proves_death(&self) -> bool {
@@ -192,8 +231,9 @@ impl Storage for LocalStorage {
         let path = self.path(key);
         let hold = || {
             // Any file in a lock folder is a lock, so this one is made outside and arrives complete and held.
+            let (outside, access) = (folder_of(folder_of(&path)), access_for(key, &path, &path)?);
             files::create_folder(folder_of(&path))?;
-            let (file, temporary) = files::written(folder_of(folder_of(&path)), content, &path)?.into_parts();
+            let (file, temporary) = files::written(outside, content, &path, access.as_ref())?.into_parts();
             if platform::HAS_ADVISORY_LOCKS {
                 // Where this fails it fails for `seize` too, so the holder is never taken for dead.
                 let _ = FileExt::try_lock_exclusive(&file);

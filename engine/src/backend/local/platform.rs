@@ -43,7 +43,7 @@ mod hints {
 mod imp {
     use std::fs::{File, Metadata};
     use std::io;
-    use std::os::unix::fs::{MetadataExt, fchown};
+    use std::os::unix::fs::MetadataExt;
     use std::path::Path;
 
     /// Whether an OS lock on a file leaves others free to read, rename and delete it.
@@ -67,15 +67,14 @@ mod imp {
         }
     }
 
-    /// Only root may give a file away, so this keeps as much as it is allowed to.
-    pub fn copy_owner(from: &Metadata, to: &File) {
-        let _ = fchown(to, Some(from.uid()), Some(from.gid())).or_else(|_| fchown(to, None, Some(from.gid())));
+    pub fn link(target: &Path, path: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, path)
     }
 }
 
 #[cfg(not(unix))]
 mod imp {
-    use std::fs::{File, Metadata};
+    use std::fs::Metadata;
     use std::io;
     use std::path::Path;
 
@@ -94,5 +93,7 @@ mod imp {
         Ok(())
     }
 
-    pub fn copy_owner(_: &Metadata, _: &File) {}
+    pub fn link(_: &Path, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }

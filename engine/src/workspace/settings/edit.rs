@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::outline::{Member, Outline, ROOT};
+use crate::workspace::outline::{Member, Outline, ROOT};
 
 /// Text to put in place of a range.
 pub(super) struct Splice(Range<usize>, String);

@@ -1,7 +1,7 @@
 //! A stack's settings file, `Pulumi.<stack>.yaml`.
 
 mod edit;
-mod outline;
+mod namespace;
 
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
@@ -11,7 +11,7 @@ use bytes::Bytes;
 use serde_json::{Map, Value};
 
 use self::edit::{Editor, Splice};
-use self::outline::{Content, Member, Outline, ROOT};
+use super::outline::{Content, Member, Outline, ROOT};
 use crate::Diagnostic;
 use crate::secrets::SecretsProvider;
 use crate::text::{self, Encoding, EncodingError};
@@ -35,6 +35,10 @@ pub enum SettingsError {
     NotRekeyed,
     #[error("the settings cannot be given a new key without changing something else in them")]
     Unusual,
+    #[error("the settings have both {old} and {new}")]
+    KeyTaken { old: String, new: String },
+    #[error("the config keys cannot be renamed without changing something else in the settings")]
+    UnusualKeys,
 }
 
 impl Diagnostic for SettingsError {
@@ -43,6 +47,10 @@ impl Diagnostic for SettingsError {
             Self::Encoding(error) => error.hints(),
             Self::Unusual => {
                 vec![format!("write each secure value, `{SALT}`, `{PROVIDER}` and `{ENCRYPTED_KEY}` on one plain line")]
+            }
+            Self::KeyTaken { .. } => vec!["remove the one that the program should not read".to_owned()],
+            Self::UnusualKeys => {
+                vec!["give the project's keys their new prefix by hand, and run this again".to_owned()]
             }
             _ => Vec::new(),
         }
@@ -70,7 +78,7 @@ impl StackSettings {
             let members: Map<_, _> = settings.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
             return format!("{:#}\n", Value::Object(members)).into_bytes();
         }
-        let empty = Editor { text: "", outline: &Outline { nodes: Vec::new() } };
+        let empty = Editor { text: "", outline: &Outline::default() };
         edit::apply("", settings.into_iter().map(|(key, value)| empty.insert(key, value, None)).collect()).into_bytes()
     }
 
@@ -105,7 +113,7 @@ impl StackSettings {
         for place in self.secure_places() {
             let new = self.outline.text(place).and_then(|old| ciphertexts.get(old)).ok_or(SettingsError::NotRekeyed)?;
             splices.push(self.editor().replace(place, new));
-            expected.outline.nodes[place].content = Content::Text(new.clone());
+            expected.outline.nodes[place].content = Content::Text(new.as_str().into());
         }
         let settings = key_settings(provider);
         let result = self.edited(splices)?.with_key_settings(&settings)?;
@@ -114,8 +122,12 @@ impl StackSettings {
         let is_right = settings.iter().all(|&(key, value)| result.get(key) == Some(value))
             && result.all_but_the_key() == expected.all_but_the_key()
             && (is_json(&result.text) || !is_json(&self.text));
+        if is_right { Ok(result.to_bytes()) } else { Err(SettingsError::Unusual) }
+    }
+
+    fn to_bytes(&self) -> Vec<u8> {
         let mark = if self.encoding == Encoding::Utf8WithBom { "\u{FEFF}" } else { "" };
-        is_right.then(|| [mark, &result.text].concat().into_bytes()).ok_or(SettingsError::Unusual)
+        [mark, &self.text].concat().into_bytes()
     }
 
     fn with_key_settings(mut self, settings: &[(&str, &str)]) -> Result<Self, SettingsError> {

@@ -98,3 +98,22 @@ fn a_new_file_has_the_format_of_its_name() {
         assert_eq!(StackSettings::parse(&bytes).unwrap().secrets_provider(), Some(cloud()));
     }
 }
+
+#[test]
+fn only_the_projects_own_config_keys_get_its_new_name() {
+    let renamed = |text: &str| {
+        let settings = StackSettings::parse(text.as_bytes()).unwrap();
+        let bytes = settings.for_project(&"shop".parse().unwrap(), &"store".parse().unwrap())?;
+        Ok(bytes.map(|bytes| String::from_utf8(bytes).unwrap()))
+    };
+    for text in [
+        "config:\r\n  @:size: shop:size # shop:size\r\n  '@:key': {secure: v1:abc}\r\n  shopping:a: {shop:b: 1}\r\n",
+        "\u{FEFF}base: &base\n  @:config:old: 1\nconfig:\n  <<: *base\n  shop: 2\n  \"@:my key\": 3\n",
+        r#"{"config": {"@:size": "large", "aws:region": "shop:"}}"#,
+    ] {
+        assert_eq!(renamed(&text.replace('@', "shop")), Ok(Some(text.replace('@', "store"))));
+    }
+    assert_eq!(renamed("config:\n  store:size: 1\n"), Ok(None));
+    assert!(matches!(renamed("config:\n  shop:a: 1\n  store:a: 2\n"), Err(SettingsError::KeyTaken { .. })));
+    assert_eq!(renamed("config:\n  &key shop:a: 1\n  b: *key\n"), Err(SettingsError::UnusualKeys));
+}

@@ -3,10 +3,12 @@
 use suture_engine::apply::Target;
 use suture_engine::backend::Host;
 
-use super::{Args, check_free, move_settings, settings_paths};
+use super::settings::{self, Carried};
+use super::{Args, check_free};
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
+use crate::files::{self, Readers};
 use crate::write::{self, Edit, NOTHING_WRITTEN, Report, Session};
 
 /// `stack rename` on a backend of either kind.
@@ -35,22 +37,32 @@ fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
     let mut approve = || {
         let mut session = Session::new(context, &mut transaction, &mut report);
         check_free(&session, &to)?;
-        move_settings(&mut session, &from, &to)?;
+        let carried = settings::carry(&mut session, &from, &to)?;
         context.ui.status(format_args!("Pulumi Cloud will rename {from} to {to}. `state undo` cannot take that back."));
         report.warnings.iter().for_each(|warning| context.ui.warn(warning));
-        if args.write.dry_run { Ok(()) } else { write::consent(context, &args.write, true) }
+        if !args.write.dry_run {
+            write::consent(context, &args.write, true)?;
+        }
+        Ok(carried)
     };
-    approve().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
+    let carried = approve().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
 
     if !args.write.dry_run {
-        let settings = settings_paths(context, &from, &to)?.filter(|(old, new)| old != new && old.exists());
         host.rename(from.id(), to.id())?;
-        if let Some((old, new)) = settings {
-            let failure = |error| Failure::io(format_args!("rename {} to {}", old.display(), new.display()), error);
-            std::fs::rename(&old, &new).map_err(|error| failure(error).aftermath("The stack was renamed."))?;
+        if let Some(carried) = carried {
+            move_file(carried).map_err(|failure| failure.aftermath("The stack was renamed."))?;
         }
         args.after_commit(context)?;
     }
     report.results.push(format!("Renamed {old} to {new}"));
-    report.print_unjournaled(context.ui, args.write.dry_run).map(|()| Exit::Done)
+    let hints = std::mem::take(&mut report.hints);
+    report.print_unjournaled(context.ui, args.write.dry_run)?;
+    hints.iter().for_each(|hint| context.ui.hint(hint));
+    Ok(Exit::Done)
+}
+
+fn move_file(Carried { old, new, content }: Carried) -> Result<()> {
+    let failure = |error| Failure::io(format_args!("rename {} to {}", old.display(), new.display()), error);
+    std::fs::rename(&old, &new).map_err(failure)?;
+    content.map_or(Ok(()), |content| files::write(&new, Readers::Usual, |out| out.write_all(&content)))
 }

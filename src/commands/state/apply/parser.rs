@@ -1,8 +1,9 @@
 //! From the words of a plan's line to a command, by the definitions of the command line itself.
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, Command, FromArgMatches, Subcommand};
 
+use crate::arguments::{Line, Variables, with_hyphen_values};
 use crate::cli::{Global, Place};
 use crate::commands::state;
 use crate::failure::{Failure, Result};
@@ -16,12 +17,17 @@ pub struct Parser {
     state: Command,
     /// Without the global flags, whose defaults are half of what a line costs.
     bare: Command,
+    /// A line gets the flags that it would get in a shell, except those that the plan as a whole has taken.
+    variables: Variables,
 }
 
 impl Parser {
     /// Each line has the `--yes` and `--open-secrets` of the `plan`.
     pub fn new(plan: &WriteFlags) -> Self {
         let state = state::Command::augment_subcommands(Command::new("suture state").no_binary_name(true));
+        let state = with_hyphen_values(state);
+        let of_plan = Global::augment_args(WriteFlags::augment_args(Command::new("apply")));
+        let variables = Variables::inherited().except(&of_plan);
         let inherited = [("yes", plan.yes), ("open_secrets", plan.open_secrets)];
         let state = inherited
             .iter()
@@ -32,7 +38,7 @@ impl Parser {
             true => Global::augment_args(verb),
             false => Global::augment_args(verb).mut_args(|argument| argument.global(false)),
         };
-        Self { bare: state.clone(), state: state.mut_subcommands(with_globals) }
+        Self { bare: state.clone(), state: state.mut_subcommands(with_globals), variables }
     }
 
     /// The command and the place that it names for itself, unless the line only sets a shell's options.
@@ -41,9 +47,10 @@ impl Parser {
             return Ok(None);
         }
         let words = self.verb_first(words)?;
-        let is_bare = words.iter().all(|word| !word.starts_with('-') || *word == "--yes");
+        let line = Line::read(&self.state, words.iter().map(Into::into), &self.variables);
+        let is_bare = line.words().iter().all(|word| !word.as_encoded_bytes().starts_with(b"-") || word == "--yes");
         let definitions = if is_bare { &mut self.bare } else { &mut self.state };
-        let mut matches = definitions.try_get_matches_from_mut(&words).map_err(usage)?;
+        let mut matches = line.matches(definitions).map_err(usage)?;
         let not_a_step = || {
             Failure::usage(format!("`{}` cannot be part of a plan", words[0]))
                 .hint("a plan holds commands that edit resources, such as rename, delete, set and move")
@@ -87,7 +94,10 @@ impl Parser {
             let verb = (1..words.len()).find(is_verb).unwrap_or(0);
             words[..=verb].rotate_right(1);
         }
-        if words.is_empty() { Err(Failure::usage("the line names no command")) } else { Ok(words) }
+        match words.first() {
+            Some(verb) if !verb.starts_with('-') => Ok(words),
+            _ => Err(Failure::usage("the line names no command")),
+        }
     }
 }
 
@@ -110,6 +120,12 @@ fn is_shell_option(words: &[String]) -> bool {
 fn usage(error: clap::Error) -> Failure {
     if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand) {
         return Failure::usage("the line asks for help rather than for a change");
+    }
+    // A line that is nothing like a command may be the rest of a secret that has a line break.
+    let is_stray =
+        error.kind() == ErrorKind::InvalidSubcommand && error.get(ContextKind::SuggestedSubcommand).is_none();
+    if is_stray {
+        return Failure::usage("the line does not start with a command").hint("`suture state --help` lists them");
     }
     let text = error.to_string();
     let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ").trim_end();

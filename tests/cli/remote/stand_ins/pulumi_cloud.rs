@@ -25,6 +25,8 @@ pub struct Service {
     pub stacks: BTreeMap<String, Stack>,
     /// As a self-hosted service from before batches and capabilities.
     pub is_old: bool,
+    /// The organization that an administrator chose for the user.
+    pub default_organization: Option<&'static str>,
     pub warning: Option<&'static str>,
     /// Every call so far, as `METHOD PATH`.
     pub calls: Vec<String>,
@@ -100,6 +102,9 @@ impl Service {
         }
         match (request.method.as_str(), &*request.path.split('/').skip(2).collect::<Vec<_>>()) {
             ("GET", ["user"]) => ok(json!({ "githubLogin": "me", "organizations": [{ "githubLogin": "acme" }] })),
+            ("GET", ["user", "organizations", "default"]) if self.default_organization.is_some() => {
+                ok(json!({ "gitHubLogin": self.default_organization }))
+            }
             ("GET", ["capabilities"]) if !self.is_old => {
                 ok(json!({ "capabilities": [{ "capability": "batch-encrypt" }] }))
             }

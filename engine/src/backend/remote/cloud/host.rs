@@ -1,9 +1,10 @@
 //! What Pulumi Cloud does that has no likeness among files.
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Cloud, api, failed, mirror};
-use crate::backend::{Host, HostedStack, Mirror, StorageError};
+use crate::backend::{Activity, Host, HostedStack, Mirror, RunningUpdate, StorageError};
 use crate::checkpoint::Limits;
 use crate::names::{OrganizationName, StackId};
 use crate::net::Failure;
@@ -12,8 +13,8 @@ use crate::secrets::SecretsProvider;
 use crate::workspace::Account;
 
 impl Cloud {
-    /// The user's own choice, else the one made for them in the service, else their own name.
-    fn find_organization(&self) -> Result<OrganizationName, Failure> {
+    /// The user's own choice, else the first name that the service gives at one of `paths`.
+    fn find_organization(&self, paths: &[&str]) -> Result<OrganizationName, Failure> {
         let client = &self.client;
         let login = |path| -> Result<Option<String>, Failure> {
             let answer: Value = client.find(path)?.unwrap_or_default();
@@ -22,7 +23,7 @@ impl Cloud {
         };
         let mut name =
             Account::default_organization(&client.url, &client.http.environment).map_err(Failure::invalid)?;
-        for path in ["/api/user/organizations/default", "/api/user"] {
+        for path in paths {
             name = name.map_or_else(|| login(path), |name| Ok(Some(name)))?;
         }
         name.unwrap_or_default().parse().map_err(Failure::invalid)
@@ -35,9 +36,35 @@ impl Host for Cloud {
             return Ok(name.clone());
         }
         let name = self
-            .find_organization()
+            .find_organization(&["/api/user/organizations/default", "/api/user"])
             .map_err(failed("find your organization in", format!("{NAME} at {}", self.location)))?;
         Ok(self.organization.get_or_init(|| name).clone())
+    }
+
+    fn organization_of_selection(&self) -> Result<OrganizationName, StorageError> {
+        self.find_organization(&["/api/user"])
+            .map_err(failed("find your name in", format!("{NAME} at {}", self.location)))
+    }
+
+    fn console_url(&self, stack: &StackId) -> Option<String> {
+        let (scheme, address) = self.client.url.split_once("://")?;
+        let api = address.split('/').next()?;
+        let host = match self.client.http.environment.get("PULUMI_CONSOLE_DOMAIN") {
+            Some(domain) => domain.to_owned(),
+            None if api == "localhost:8080" => "localhost:3000".to_owned(),
+            None => format!("app.{}", api.strip_prefix("api.")?),
+        };
+        Some(format!("{scheme}://{host}/{stack}"))
+    }
+
+    fn activity(&self, stack: &StackId) -> Result<Activity, StorageError> {
+        let status = self.api(stack).status().map_err(failed("read", self.shown(stack)))?.unwrap_or_default();
+        let running = status.current_operation.map(|operation| RunningUpdate {
+            kind: operation.kind,
+            author: operation.author,
+            started: Timestamp::from_second(operation.started).unwrap_or_default(),
+        });
+        Ok(Activity { version: status.version, latest_update: status.active_update, running })
     }
 
     fn stacks(&self) -> Result<Vec<HostedStack>, StorageError> {

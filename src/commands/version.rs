@@ -1,0 +1,15 @@
+use crate::commands::Verb;
+use crate::context::Context;
+use crate::failure::{Exit, Result};
+
+/// Print suture's version
+#[derive(clap::Args)]
+#[command(after_long_help = "Examples:\n  suture version")]
+pub struct Args {}
+
+impl Verb for Args {
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        context.ui.print_line(concat!("v", env!("CARGO_PKG_VERSION")))?;
+        Ok(Exit::Done)
+    }
+}
