@@ -113,7 +113,7 @@ fn of(shape: Shape) -> Value {
         Shape::TextListMap => map(list(kind("string"))),
         Shape::Properties => kind("object"),
         Shape::Timeouts => map(kind("number")),
-        Shape::ObjectList => list(kind("object")),
+        Shape::ObjectList | Shape::StackFrames => list(kind("object")),
         Shape::Paths => list(kind("array")),
         Shape::Any => json!({}),
     }

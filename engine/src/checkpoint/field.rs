@@ -1,6 +1,6 @@
 //! The fields of a resource record.
 
-use crate::json::{Kind, Node, field_matches};
+use crate::json::{Kind, Member, Node, field_matches};
 
 /// The JSON that Pulumi accepts in a field. It accepts `null` in all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +14,7 @@ pub enum Shape {
     Properties,
     Timeouts,
     ObjectList,
+    StackFrames,
     Paths,
     Any,
 }
@@ -34,6 +35,13 @@ impl Shape {
             Self::Properties => is(value, Kind::Object),
             Self::Timeouts => is(value, Kind::Object) && values.all(|seconds| is(seconds, Kind::Number)),
             Self::ObjectList => list_of(value, Kind::Object),
+            Self::StackFrames => {
+                let is_sound = |member: Member<'_>| {
+                    is(member.value, Kind::String) || !field_matches(&member.name(), "sourcePosition")
+                };
+                is(value, Kind::Array)
+                    && value.elements().all(|frame| is(frame, Kind::Object) && frame.members().all(is_sound))
+            }
             Self::Paths => list_of(value, Kind::Array),
             Self::Any => true,
         }
@@ -49,6 +57,7 @@ impl Shape {
             Self::Properties => "an object",
             Self::Timeouts => "an object whose values are numbers of seconds",
             Self::ObjectList => "a list of objects",
+            Self::StackFrames => "a list of objects whose `sourcePosition` is a string",
             Self::Paths => "a list of lists",
             Self::Any => "any value",
         }
@@ -62,6 +71,7 @@ fn is_rfc_3339(text: &str) -> bool {
     let fraction = rest.strip_prefix('.').filter(|fraction| fraction.starts_with(is_digit));
     let offset = fraction.map_or(rest, |fraction| fraction.trim_start_matches(is_digit));
     matches!(offset.as_bytes(), b"Z" | [b'+' | b'-', b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9'])
+        && offset.get(1..3).is_none_or(|hours| hours < "24")
         && matches!(civil.as_bytes()[10..], [b'T', _, _, b':', _, _, b':', b'0'..=b'5', _])
         && civil.parse::<jiff::civil::DateTime>().is_ok()
 }
@@ -124,7 +134,7 @@ fields! {
     Created "created" Time 3,
     Modified "modified" Time 3,
     SourcePosition "sourcePosition" Text 3,
-    StackTrace "stackTrace" ObjectList 3,
+    StackTrace "stackTrace" StackFrames 3,
     IgnoreChanges "ignoreChanges" TextList 3,
     HideDiff "hideDiff" Paths 3,
     ReplaceOnChanges "replaceOnChanges" TextList 3,
@@ -179,6 +189,7 @@ mod tests {
             "2026-02-30T03:04:05Z",
             "2026-01-02T03:04:05.Z",
             "2026-01-02T03:04:60Z",
+            "2026-01-02T03:04:05+25:00",
         ] {
             assert!(!is_rfc_3339(time), "{time}");
         }

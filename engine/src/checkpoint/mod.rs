@@ -30,4 +30,5 @@ pub use load::{Limits, LoadError};
 pub use pending::{OperationKind, PendingOperation};
 pub use reference::{Reference, Rewrite, Site, UrnMap};
 pub use resource::Resource;
+pub(crate) use signed::decode_base64;
 pub use signed::{Secret, Signed, UNKNOWN_VALUE};

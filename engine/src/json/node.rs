@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jsonptr::{Pointer, PointerBuf};
 use serde_json::Value;
 
-use super::scan::{DEEPEST, Scanner};
+use super::scan::{DEEPEST, Scanner, is_huge};
 use super::{Span, SyntaxError, unescape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,6 +184,45 @@ impl<'a> Node<'a> {
         pointer
     }
 
+    /// [`Self::pointer_to`] for each of many offsets, which must ascend, without starting over for each.
+    pub(crate) fn pointers_to(&self, offsets: &[usize]) -> Vec<PointerBuf> {
+        let mut pointers = vec![PointerBuf::new(); offsets.len()];
+        let mut unvisited = vec![(*self, 0..offsets.len())];
+        while let Some((node, covered)) = unvisited.pop() {
+            let mut next = covered.start;
+            for (index, (key, value)) in node.children().enumerate() {
+                let rest = &offsets[next..covered.end];
+                let start = next + rest.partition_point(|offset| *offset < key.unwrap_or(value).start);
+                next += rest.partition_point(|offset| *offset < value.end);
+                for pointer in &mut pointers[start..next] {
+                    match key.and_then(|key| key.as_str()) {
+                        Some(name) => pointer.push_back(name.as_ref()),
+                        None => pointer.push_back(index),
+                    }
+                }
+                if start < next {
+                    unvisited.push((value, start..next));
+                }
+                if next == covered.end {
+                    break;
+                }
+            }
+        }
+        pointers
+    }
+
+    /// The numbers in this value, at any depth, that are too large for a float.
+    pub(crate) fn huge_numbers(&self) -> Vec<Self> {
+        let (mut found, mut unvisited) = (Vec::new(), vec![*self]);
+        while let Some(node) = unvisited.pop() {
+            if node.kind() == Kind::Number && is_huge(node.raw()) {
+                found.push(node);
+            }
+            unvisited.extend(node.children().map(|(_, value)| value));
+        }
+        found
+    }
+
     /// The child whose key or value covers the byte at `offset`, with its index.
     pub(crate) fn child_at(&self, offset: usize) -> Option<(usize, (Option<Self>, Self))> {
         let reaching = self.children().enumerate().find(|(_, (_, value))| offset < value.end);
@@ -232,6 +271,8 @@ mod tests {
         assert_eq!(pointer.as_str(), "/a~1b/1/c");
         assert_eq!(node.locate(&pointer).unwrap().raw(), "\"here\"");
         assert_eq!(node.pointer_to(text.find("{\"c").unwrap()).as_str(), "/a~1b/1");
+        let offsets: Vec<usize> = (0..text.len()).collect();
+        assert_eq!(node.pointers_to(&offsets), Vec::from_iter(offsets.iter().map(|at| node.pointer_to(*at))));
         assert_eq!(node.to_value(), serde_json::from_str::<Value>(text).unwrap());
     }
 }

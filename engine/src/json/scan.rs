@@ -65,13 +65,15 @@ impl Quoted {
 pub(crate) struct Scanner<'a> {
     text: &'a str,
     pub at: usize,
+    /// Whether a number so far was too large for Go, which reads each as a 64-bit float.
+    pub saw_huge_number: bool,
     max_depth: usize,
     reason: Reason,
 }
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str, at: usize, max_depth: usize) -> Self {
-        Self { text, at, max_depth, reason: Reason::CutShort }
+        Self { text, at, saw_huge_number: false, max_depth, reason: Reason::CutShort }
     }
 
     pub fn text(&self) -> &'a str {
@@ -324,6 +326,7 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     fn number(&mut self) -> Result<(), Stop> {
+        let start = self.at;
         self.take_one_of(b"-");
         if !self.take_one_of(b"0") {
             self.digits()?;
@@ -331,9 +334,14 @@ impl<'a> Scanner<'a> {
         if self.take_one_of(b".") {
             self.digits()?;
         }
-        if self.take_one_of(b"eE") {
+        let has_exponent = self.take_one_of(b"eE");
+        if has_exponent {
             self.take_one_of(b"+-");
             self.digits()?;
+        }
+        if has_exponent || self.at - start > f64::MAX_10_EXP as usize {
+            std::hint::cold_path();
+            self.saw_huge_number |= is_huge(&self.text[start..self.at]);
         }
         Ok(())
     }
@@ -357,6 +365,10 @@ impl<'a> Scanner<'a> {
     pub fn end(&mut self) -> Result<(), Stop> {
         if self.peek().is_none() { Ok(()) } else { Err(self.expected("the end of the text")) }
     }
+}
+
+pub(super) fn is_huge(number: &str) -> bool {
+    number.parse().is_ok_and(f64::is_infinite)
 }
 
 /// A bit for each quote, backslash and control character.

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 use std::hash::Hash;
 
 use foldhash::HashMap;
-use jsonptr::PointerBuf;
 
 use super::{Anchor, Code, Finding, Scope, Severity};
 use crate::checkpoint::{Document, EntryId, Field, Resource};
@@ -47,14 +46,12 @@ pub(super) struct Check<'a> {
     pub scope: &'a Scope,
     pub extent: Extent,
     copies: OnceCell<Copies<'a>>,
-    resources_pointer: PointerBuf,
     findings: Vec<Finding>,
 }
 
 impl<'a> Check<'a> {
     pub fn new(document: &'a Document, scope: &'a Scope, extent: Extent) -> Self {
-        let resources_pointer = document.resources_pointer();
-        Self { document, scope, extent, copies: OnceCell::new(), resources_pointer, findings: Vec::new() }
+        Self { document, scope, extent, copies: OnceCell::new(), findings: Vec::new() }
     }
 
     pub fn copies(&self, urn: &Urn) -> impl Iterator<Item = EntryId> + use<'_, 'a> {
@@ -122,28 +119,18 @@ impl<'a> Check<'a> {
             return;
         };
         let document = self.document;
-        let (resource, mut pointer) = match anchor {
-            Anchor::Frame => (None, document.frame().pointer_to(offset)),
-            Anchor::Entry(id) => {
-                let pointer = self.resources_pointer.with_trailing_token(document.position(id).unwrap_or_default());
-                (Some(&document[id]), pointer)
-            }
-            Anchor::Pending(index) => {
-                let record = document.pending_nodes().nth(index).and_then(|operation| operation.field("resource"));
-                let pointer = document.frame().pointer_to(record.map_or(0, |record| record.span().start));
-                (document.pending()[index].resource.as_ref(), pointer)
-            }
+        let resource = match anchor {
+            Anchor::Frame => None,
+            Anchor::Entry(id) => Some(&document[id]),
+            Anchor::Pending(index) => document.pending()[index].resource.as_ref(),
         };
-        if let Some(resource) = resource {
-            pointer.append(resource.node().pointer_to(offset));
-        }
         let urn = resource.map(|resource| resource.urn().clone()).filter(|urn| !urn.is_empty());
         let affected = affected(places);
         self.findings.push(Finding {
             code,
             severity,
             urn,
-            pointer: pointer.to_string(),
+            pointer: String::new(),
             message,
             fix,
             anchor,
@@ -166,6 +153,7 @@ impl<'a> Check<'a> {
             };
             (finding.severity, part, finding.offset)
         });
+        super::pointers::fill_in(self.document, &mut self.findings);
         self.findings
     }
 }

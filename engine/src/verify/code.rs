@@ -6,7 +6,7 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// Current Pulumi refuses the state, or sees none of it.
+    /// Current Pulumi cannot load or save the state, or sees none of it.
     Error,
     /// Pulumi accepts the state, but it is wrong or older versions refuse it.
     Warning,
@@ -45,26 +45,30 @@ codes! {
     Error BadEncoding "bad-encoding" "A backend's checkpoint has a byte order mark or is UTF-16.",
     Error UnknownFeature "unknown-feature" "`features` names something that neither Pulumi nor suture knows.",
     Error BadMagic "bad-magic" "The manifest's `magic` is not the hash of its `version`.",
-    Error InvalidField "invalid-field" "A field holds the wrong kind of value.",
-    Error BadSecretsProvider "bad-secrets-provider" "The secrets provider is unknown, incomplete, or missing beside ciphertext.",
+    Error InvalidField "invalid-field" "A field holds the wrong kind of value, or a number is too large for a 64-bit float.",
+    Error BadSecretsProvider "bad-secrets-provider" "The secrets provider is unknown, incomplete, malformed, or missing beside ciphertext.",
     Error BadSnippet "bad-snippet" "A snippet's `uuid` is empty or repeated.",
     Error EmptyPendingOperation "empty-pending-operation" "A pending operation has no resource.",
     Error BadUrn "bad-urn" "A resource's URN is missing or malformed, or a provider's URN has no provider type.",
     Error MissingType "missing-type" "A resource has no `type`.",
     Error ComponentWithId "component-with-id" "A resource that is not `custom` has an `id`.",
+    Error MissingId "missing-id" "A `custom` resource has no `id`, which crashes the next update.",
     Error BadSignedValue "bad-signed-value" "A secret, a resource reference or another special value is malformed.",
     Error BadProviderReference "bad-provider-reference" "`provider` is not a provider's URN followed by `::` and an id.",
     Error MissingProvider "missing-provider" "Resources name a provider that is not in the state with that id.",
     Error MissingParent "missing-parent" "Resources name a parent that is not in the state.",
     Error MissingDependency "missing-dependency" "Resources depend on one that is not in the state.",
+    Error EmptyDependency "empty-dependency" "A list of dependencies holds an empty string or `null`.",
+    Error MissingExtension "missing-extension" "An `extensionRef` names nothing in `extensions`, so Pulumi cannot save the state.",
+    Error SharedAlias "shared-alias" "Two resources have one alias, so Pulumi cannot save the state.",
     Error OutOfOrder "out-of-order" "A resource comes after those that need it.",
     Error Cycle "cycle" "Resources need each other, so no order is valid.",
     Error DuplicateUrn "duplicate-urn" "More than one copy of a URN is live.",
     Warning LiveCopyNotFirst "live-copy-not-first" "A copy that awaits deletion comes before the live one, which older Pulumi versions refuse.",
-    Warning EmptyDependency "empty-dependency" "A list of dependencies holds an empty string, which older Pulumi versions refuse.",
     Warning SharedId "shared-id" "A live copy and one that awaits deletion have one id, so the next update deletes the real object.",
     Warning TrackedTwice "tracked-twice" "Two live resources have one type, provider and id, so removing either from the program deletes the other's object.",
     Warning MissingOutputs "missing-outputs" "A custom resource has an id and inputs but no outputs, so the next update may replace it.",
+    Warning ProviderWithoutId "provider-without-id" "A provider has no `id`, as in the oldest states, so an update cannot start it.",
     Warning UrnParentMismatch "urn-parent-mismatch" "The types in a URN do not follow from its parent's.",
     Warning UrnTypeMismatch "urn-type-mismatch" "A URN and the `type` field disagree.",
     Warning ForeignUrn "foreign-urn" "URNs name another stack or project.",
@@ -75,6 +79,7 @@ codes! {
     Warning DuplicateKey "duplicate-key" "A field is given twice, so one hides or merges with the other.",
     Warning WrongFeatures "wrong-features" "`version` and `features` do not follow the content.",
     Warning PlaintextSecret "plaintext-secret" "A secret is stored unencrypted.",
+    Warning UnusableValue "unusable-value" "An asset, an archive, a resource reference or an unknown value loads, but is of no use to a program.",
     Warning StringifiedOutput "stringified-output" "A property holds the text that an SDK prints when an Output is used as a string.",
     Warning IgnoredPolicy "ignored-policy" "`ignoreChanges` covers a policy or rule, so a change of access goes unseen.",
 }

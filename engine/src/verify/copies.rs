@@ -1,5 +1,7 @@
 //! Rules about entries that share a URN.
 
+use foldhash::HashSet;
+
 use super::check::{Check, Place};
 use super::{Anchor, Code};
 use crate::checkpoint::{EntryId, Field};
@@ -29,8 +31,9 @@ fn check_copies(check: &mut Check<'_>, copies: &[EntryId]) {
     let is_harmless = |id: EntryId| {
         document[id].is_provider() || document[id].has(Field::External) || document[id].has(Field::RetainOnDelete)
     };
+    let live_ids: HashSet<&str> = live.iter().filter_map(|id| document[*id].id()).collect();
     for id in old.into_iter().filter(|id| !is_harmless(*id)) {
-        if let Some(shared) = document[id].id().filter(|id| live.iter().any(|live| document[*live].id() == Some(id))) {
+        if let Some(shared) = document[id].id().filter(|id| live_ids.contains(id)) {
             let message = format!(
                 "an old copy of {name} has the live one's id, {shared}, so the next update deletes the real object"
             );

@@ -1,9 +1,13 @@
 //! Rules about what a reference points at. Findings are grouped by that target.
 
+use std::cell::OnceCell;
+
+use foldhash::HashMap;
+
 use super::check::{Check, Groups, Place, affected};
 use super::disorder::Disorder;
 use super::{Anchor, Code};
-use crate::checkpoint::{EntryId, Field, Reference, Resource, Site};
+use crate::checkpoint::{Document, EntryId, Field, Reference, Resource, Site, UNKNOWN_VALUE};
 use crate::urn::{ProviderRef, Urn};
 
 struct Faults<'a> {
@@ -13,19 +17,49 @@ struct Faults<'a> {
     dangling: Groups<&'a Urn, Place>,
 }
 
+/// The first copy of each provider by its URN and id, for the few states in which the URN alone does not find it.
+#[derive(Default)]
+struct Providers<'a>(OnceCell<HashMap<(&'a Urn, &'a str), EntryId>>);
+
+impl<'a> Providers<'a> {
+    fn find(&self, document: &'a Document, wanted: &'a ProviderRef) -> Option<EntryId> {
+        let all = self.0.get_or_init(|| {
+            let providers = document.entries().rev().filter(|(_, resource)| resource.is_provider());
+            providers.map(|(entry, it)| ((it.urn(), it.id().unwrap_or(UNKNOWN_VALUE)), entry)).collect()
+        });
+        let id = if wanted.id().is_empty() { UNKNOWN_VALUE } else { wanted.id() };
+        all.get(&(wanted.urn(), id)).copied().filter(|entry| document[*entry].answers_to(wanted))
+    }
+}
+
 pub(super) fn check(check: &mut Check<'_>) {
     let mut faults =
         Faults { missing_providers: Groups::new(), missing: Groups::new(), disorder: None, dangling: Groups::new() };
+    let (providers, mut aliases) = (Providers::default(), HashMap::default());
     for (id, resource) in check.document.entries() {
         let is_provider_valid = provider_reference(check, id, resource);
         for reference in resource.references() {
             let is_read = reference.site.field().is_none_or(|field| check.document.reads(field));
             if is_read && (reference.site != Site::Provider || is_provider_valid) {
-                look_up(check, &mut faults, id, reference);
+                look_up(check, &mut faults, &providers, id, reference);
+            }
+            if is_read && reference.site == Site::Alias {
+                let owner: &Urn = aliases.entry(&reference.urn).or_insert(resource.urn());
+                if owner != resource.urn() {
+                    let message =
+                        format!("{} and {} both have the alias {}", owner.name(), resource.name(), reference.urn);
+                    report_alias(check, Code::SharedAlias, id, reference, message);
+                }
             }
         }
     }
     report(check, faults);
+}
+
+fn report_alias(check: &mut Check<'_>, code: Code, id: EntryId, alias: &Reference, message: String) {
+    let (resource, offset) = (&check.document[id], alias.span().start);
+    let fix = format!("state unset {} {}", resource.selector(), resource.node().pointer_to(offset));
+    check.report(code, Place::in_entry(id, offset), message, check.scope.command(fix));
 }
 
 fn provider_reference(check: &mut Check<'_>, id: EntryId, resource: &Resource) -> bool {
@@ -48,19 +82,29 @@ fn provider_reference(check: &mut Check<'_>, id: EntryId, resource: &Resource) -
     is_valid
 }
 
-fn look_up<'a>(check: &mut Check<'a>, faults: &mut Faults<'a>, id: EntryId, reference: &'a Reference) {
+fn look_up<'a>(
+    check: &mut Check<'a>,
+    faults: &mut Faults<'a>,
+    providers: &Providers<'a>,
+    id: EntryId,
+    reference: &'a Reference,
+) {
     let document = check.document;
     let (resource, place) = (&document[id], Place::in_entry(id, reference.span().start));
-    let target = check
-        .copies(&reference.urn)
-        .find(|copy| reference.site != Site::Provider || resource.is_served_by(reference, &document[*copy]));
+    let mut target = check.copies(&reference.urn).next();
+    if reference.site == Site::Provider
+        && target.is_some_and(|first| !resource.is_served_by(reference, &document[first]))
+    {
+        target = resource.provider().and_then(|wanted| providers.find(document, wanted));
+    }
     match (reference.site, target) {
         (Site::Alias, Some(_)) if reference.urn != *resource.urn() => {
             let message = format!("an alias of {} is the URN of another resource, {}", resource.name(), reference.urn);
-            let fix = format!("state unset {} {}", resource.selector(), resource.node().pointer_to(place.offset));
-            check.report(Code::AliasCollision, place, message, check.scope.command(fix));
+            report_alias(check, Code::AliasCollision, id, reference, message);
         }
         (Site::Alias, _) | (Site::ViewOf | Site::Property, Some(_)) => {}
+        // That it is no URN at all is reported with the other unusable values.
+        (Site::Property, None) if !reference.urn.is_well_formed() => {}
         (Site::ViewOf | Site::Property, None) => faults.dangling.add(&reference.urn, place),
         // Such a resource is already gone from the cloud, so Pulumi does not look for its provider.
         (Site::Provider, _) if resource.has(Field::PendingReplacement) => {}
@@ -68,7 +112,7 @@ fn look_up<'a>(check: &mut Check<'a>, faults: &mut Faults<'a>, id: EntryId, refe
             resource.provider().into_iter().for_each(|provider| faults.missing_providers.add(provider, place))
         }
         _ if reference.urn.is_empty() => {
-            let message = format!("{} has an empty string among its `{}`", resource.name(), reference.site);
+            let message = format!("{} has an empty string or `null` among its `{}`", resource.name(), reference.site);
             check.report(Code::EmptyDependency, place, message, check.repair());
         }
         (site, None) => faults.missing.add(&reference.urn, (place, site)),

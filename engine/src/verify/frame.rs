@@ -3,14 +3,13 @@
 use foldhash::HashSet;
 use ring::digest::{SHA256, digest};
 
-use super::check::{Check, Place};
+use super::check::{Check, Groups, Place};
 use super::records::check_keys;
 use super::{Anchor, Code};
 use crate::checkpoint::{
-    CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, MANIFEST_FIELDS, Shape,
+    CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, Field, MANIFEST_FIELDS,
 };
 use crate::json::{Node, field_matches};
-use crate::secrets::SecretsProvider;
 use crate::text::Encoding;
 
 /// The `magic` that belongs with a manifest's `version`.
@@ -26,10 +25,9 @@ pub(super) fn check(check: &mut Check<'_>) {
     envelope(check);
     features(check);
     keys(check);
-    shapes(check);
     magic(check);
-    secrets_provider(check);
     snippets(check);
+    extensions(check);
     pending_operations(check);
 }
 
@@ -95,58 +93,12 @@ fn keys(check: &mut Check<'_>) {
     }
 }
 
-fn shapes(check: &mut Check<'_>) {
-    let document = check.document;
-    let (manifest, checkpoint) = (document.deployment_field("manifest"), document.checkpoint());
-    let fields = [
-        (Some(document.frame()), "features", Shape::TextList),
-        (checkpoint, "stack", Shape::Text),
-        (checkpoint, "config", Shape::Properties),
-        (document.deployment(), "manifest", Shape::Properties),
-        (document.deployment(), "pending_operations", Shape::ObjectList),
-        (document.deployment(), "metadata", Shape::Properties),
-        (document.deployment(), "snippets", Shape::ObjectList),
-        (document.deployment(), "extensions", Shape::Properties),
-        (manifest, "time", Shape::Time),
-        (manifest, "magic", Shape::Text),
-        (manifest, "version", Shape::Text),
-        (manifest, "plugins", Shape::ObjectList),
-    ];
-    let operation_types = document.pending_nodes().map(|operation| (Some(operation), "type", Shape::Text));
-    for (object, name, shape) in fields.into_iter().chain(operation_types) {
-        if let Some(value) = object.and_then(|object| object.field(name)).filter(|value| !shape.accepts(*value)) {
-            let message = format!("`{name}` must be {}", shape.description());
-            check.report(Code::InvalidField, at(value), message, check.edit(Anchor::Frame));
-        }
-    }
-    let plugins = manifest.and_then(|manifest| manifest.field("plugins")).into_iter().flat_map(|list| list.elements());
-    for plugin in plugins.filter(|plugin| plugin.string_field("version").is_some_and(|text| !is_version(&text))) {
-        let message = "a plugin's `version` must be a semantic version".to_owned();
-        check.report(Code::InvalidField, at(plugin), message, check.edit(Anchor::Frame));
-    }
-}
-
-/// Pulumi tolerates a `v` and missing parts.
-fn is_version(text: &str) -> bool {
-    let text = text.trim().trim_start_matches('v');
-    ["", ".0", ".0.0"].iter().any(|padding| semver::Version::parse(&format!("{text}{padding}")).is_ok())
-}
-
 fn magic(check: &mut Check<'_>) {
     let Some(manifest) = check.document.deployment_field("manifest") else { return };
     let version = manifest.string_field("version").unwrap_or_default();
     if manifest.string_field("magic").unwrap_or_default() != magic_of(&version) {
         let message = format!("the manifest's `magic` is not the hash of its version, {version:?}");
         check.report(Code::BadMagic, at(manifest.field("magic").unwrap_or(manifest)), message, check.repair());
-    }
-}
-
-fn secrets_provider(check: &mut Check<'_>) {
-    let Some(provider) = check.document.deployment_field("secrets_providers") else { return };
-    if provider.field("type").is_some_and(|kind| !kind.is_empty())
-        && let Err(error) = SecretsProvider::from_json(provider.raw())
-    {
-        check.report(Code::BadSecretsProvider, at(provider), error.to_string(), check.edit(Anchor::Frame));
     }
 }
 
@@ -159,6 +111,24 @@ fn snippets(check: &mut Check<'_>) {
             Some(_) => continue,
         };
         check.report(Code::BadSnippet, at(snippet), message, check.edit(Anchor::Frame));
+    }
+}
+
+fn extensions(check: &mut Check<'_>) {
+    let document = check.document;
+    let extensions = document.deployment_field("extensions").into_iter().flat_map(|map| map.members());
+    let known: HashSet<_> = extensions.map(|extension| extension.name()).collect();
+    let mut missing = Groups::new();
+    for (id, resource) in document.entries().filter(|(_, resource)| resource.has(Field::ExtensionRef)) {
+        if let Some(name) = resource.field(Field::ExtensionRef).and_then(|name| name.as_str())
+            && !known.contains(&name)
+        {
+            missing.add(name, Place::of_field(Anchor::Entry(id), resource, Field::ExtensionRef));
+        }
+    }
+    for (name, places) in missing.into_groups() {
+        let message = format!("the extension {name:?} of {} is not among `extensions`", check.sufferers(&places));
+        check.report_all(Code::MissingExtension, &places, message, check.edit(Anchor::Frame));
     }
 }
 

@@ -6,8 +6,11 @@ mod compare;
 mod copies;
 mod disorder;
 mod edges;
+mod forms;
 mod frame;
+mod keys;
 mod objects;
+mod pointers;
 mod records;
 #[cfg(test)]
 mod tests;
@@ -143,6 +146,8 @@ fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
     let each_record = || {
         let mut check = Check::new(document, scope, extent);
         frame::check(&mut check);
+        forms::check(&mut check);
+        keys::check(&mut check);
         records::check(&mut check);
         values::check(&mut check);
         check

@@ -2,9 +2,12 @@
 
 use super::check::{Check, Place};
 use super::{Anchor, Code};
-use crate::checkpoint::{Field, Resource};
+use crate::checkpoint::{Field, Resource, Shape, UNKNOWN_VALUE};
 use crate::json::{Kind, Member, field_matches};
 use crate::text::nearest_word;
+
+/// An id or a hash such as `41e7352` is the usual cause.
+pub(super) const HUGE_NUMBER: &str = "this number is too large for Pulumi; if it is meant as text, put it in quotes";
 
 pub(super) fn check(check: &mut Check<'_>) {
     for (anchor, resource) in check.records() {
@@ -26,10 +29,22 @@ fn irregularities(check: &mut Check<'_>, anchor: Anchor, resource: &Resource) ->
     check_keys(check, anchor, resource.node().members(), Field::NAMES);
     let mut invalid = Vec::new();
     for member in resource.node().members() {
-        let field = Field::named(&member.name()).filter(|field| check.document.reads(*field));
-        if let Some(field) = field.filter(|field| !field.shape().accepts(member.value)) {
+        let (name, place) = (member.name(), Place { anchor, offset: member.value.span().start });
+        // Only the oldest formats have this field.
+        if field_matches(&name, "defaults") && !check.document.reads(Field::Provider) {
+            if !Shape::Properties.accepts(member.value) {
+                check.report(Code::InvalidField, place, "`defaults` must be an object".to_owned(), check.edit(anchor));
+            }
+            continue;
+        }
+        let Some(field) = Field::named(&name).filter(|field| check.document.reads(*field)) else { continue };
+        if field.shape().accepts(member.value) {
+            for number in member.value.huge_numbers() {
+                let place = Place { anchor, offset: number.span().start };
+                check.report(Code::InvalidField, place, HUGE_NUMBER.to_owned(), check.edit(anchor));
+            }
+        } else {
             let message = format!("`{field}` must be {}", field.shape().description());
-            let place = Place { anchor, offset: member.value.span().start };
             check.report(Code::InvalidField, place, message, check.edit(anchor));
             invalid.push(field);
         }
@@ -92,6 +107,15 @@ fn identity(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, invalid:
     }
     if !resource.has(Field::Custom) && resource.id().is_some() && !invalid.contains(&Field::Custom) {
         report(Code::ComponentWithId, Field::Id, format!("{} has an `id`, but `custom` is not true", resource.name()));
+    }
+    if !is_entry || invalid.contains(&Field::Custom) {
+        return;
+    }
+    if resource.is_provider() && resource.id().is_none_or(|id| id == UNKNOWN_VALUE) {
+        report(Code::ProviderWithoutId, Field::Id, format!("the provider {} has no `id`", resource.name()));
+    } else if resource.has(Field::Custom) && !resource.has(Field::Id) && !resource.has(Field::ViewOf) {
+        let message = format!("{} is `custom` but has no `id`, so the next update crashes", resource.name());
+        report(Code::MissingId, Field::Id, message);
     }
 }
 

@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::*;
 use crate::checkpoint::{Field, Limits, Signed};
 use crate::json::Node;
@@ -52,6 +54,14 @@ fn each_fault_among_resources_is_found_once() {
             r#"a(inputs:{"x":1},created:"2026-01-02T03:04:05Z") b(outputs:{"x":1}) c(outputs:{"x":1})"#,
             &["missing-outputs /0/id"],
         ),
+        ("a(id=)", &["missing-id /0/id"]),
+        ("P(id=)", &["provider-without-id /0/id"]),
+        ("P(id=1) P(id=2,delete) a(provider=P#2)", &[]),
+        ("a(aliases=x) a(aliases=x,delete,id=1) b(aliases=x)", &["shared-alias /2/aliases/0"]),
+        ("a(dependencies:[null])", &["empty-dependency /0/dependencies/0"]),
+        (r#"a(stackTrace:[{"sourcePosition":1}])"#, &["invalid-field /0/stackTrace"]),
+        (r#"a(extensionRef:"x")"#, &["missing-extension /0/extensionRef", "wrong-features /version"]),
+        (r#"a(outputs:{"x":"04da6b54-80e4-46f7-96ec-b56ff0331ba9"})"#, &["unusable-value /0/outputs/x"]),
         ("C(id=1)", &["component-with-id /0/id"]),
         ("a(urn:\"\")", &["bad-urn /0/urn"]),
         ("a(urn:\"a\")", &["bad-urn /0/urn"]),
@@ -63,7 +73,7 @@ fn each_fault_among_resources_is_found_once() {
         ("a(type:\"other\")", &["urn-type-mismatch /0/type"]),
         ("a(dependencies:[\"\"])", &["empty-dependency /0/dependencies/0"]),
         ("a(ref=x) b(ref=x) c(ref=y,external)", &["dangling-reference /0/outputs/ref/urn"]),
-        ("a(aliases=a,aliases=gone) b(aliases=a)", &["alias-collision /1/aliases/0"]),
+        ("a(aliases=gone) b(aliases=a,aliases=b)", &["alias-collision /1/aliases/0"]),
         ("a(protcet,futureField)", &["misspelt-key /0/protcet"]),
         ("a(protect,Protect)", &["duplicate-key /0/Protect"]),
         ("a(ignoreChanges:[\"assumeRolePolicy\"]) b(ignoreChanges:[\"tags\"])", &["ignored-policy /0/ignoreChanges/0"]),
@@ -138,6 +148,81 @@ fn special_values_are_checked_without_a_key() {
     assert_eq!(with(secret, r#", "ciphertext": "v1:a:b""#), ["bad-secrets-provider /0/inputs/x"]);
     for (signature, rest) in [(secret, ""), (secret, r#", "plaintext": "bare""#), ("unknown", "")] {
         assert_eq!(with(signature, rest), ["bad-signed-value /0/inputs/x"]);
+    }
+}
+
+#[test]
+fn the_members_of_special_values_are_checked() {
+    let (asset, archive) = ("c44067f5952c0a294b673a41bacd8c17", "0def7320c3a5731c473e5ecbe6d01bc7");
+    let (reference, secret) = ("5cf8f73096256a8f31e491e813e4eb8e", "1b47061264138c4ac30d75fd1eb44270");
+    let (bytes, float) = ("803fd3297a5875dc03ca845dda5d2a98", "8ad145fe-0d11-4827-bfd7-1abcbf086f5c");
+    let (bad, unusable) = (Some(Code::BadSignedValue), Some(Code::UnusableValue));
+    let nested = |text: &str| json!({ Signed::KEY: secret, "ciphertext": text }).to_string();
+    for (signature, mut value, expected) in [
+        (asset, json!({ "hash": "1", "text": "" }), None),
+        (asset, json!({ "hash": null, "text": "a" }), bad),
+        (asset, json!({ "text": "a", "path": "b" }), unusable),
+        (asset, json!({}), unusable),
+        (archive, json!({ "assets": { "a": { Signed::KEY: asset, "path": "a" } } }), None),
+        (archive, json!({ "assets": { "a": "a" } }), bad),
+        (archive, json!({ "path": "a", "uri": "b" }), unusable),
+        (reference, json!({ "urn": urn("C"), "id": { "V": "1" } }), None),
+        (reference, json!({ "urn": urn("C"), "id": 12345 }), bad),
+        (reference, json!({ "urn": urn("C"), "packageVersion": 1 }), bad),
+        (reference, json!({ "urn": urn("C"), "packageVersion": "new" }), unusable),
+        (reference, json!({ "urn": "C" }), unusable),
+        (secret, json!({ "plaintext": "1", "ciphertext": "" }), bad),
+        (secret, json!({ "plaintext": "41e7352" }), bad),
+        (secret, json!({ "plaintext": nested("1") }), Some(Code::PlaintextSecret)),
+        (secret, json!({ "plaintext": nested("v1:a:b") }), bad),
+        (bytes, json!({ "value": "/w==" }), Some(Code::WrongFeatures)),
+        (bytes, json!({ "value": "/w" }), bad),
+        (float, json!({ "value": "7ff0000000000000" }), None),
+        (float, json!({ "value": "+7f" }), bad),
+    ] {
+        value[Signed::KEY] = signature.into();
+        let document = edited("C(inputs:{\"x\":0})", ": 0", &format!(": {value}"));
+        assert_eq!(verify(&document, &stored()).first().map(|finding| finding.code), expected, "{value}");
+    }
+}
+
+#[test]
+fn a_number_must_fit_a_float() {
+    let with = |number: &str| found(&edited("C(inputs:{\"x\":0}) D", ": 0", &format!(": [{number}]")));
+    for number in ["41e7352", "-2E+308", &"9".repeat(309)] {
+        assert_eq!(with(number), ["invalid-field /0/inputs/x/0"]);
+    }
+    for number in ["1e308", "1e-999", &"9".repeat(308), "\"41e7352\""] {
+        assert_eq!(with(number), [""; 0]);
+    }
+}
+
+/// The Pulumi that the tests run is too old to know most of these fields.
+#[test]
+fn the_frame_is_checked_to_its_leaves() {
+    let snippet = |descriptor| json!({ "snippets": [{ "uuid": "1", "descriptor": descriptor }] });
+    let key = |kind, state| json!({ "secrets_providers": { "type": kind, "state": state } });
+    for (fields, expected) in [
+        (snippet(json!({ "version": null, "parameterization": { "version": "1.0.0", "value": "AA==" } })), None),
+        (snippet(json!({ "version": "1.0" })), Some("/snippets/0/descriptor/version")),
+        (snippet(json!({ "parameterization": { "version": null } })), Some("/parameterization/version")),
+        (json!({ "snippets": [{ "uuid": "1", "references": { "a": 1 } }] }), Some("/references/a")),
+        (json!({ "extensions": { "a": { "value": "not base64" } } }), Some("/extensions/a/value")),
+        (json!({ "metadata": { "integrity_error": { "env_vars": [] } } }), Some("/env_vars")),
+        (key("cloud", json!({ "url": "awskms://k", "encryptedkey": "AQID" })), None),
+        (key("cloud", json!({ "url": "awskms://k", "encryptedkey": "AQI" })), Some("/secrets_providers")),
+        (
+            key("service", json!({ "owner": "o", "project": "p", "stack": "s", "insecure": 1 })),
+            Some("/secrets_providers"),
+        ),
+    ] {
+        let text = fields.to_string();
+        let document = edited("a", r#""resources""#, &format!(r#"{}, "resources""#, &text[1..text.len() - 1]));
+        match (&errors(&document, &stored())[..], expected) {
+            ([], None) => {}
+            ([error], Some(end)) if error.pointer.ends_with(end) => {}
+            (found, _) => panic!("{text}: {found:?}"),
+        }
     }
 }
 

@@ -11,3 +11,4 @@ mod locking;
 mod reading;
 mod real_files;
 mod saved_files;
+mod strictness;

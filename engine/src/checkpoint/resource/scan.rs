@@ -56,13 +56,14 @@ impl Reader {
     /// Reads the value that is next in `scanner`, whose text is the source.
     pub fn record(&mut self, scanner: &mut Scanner<'_>) -> Result<Resource, Stop> {
         let is_object = scanner.peek() == Some(b'{');
-        (self.start, self.seen) = (scanner.at, 0);
+        (self.start, self.seen, scanner.saw_huge_number) = (scanner.at, 0, false);
         if is_object {
             scanner.object(|scanner, key| self.member(scanner, &key)).inspect_err(|_| self.forget_record())?;
         } else {
             scanner.value()?;
             self.record.is_irregular = true;
         }
+        self.record.is_irregular |= scanner.saw_huge_number;
         self.record.text = self.source.excerpt(self.start..scanner.at);
         self.record.set_signed(self.signed.drain(..));
         let resource = Resource::new(std::mem::take(&mut self.record), self.references.drain(..));
@@ -153,6 +154,8 @@ impl Reader {
         }
         scanner.array(|scanner| match scanner.peek() {
             Some(b'"') => scanner.string().map(|string| self.reference(site, &string)),
+            // Go reads a `null` here as an empty string.
+            Some(b'n') => scanner.value().map(|span| self.mention(site, Urn::default(), &span)),
             _ => self.only_null(scanner),
         })
     }

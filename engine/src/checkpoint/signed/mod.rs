@@ -1,8 +1,12 @@
 //! Pulumi's special property values: objects that carry a signature.
 
+mod faults;
+
 use std::borrow::Cow;
 
-use crate::json::scan::{DEEPEST, SIGNATURE_KEY, Scanner};
+pub(crate) use faults::decode_base64;
+
+use crate::json::scan::SIGNATURE_KEY;
 use crate::json::{Node, quote};
 
 /// The string that stands for a value, or a provider's id, that is not known yet.
@@ -21,19 +25,6 @@ impl Secret<'_> {
     /// A plaintext nested deeper is taken as mere text, since no limit on the file has looked inside it. Whoever goes on
     /// into a secret within a secret halves this, which bounds the sum.
     pub const DEEPEST: usize = 500;
-
-    /// Why Pulumi could not load this secret's value, if that can be seen without a key.
-    pub fn fault(&self) -> Option<&'static str> {
-        let Self::Plaintext(text) = self else { return None };
-        let (mut scanner, mut signed) = (Scanner::new(text, 0, DEEPEST), Vec::new());
-        if scanner.value_noting_signed(|start| signed.push(start)).and_then(|_| scanner.end()).is_err() {
-            return Some("a secret's `plaintext` must be JSON text, in which a string keeps its quotes");
-        }
-        let mut values = signed.into_iter().filter_map(|start| Signed::read(Node::starting_at(text, start)?));
-        values
-            .any(|value| matches!(value, Signed::Malformed(_)))
-            .then_some("a secret holds a special value that Pulumi cannot read")
-    }
 
     /// The object that holds this secret in a state.
     pub fn to_json(&self) -> String {
