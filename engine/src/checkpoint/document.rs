@@ -73,11 +73,11 @@ impl Document {
     }
 
     pub fn len(&self) -> usize {
-        self.ids().len()
+        self.entries.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.ids().is_empty()
+        self.len() == 0
     }
 
     /// The entries in the order of the file.
@@ -129,7 +129,7 @@ impl Document {
 
     /// The resource that stands for the stack itself.
     pub fn root(&self) -> Option<EntryId> {
-        self.entries().find(|(_, resource)| resource.is_root()).map(|(id, _)| id)
+        self.entries.first(Resource::is_root)
     }
 
     pub fn pending(&self) -> &[PendingOperation] {

@@ -1,15 +1,16 @@
 //! The list of resources, in which each entry keeps its identity through edits.
 
-use std::sync::{Arc, OnceLock};
+mod order;
+
+use std::sync::Arc;
 
 use bytes::Bytes;
 use bytestring::ByteString;
 
+use self::order::Order;
 use super::Resource;
 use super::index::Label;
 use crate::json::Span;
-
-const ABSENT: u32 = u32::MAX;
 
 /// One entry of a document's list. Unlike a URN it names exactly one copy, and it survives renames and reordering.
 /// It means the same in a document and its clones, and nothing in any other.
@@ -46,19 +47,26 @@ pub(super) struct Entries {
     /// What is new or was edited, so that a clone touches no other record. A removed entry keeps its slot, and its id
     /// can still be asked what it was.
     slots: Arc<Vec<Option<Resource>>>,
-    order: Vec<EntryId>,
-    /// For each slot, its place in `order`, or [`ABSENT`].
-    positions: OnceLock<Vec<u32>>,
+    order: Order,
 }
 
 impl Entries {
     pub fn new(origin: Origin) -> Self {
         let order = (0..).map(EntryId).take(origin.resources.len()).collect();
-        Self { origin: Arc::new(origin), slots: Arc::default(), order, positions: OnceLock::new() }
+        Self { origin: Arc::new(origin), slots: Arc::default(), order: Order::new(order) }
     }
 
     pub fn order(&self) -> &[EntryId] {
-        &self.order
+        self.order.as_slice()
+    }
+
+    pub fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    /// Unlike a search of [`Entries::order`], this stays cheap between removals if the entry comes early.
+    pub fn first(&self, is_wanted: impl Fn(&Resource) -> bool) -> Option<EntryId> {
+        self.order.iter().find(|id| is_wanted(self.get(*id)))
     }
 
     #[inline]
@@ -88,12 +96,7 @@ impl Entries {
     }
 
     pub fn position(&self, id: EntryId) -> Option<usize> {
-        let positions = self.positions.get_or_init(|| {
-            let mut positions = vec![ABSENT; self.slot_count()];
-            (0..).zip(&self.order).for_each(|(position, id)| positions[id.slot()] = position);
-            positions
-        });
-        positions.get(id.slot()).filter(|position| **position != ABSENT).map(|position| *position as usize)
+        self.order.position(id)
     }
 
     pub fn replace(&mut self, id: EntryId, resource: Resource) {
@@ -103,29 +106,21 @@ impl Entries {
     pub fn insert(&mut self, position: usize, resource: Resource) -> EntryId {
         let id = EntryId(self.slot_count() as u32);
         self.slots_mut().push(Some(resource));
-        match self.positions.get_mut() {
-            Some(positions) if position == self.order.len() => positions.push(position as u32),
-            _ => self.positions = OnceLock::new(),
-        }
         self.order.insert(position, id);
         id
     }
 
     pub fn remove(&mut self, removed: &[EntryId]) {
-        let mut is_removed = vec![false; self.slot_count()];
-        removed.iter().for_each(|id| is_removed[id.slot()] = true);
-        self.order.retain(|id| !is_removed[id.slot()]);
-        self.positions = OnceLock::new();
+        self.order.remove(removed);
     }
 
     /// Panics unless `order` has exactly the present entries, since anything else would lose or double a resource.
     pub fn reorder(&mut self, order: Vec<EntryId>) {
-        let (mut old, mut new) = (self.order.clone(), order.clone());
+        let (mut old, mut new) = (self.order().to_vec(), order.clone());
         old.sort_unstable();
         new.sort_unstable();
         assert!(old == new, "a new order must have the same entries");
-        self.order = order;
-        self.positions = OnceLock::new();
+        self.order = Order::new(order);
     }
 
     /// Where an entry is in the loaded text, unless it is new or was edited.
@@ -146,7 +141,7 @@ impl Entries {
         let between = gap_before(1).unwrap_or(between);
 
         let continues = |a: &EntryId, b: &EntryId| a.0 + 1 == b.0 && self.edited(*a).or(self.edited(*b)).is_none();
-        for (count, run) in self.order.chunk_by(continues).enumerate() {
+        for (count, run) in self.order().chunk_by(continues).enumerate() {
             let (first, last) = (run[0], run[run.len() - 1]);
             output.push(match count {
                 0 => origin.span(0).map_or(lead.clone(), |first| Piece::Loaded(inside.start..first.start)),
@@ -157,7 +152,7 @@ impl Entries {
                 None => Piece::New(self.get(first).shared_text().to_bytes()),
             });
         }
-        if !self.order.is_empty() {
+        if !self.order().is_empty() {
             let last = resources.len().checked_sub(1).and_then(|slot| origin.span(slot));
             output.push(last.map_or(trail, |last| Piece::Loaded(last.end..inside.end)));
         }
