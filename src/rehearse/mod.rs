@@ -29,6 +29,10 @@ pub struct RehearsalFlags {
     #[arg(long, value_name = "HOW", num_args = 0..=1, require_equals = true, default_missing_value = "preview")]
     pub rehearse: Option<Depth>,
 
+    /// Let a rehearsal pass with these kinds of step, such as create,update
+    #[arg(long, value_name = "STEPS", value_delimiter = ',', requires = "rehearse")]
+    allow: Vec<StepKind>,
+
     /// Where a rehearsed stack's program is, if not in this project; repeat it for each stack
     #[arg(long, value_name = "STACK=DIR", requires = "rehearse")]
     program: Vec<ProgramFlag>,
@@ -42,12 +46,42 @@ pub enum Depth {
     Refresh,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum StepKind {
+    Create,
+    Update,
+    Replace,
+    Delete,
+    Import,
+}
+
+impl StepKind {
+    /// Pulumi spells out the halves of a replacement, and allowing `create` or `delete` must not let those through.
+    fn of(step: &PlannedChange) -> Option<Self> {
+        match step.op.as_str() {
+            "create" => Some(Self::Create),
+            "update" => Some(Self::Update),
+            "delete" => Some(Self::Delete),
+            "import" => Some(Self::Import),
+            "replace"
+            | "create-replacement"
+            | "delete-replaced"
+            | "import-replacement"
+            | "discard-replaced"
+            | "remove-pending-replace" => Some(Self::Replace),
+            _ => None,
+        }
+    }
+}
+
 /// What Pulumi would do to one stack after the change.
 #[derive(Serialize, JsonSchema)]
 pub struct Rehearsal {
     pub stack: String,
     /// Empty if the rehearsal passed.
     pub steps: Vec<PlannedChange>,
+    /// The steps that `--allow` let pass.
+    pub allowed: Vec<PlannedChange>,
 }
 
 /// Previews each state that `verified` changes, if the flags ask for that, and shows the steps.
@@ -70,7 +104,9 @@ pub fn rehearse(context: &Context, flags: &RehearsalFlags, verified: &Verified<'
         let settings = verified.other_changes().find(|(changed, _)| *changed == file).and_then(|(_, content)| content);
         let stage = Stage::new(context, &pulumi, subject, program)?.after(transaction, settings.map(|it| &it[..]))?;
         let steps = stage.preview(if depth == Depth::Refresh { &["--refresh"] } else { &[] })?.changes();
-        let rehearsal = Rehearsal { stack: subject.stack.to_string(), steps };
+        let is_allowed = |step: &PlannedChange| StepKind::of(step).is_some_and(|kind| flags.allow.contains(&kind));
+        let (allowed, steps) = steps.into_iter().partition(is_allowed);
+        let rehearsal = Rehearsal { stack: subject.stack.to_string(), steps, allowed };
         context.ui.eprint(|out, palette| rehearsal.write(out, palette));
         rehearsals.push(rehearsal);
     }
@@ -82,18 +118,29 @@ pub fn objection(rehearsals: &[Rehearsal]) -> Option<Failure> {
     let steps: usize = rehearsals.iter().map(|rehearsal| rehearsal.steps.len()).sum();
     (steps > 0).then(|| {
         Failure::new(format!("the rehearsal failed: the next update would still make {}", count(steps, "change")))
-            .hint("if you expect exactly those, leave out --rehearse")
+            .hint("if you expect those, name their kinds, as in --allow create,update")
             .exit(Exit::CheckFailed)
     })
 }
 
+/// Whether Pulumi has found the program and the result to agree.
+pub fn are_clean(rehearsals: &[Rehearsal]) -> bool {
+    !rehearsals.is_empty() && rehearsals.iter().all(Rehearsal::is_clean)
+}
+
 impl Rehearsal {
+    fn is_clean(&self) -> bool {
+        self.steps.is_empty() && self.allowed.is_empty()
+    }
+
     fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
-        if self.steps.is_empty() {
+        if self.is_clean() {
             return writeln!(out, "{}", palette.paint(Tone::Good, "The preview shows no changes."));
         }
-        let width = self.steps.iter().map(|step| step.op.len()).max().unwrap_or(0);
-        self.steps.iter().try_for_each(|PlannedChange { op, urn, properties, .. }| {
+        let allowed = self.allowed.iter().map(|step| (step, " (allowed)"));
+        let steps: Vec<_> = allowed.chain(self.steps.iter().map(|step| (step, ""))).collect();
+        let width = steps.iter().map(|(step, _)| step.op.len()).max().unwrap_or(0);
+        steps.into_iter().try_for_each(|(PlannedChange { op, urn, properties, .. }, verdict)| {
             let tone = match op.as_str() {
                 "create" => Tone::Good,
                 "update" => Tone::Warning,
@@ -103,7 +150,7 @@ impl Rehearsal {
                 if properties.is_empty() { String::new() } else { format!(" ({})", properties.join(", ")) };
             writeln!(
                 out,
-                "  {} {}{}",
+                "  {} {}{}{verdict}",
                 palette.paint(tone, &format!("{op:width$}")),
                 safe(urn.as_str()),
                 safe(&properties)

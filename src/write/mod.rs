@@ -1,5 +1,6 @@
 //! The one path of every writing command: lock, edit, verify, show, confirm, commit.
 
+pub mod consequences;
 mod flags;
 mod preview;
 mod purges;
@@ -16,6 +17,7 @@ pub use report::WriteOutcome;
 pub use session::{Session, resources_were, summarised};
 use suture_engine::Digest;
 use suture_engine::apply::{Target, Transaction, Verified};
+use suture_engine::select::Selector;
 
 use crate::commands::Verb;
 use crate::context::{Context, keep_until_exit};
@@ -45,6 +47,11 @@ pub trait Edit {
 
     /// Edits in memory, and says so with [`Session::done`].
     fn apply(&self, session: &mut Session<'_>) -> Result<()>;
+
+    /// The selector and the new name, if the command is just that. A plan makes a run of those in one pass.
+    fn as_plain_rename(&self) -> Option<(&Selector, &str)> {
+        None
+    }
 
     /// Runs after a commit, when the locks are gone.
     fn after_commit(&self, _context: &Context) -> Result<()> {
@@ -143,6 +150,9 @@ pub fn conclude_with(
     printed.map_err(|failure| {
         failure.aftermath(if outcome.written { "The change was written." } else { NOTHING_WRITTEN })
     })?;
+    if !rehearse::are_clean(&outcome.rehearsals) {
+        report.program_hints.iter().for_each(|hint| context.ui.hint(hint));
+    }
     report.hints.iter().for_each(|hint| context.ui.hint(hint));
     Ok(report.exit)
 }

@@ -1,9 +1,13 @@
 //! What a writing command has to say.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::apply::{RecordId, Target, Verified};
+use suture_engine::checkpoint::{Document, Resource};
 
+use super::consequences::{changes_structure, new_warnings};
 use super::preview;
 use crate::commands::state::repair::RepairOutcome;
 use crate::diff::{Detail, StateChange};
@@ -20,6 +24,10 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Shown last: what to do next.
     pub hints: Vec<String>,
+    /// What the program must do now. A rehearsal without changes shows that it has.
+    pub program_hints: BTreeSet<&'static str>,
+    /// Each target as it was before a patch first changed its structure, so that a plan of many is reviewed once.
+    pub patched: Vec<(Target, Document)>,
     /// The user may not know what is affected, as after a glob or a filter, so consent must be explicit.
     pub is_indirect: bool,
     pub exit: Exit,
@@ -60,6 +68,21 @@ impl Report {
         }
     }
 
+    /// For a change of URNs.
+    pub fn change_the_program(&mut self) {
+        self.program_hints.insert("the program must say the same, or the next update replaces the resource");
+    }
+
+    /// Call it before the record `old` of the target's `document` gives way to `new`.
+    pub fn note_patch(&mut self, target: &Target, document: &Document, old: &Resource, new: &Resource) {
+        if old.urn() != new.urn() {
+            self.change_the_program();
+        }
+        if changes_structure(old, new) && self.patched.iter().all(|(known, _)| known != target) {
+            self.patched.push((target.clone(), document.clone()));
+        }
+    }
+
     /// Adds a warning, unless it was the last one too.
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.extend(Some(warning.into()).filter(|new| self.warnings.last() != Some(new)));
@@ -79,12 +102,18 @@ impl Report {
                 .map(move |error| format!("{} will have a new error: {}", change.target, error.message))
         });
         let unmet = verified.transaction().unmet_needs().map(|(target, need)| format!("{target}: did not {need}"));
+        let mut warnings = self.warnings.clone();
+        for (target, before) in &self.patched {
+            if let Ok(after) = verified.transaction().document(target) {
+                warnings.extend(new_warnings(before, after));
+            }
+        }
         WriteOutcome {
             written: false,
             dry_run,
             transaction: None,
             results: if verified.is_empty() { Vec::new() } else { self.results.clone() },
-            warnings: self.warnings.iter().cloned().chain(unmet).chain(tolerated).collect(),
+            warnings: warnings.into_iter().chain(unmet).chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
             rehearsals: Vec::new(),
             repair: self.repair.clone(),

@@ -99,19 +99,32 @@ impl Patch {
         entries: &[EntryId],
         key: Key<'_>,
     ) -> Result<Vec<EntryId>, PatchError> {
-        let (mut result, mut changed) = (document.clone(), Vec::new());
+        let records = self.changed_records(document, entries, key)?;
+        Self::store(document, &records)?;
+        Ok(records.into_iter().map(|(id, _)| id).collect())
+    }
+
+    /// The first half of [`Patch::apply`], for a caller whose key must read the document.
+    pub fn changed_records(
+        &self,
+        document: &Document,
+        entries: &[EntryId],
+        key: Key<'_>,
+    ) -> Result<Vec<(EntryId, Resource)>, PatchError> {
+        let mut changed = Vec::new();
         for id in entries {
             let (old, new) = (&document[*id], self.patched(&document[*id], key)?);
             if !new.is_identical(old) {
                 records::check_version(document, Some(old), &new)?;
-                result.replace(*id, new);
-                changed.push(*id);
+                changed.push((*id, new));
             }
         }
-        records::follow(&mut result, document, &changed)?;
-        records::mend_order(&mut result, document);
-        *document = result;
         Ok(changed)
+    }
+
+    /// The second half: puts the records in, and makes references and the order follow.
+    pub fn store(document: &mut Document, changed: &[(EntryId, Resource)]) -> Result<(), PatchError> {
+        Ok(records::store(document, changed)?)
     }
 
     fn patched(&self, stored: &Resource, key: Key<'_>) -> Result<Resource, PatchError> {

@@ -34,6 +34,41 @@ pub(super) fn reconciled(old: &Resource, new: &Resource) -> Resource {
     old.spliced(|root, splice| splice.reconcile_children(root, new.node()))
 }
 
+/// Replaces entries, all or none. Unless something has to follow, the cost does not depend on the size of the state.
+pub(super) fn store(document: &mut Document, records: &[(EntryId, Resource)]) -> Result<(), Collision> {
+    if !records.iter().any(|(id, new)| concerns_others(document, *id, new)) {
+        for (id, new) in records {
+            document.replace(*id, new.clone());
+        }
+        return Ok(());
+    }
+    let (mut result, mut changed) = (document.clone(), Vec::new());
+    for (id, new) in records {
+        result.replace(*id, new.clone());
+        changed.push(*id);
+    }
+    follow(&mut result, document, &changed)?;
+    mend_order(&mut result, document);
+    *document = result;
+    Ok(())
+}
+
+/// Whether references may have to follow the new record of an entry, or the order may have to change.
+fn concerns_others(document: &Document, id: EntryId, new: &Resource) -> bool {
+    let old = &document[id];
+    let points_back = |edge: &Reference| {
+        let serves = |copy: &EntryId| new.is_served_by(edge, &document[*copy]);
+        document
+            .copies(&edge.urn)
+            .into_iter()
+            .find(serves)
+            .is_some_and(|it| document.position(it) < document.position(id))
+    };
+    old.urn() != new.urn()
+        || (old.is_provider() && old.id() != new.id())
+        || (!mentions(old).eq(mentions(new)) && !new.edges().all(points_back))
+}
+
 /// Makes references follow the URNs and provider ids that the `changed` entries had in `before`.
 pub(super) fn follow(document: &mut Document, before: &Document, changed: &[EntryId]) -> Result<(), Collision> {
     let moved = changed.iter().filter(|id| before[**id].urn() != document[**id].urn());

@@ -21,7 +21,7 @@ pub use import::{ForeignState, check_belongs, rehome, rehomed};
 pub use moves::{Move, MoveError, MoveKeys, MoveOptions, Moved, ProviderChoice};
 pub use precede::Cycle;
 pub use relocate::{Collision, relocate};
-pub use rename::{RenameError, rename};
+pub use rename::{RenameBatch, RenameError, rename};
 pub use reparent::{ReparentError, add_parent, reparent};
 pub use replace_provider::{ReplaceProviderError, copy_provider, replace_provider};
 pub use retype::{RetypeError, retype};

@@ -1,8 +1,11 @@
 //! Changes the name part of URNs.
 
+use foldhash::HashSet;
+
 use super::{Collision, SnippetError, relocate, snippets};
 use crate::Diagnostic;
 use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
+use crate::select::{Filter, Selector, select};
 use crate::text::shell_quote;
 use crate::urn::{Urn, UrnParts};
 
@@ -89,6 +92,33 @@ pub fn rename(document: &mut Document, names: &[(EntryId, String)]) -> Result<Ur
         moves.push((*id, urn));
     }
     Ok(relocate(document, &moves)?)
+}
+
+/// Renames that do not depend on one another, and so can be made in one pass. One at a time, each would rewrite a
+/// resource that depends on them all.
+#[derive(Default)]
+pub struct RenameBatch {
+    names: Vec<(EntryId, String)>,
+    /// The old names and the new.
+    touched: HashSet<String>,
+}
+
+impl RenameBatch {
+    /// Adds a rename and returns the old name, if `selector` names one resource whatever becomes of the others.
+    pub fn add(&mut self, document: &Document, selector: &Selector, name: &str) -> Option<String> {
+        let found = select(document, Some(selector), &Filter::default()).ok()?;
+        let old = document[found.entries[0]].name();
+        if found.is_pattern || [old, name, selector.as_str()].iter().any(|word| self.touched.contains(*word)) {
+            return None;
+        }
+        self.touched.extend([old.to_owned(), name.to_owned()]);
+        self.names.extend(found.entries.iter().map(|id| (*id, name.to_owned())));
+        Some(old.to_owned())
+    }
+
+    pub fn apply(self, document: &mut Document) -> Result<UrnMap, RenameError> {
+        rename(document, &self.names)
+    }
 }
 
 #[cfg(test)]

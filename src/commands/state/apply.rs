@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use parser::Parser;
 use suture_engine::apply::Target;
+use suture_engine::ops::RenameBatch;
 use suture_engine::text::count;
 use suture_engine::{Digest, plan, verify};
 
@@ -96,9 +97,17 @@ impl Edit for Args {
             session.context.ui.status(format_args!("This plan was already applied, by transaction {}.", record.id));
             return Ok(());
         }
-        for step in steps {
-            let mut session = Session::new(&contexts[step.context], session.transaction, session.report);
-            step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
+        let mut rest = &steps[..];
+        while let Some(first) = rest.first() {
+            let mut session = Session::new(&contexts[first.context], session.transaction, session.report);
+            let (run, is_done) = rename_together(&mut session, rest)?;
+            // Line by line, an error is told with its place.
+            if !is_done {
+                for step in &rest[..run] {
+                    step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
+                }
+            }
+            rest = &rest[run..];
         }
         // The plan's words hold the value, and a hash would let anyone test guesses of it.
         if let Some(digest) = digest.filter(|_| !session.report.has_sealed_secret) {
@@ -137,6 +146,27 @@ impl Args {
             Failure { hints: failure.hints, ..Failure::usage(format!("{name}, {}", failure.message)) }
         })
     }
+}
+
+/// Tries the independent renames at the start of `steps` in one pass. Returns how many steps that concerns, at least
+/// one, and whether they are done.
+fn rename_together(session: &mut Session<'_>, steps: &[Step]) -> Result<(usize, bool)> {
+    let (mut batch, mut operations) = (RenameBatch::default(), Vec::new());
+    for step in steps.iter().take_while(|step| step.context == steps[0].context) {
+        let Some((selector, new)) = step.edit.as_plain_rename() else { break };
+        let Some(old) = session.document().ok().and_then(|document| batch.add(document, selector, new)) else { break };
+        operations.push(format!("rename {old} to {new}"));
+    }
+    let run = operations.len();
+    if run == 0 {
+        return Ok((1, false));
+    }
+    let Ok(followed) = batch.apply(session.document_mut()?) else { return Ok((run, false)) };
+    if !followed.is_empty() {
+        session.report.change_the_program();
+    }
+    operations.into_iter().for_each(|operation| session.transaction.describe(operation));
+    Ok((run, true))
 }
 
 fn at_line(plan: &std::path::Path, line: usize) -> impl Fn(Failure) -> Failure {

@@ -188,7 +188,7 @@ impl Edit for Args {
             session.report.warn(format!("{meaning}:{}", all_bullets(urns)));
         }
         warn_of(&moved, session.report);
-        session.report.hint("move the code of these resources as well, then check that `pulumi preview` shows no changes in either stack");
+        session.report.program_hints.insert("move the code of these resources as well, then check that `pulumi preview` shows no changes in either stack");
         let (names, route) =
             (moved.resources.iter().map(|(urn, _)| urn.name()), format!("from {} to {}", from.target, to.target));
         session.done(

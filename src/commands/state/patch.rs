@@ -74,17 +74,19 @@ impl Patching<'_> {
     /// value; `result` is shown before their count.
     pub fn run(self, session: &mut Session<'_>, patch: &Patch, action: &str, result: &str) -> Result<usize> {
         let entries = session.select(std::slice::from_ref(self.selector), self.filter, Copies::Live)?.entries;
-        let (context, target, before) = (session.context, session.target()?, session.document()?.clone());
-        let document = session.document_mut()?;
-        let changed = patch.apply(document, &entries, &editor::key(context, &target, &before))?;
-        let after = document.clone();
-        session.report.has_sealed_secret |=
-            changed.iter().any(|id| !secrets::ciphertexts(&before[*id]).eq(secrets::ciphertexts(&after[*id])));
-        editor::warn_of_consequences(&before, &after, session.report);
-        if !changed.is_empty() {
-            let names = summarised(changed.iter().map(|id| before[*id].name()));
-            session.done(format!("{action} {names}"), format!("{result} {}", count(changed.len(), "resource")));
+        let (target, document) = (session.target()?, session.transaction.document(&session.target()?)?);
+        let changed = patch.changed_records(document, &entries, &editor::key(session.context, &target, document))?;
+        if changed.is_empty() {
+            return Ok(0);
         }
+        for (id, new) in &changed {
+            let old = &document[*id];
+            session.report.has_sealed_secret |= !secrets::ciphertexts(old).eq(secrets::ciphertexts(new));
+            session.report.note_patch(&target, document, old, new);
+        }
+        let names = summarised(changed.iter().map(|(id, _)| document[*id].name()));
+        Patch::store(session.document_mut()?, &changed)?;
+        session.done(format!("{action} {names}"), format!("{result} {}", count(changed.len(), "resource")));
         Ok(changed.len())
     }
 }

@@ -7,8 +7,6 @@ use crate::placeholder::filled_in;
 use crate::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
-pub(super) const CHANGE_THE_PROGRAM: &str = "the program must say the same, or the next update replaces the resource";
-
 /// Give a resource another name
 ///
 /// Every reference follows, in pending operations too. Change the name in the program as well, or the next update
@@ -41,6 +39,11 @@ impl Edit for Args {
         true
     }
 
+    fn as_plain_rename(&self) -> Option<(&Selector, &str)> {
+        let (selector, name) = self.selector.as_ref().zip(self.name.as_deref())?;
+        if self.filter.filter().is_empty() && !selector.as_str().contains('*') { Some((selector, name)) } else { None }
+    }
+
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let names = match (&self.selector, &self.name) {
             (Some(glob), Some(name)) if glob.as_str().contains('*') && name.contains('$') => {
@@ -53,7 +56,7 @@ impl Edit for Args {
         old.sort_unstable();
         old.dedup();
         if !ops::rename(document, &names)?.is_empty() {
-            session.report.hint(CHANGE_THE_PROGRAM);
+            session.report.change_the_program();
         }
         let new = self.name.as_ref().filter(|_| old.len() > 1).unwrap_or(&names[0].1);
         let operation = format!("rename {} to {new}", summarised(old.iter().map(|urn| urn.name())));

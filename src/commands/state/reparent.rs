@@ -54,7 +54,7 @@ impl Edit for Args {
         let names = summarised(entries.iter().map(|id| document[*id].name()));
         let operation = format!("reparent {names} under {}", document[parent].name());
         if !followed.is_empty() {
-            session.report.hint(super::rename::CHANGE_THE_PROGRAM);
+            session.report.change_the_program();
         }
         session.done(operation, resources_were(entries.len(), "reparented"));
         Ok(())

@@ -61,7 +61,7 @@ impl Edit for Args {
             session.report.hint("`suture state replace-provider` points resources at another provider");
         }
         if !followed.is_empty() {
-            session.report.hint(super::rename::CHANGE_THE_PROGRAM);
+            session.report.change_the_program();
         }
         session.done(operation, resources_were(entries.len(), "retyped"));
         Ok(())

@@ -180,3 +180,16 @@ fn the_flags_of_apply_reach_its_lines() {
     let sandbox = Sandbox::with(&source).and(&State::of("net"));
     apply(&sandbox, "rename a x\nmove --dest net c").args(["--open-secrets"]).code(1).says("passphrase");
 }
+
+#[test]
+fn a_run_of_renames_means_what_its_lines_do_one_by_one() {
+    let start = State::new().custom("a").custom("b").custom("c").custom("hub").depends_on(["a", "b", "c"]);
+    let lines = ["rename a x", "rename b y", "rename c a", "rename x z", "rename y b", "rename hub hub"];
+    let (together, singly) = (Sandbox::with(&start), Sandbox::with(&start));
+    apply(&together, lines.join("\n")).ok().says("6 commands").says("the program must say the same");
+    for line in lines {
+        state(&singly, line).ok();
+    }
+    assert_eq!(together.resources("dev"), singly.resources("dev"));
+    apply(&together, "rename z q\nrename b hub\nrename a r").code(1).says("line 2");
+}

@@ -50,6 +50,22 @@ fn a_pulumi_that_fails_never_passes_for_no_changes() {
 }
 
 #[test]
+fn allowed_steps_pass_and_only_a_clean_rehearsal_drops_the_hint() {
+    let sandbox = Sandbox::with(&State::new().custom("web"));
+    let rehearse = |ops: &str, flags: &str| {
+        let steps: Vec<_> = ops.split_whitespace().map(|op| json!({ "op": op, "urn": "a" })).collect();
+        let script = format!("echo '{}'", json!({ "steps": steps, "changeSummary": {} }));
+        with_stand_in(&sandbox, state(&sandbox, &format!("rename web edge --dry-run --rehearse{flags}")), &script)
+    };
+    rehearse("", "").ok().never_says("the program must");
+    rehearse("create update", " --allow create,update").ok().says("(allowed)").says("the program must");
+    rehearse("create create-replacement delete-replaced", " --allow create,delete").code(10).says("2 changes");
+    let found = rehearse("create delete", " --allow create --json").code(10).json()["rehearsals"][0].clone();
+    assert_eq!([&found["allowed"][0]["op"], &found["steps"][0]["op"]], ["create", "delete"]);
+    state(&sandbox, "rename web edge --allow create").code(2).says("--rehearse");
+}
+
+#[test]
 fn a_signal_stops_pulumi_and_removes_the_private_copy() {
     let sandbox = Sandbox::fixture("healthy");
     let (before, started) = ((sandbox.snapshot(), users_files(&sandbox)), sandbox.path("started"));
@@ -101,6 +117,8 @@ fn a_wrong_plan_is_stopped_with_nothing_written() {
     let protected = json!({ "op": "delete", "urn": format!("{vpc}::wrong"), "properties": [] });
     assert!(result["rehearsals"][0]["steps"].as_array().unwrap().contains(&protected), "{result:#}");
     outcome.says(&format!("{vpc}::main"));
+    let allowing = state(&sandbox, "rename assets static --dry-run --rehearse --allow create,update");
+    allowing.with_pulumi().step("rename,create,update").ok().says("Cluster::cache (allowed)");
     assert_eq!(sandbox.snapshot(), before);
 }
 
