@@ -5,6 +5,7 @@ use super::init;
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
+use crate::placeholder::instead_of;
 use crate::write;
 
 /// Choose the stack that commands in this project use, Pulumi's as well
@@ -12,6 +13,7 @@ use crate::write;
 #[command(after_long_help = "Examples:\n  suture stack select dev\n  suture stack select --create net")]
 pub struct Args {
     /// The stack; a terminal offers a list if it is left out
+    #[arg(value_parser = instead_of::<StackRef>("STACK"))]
     name: Option<StackRef>,
 
     /// Create the stack if it does not exist

@@ -3,7 +3,7 @@ use suture_engine::ops;
 use suture_engine::select::{Selector, Template};
 
 use crate::failure::{Failure, Result};
-use crate::placeholder::filled_in;
+use crate::placeholder::instead_of;
 use crate::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
@@ -21,7 +21,7 @@ pub struct Args {
     selector: Option<Selector>,
 
     /// The new name. After a glob, $1, $2… or ${1} are what each `*` stood for, and $$ is a dollar sign
-    #[arg(value_parser = filled_in::<String>)]
+    #[arg(value_parser = instead_of::<String>("NAME"))]
     name: Option<String>,
 
     #[command(flatten)]

@@ -4,7 +4,7 @@ use suture_engine::select::Selector;
 use suture_engine::urn::Urn;
 
 use crate::failure::{Failure, Result};
-use crate::placeholder::filled_in;
+use crate::placeholder::instead_of;
 use crate::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
@@ -23,7 +23,7 @@ pub struct Args {
     selector: Selector,
 
     /// The new parent's URN or name
-    #[arg(value_parser = filled_in::<Selector>)]
+    #[arg(value_parser = instead_of::<Selector>("PARENT"))]
     parent: Selector,
 
     /// Add PARENT, given by its URN, as a component if the state does not have it

@@ -136,3 +136,27 @@ fn a_pasted_placeholder_is_refused_in_a_command_and_in_a_plan() {
     }
     assert_eq!(sandbox.snapshot(), before);
 }
+
+#[test]
+fn other_printed_placeholders_are_refused_and_other_capitals_are_names() {
+    let sandbox = Sandbox::fixture("healthy");
+    let before = sandbox.snapshot();
+    for line in ["stack select STACK --create", "state upgrade --project dev=PROJECT --yes"] {
+        sandbox.words(line).passphrase().code(2).says("is a placeholder");
+    }
+    // These name something that must exist.
+    for line in [
+        "stack import --file FILE",
+        "state suggest --preview FILE",
+        "state get NAME",
+        "state protect jobs -s STACK",
+        "state protect jobs -C DIR",
+        "state protect jobs --backend URL",
+    ] {
+        let placeholder = line.rsplit(' ').next().unwrap();
+        let outcome = sandbox.words(line).run().says("error").says(placeholder);
+        assert_eq!(outcome.stdout, "", "{line}");
+    }
+    assert_eq!(sandbox.snapshot(), before);
+    state(&sandbox, "rename jobs URL").ok();
+}

@@ -9,6 +9,7 @@ use suture_engine::upgrade::{self, Migration};
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
+use crate::placeholder::instead_of;
 use crate::write::{self, Edit, Session, WriteFlags};
 
 /// Upgrade a backend to the project layout, and its checkpoints to the current format
@@ -42,7 +43,7 @@ fn parse_choice<'a>(text: &'a str, form: &str) -> Result<(StackName, &'a str), S
 
 fn parse_project(text: &str) -> Result<(StackName, ProjectName), String> {
     let (stack, project) = parse_choice(text, "STACK=PROJECT")?;
-    Ok((stack, project.parse().map_err(|error| format!("{error}"))?))
+    Ok((stack, instead_of("PROJECT")(project).map_err(|error| error.to_string())?))
 }
 
 fn parse_keep(text: &str) -> Result<(StackName, Layout), String> {
