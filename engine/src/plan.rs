@@ -4,12 +4,13 @@
 //! a script never means one thing to the shell and another here. Only `*` is left to mean our own globs.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 use std::iter::Peekable;
 use std::str::CharIndices;
 
 use crate::Diagnostic;
-use crate::text::{Position, is_hidden, shell_quote};
+use crate::text::Position;
+/// A word as [`split`] reads it back.
+pub use crate::text::shell_quote as quote;
 
 /// One command. Blank lines and comments give none.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,22 +61,6 @@ pub fn split(text: &str) -> Result<Vec<Line>, PlanError> {
     };
     let mut reader = Reader { characters: text.char_indices().peekable(), line: 1 };
     reader.lines().map_err(|(offset, fault)| PlanError { position: Position::of(text.as_bytes(), offset), fault })
-}
-
-/// A word as [`split`] and a shell read it back, on one line and without control characters.
-pub fn quote(word: &str) -> Cow<'_, str> {
-    if !word.contains(is_hidden) {
-        return shell_quote(word);
-    }
-    let mut quoted = String::from("$'");
-    for c in word.chars() {
-        match c {
-            '\\' | '\'' => quoted.extend(['\\', c]),
-            c if is_hidden(c) => drop(write!(quoted, "\\u{:04x}", u32::from(c))),
-            c => quoted.push(c),
-        }
-    }
-    (quoted + "'").into()
 }
 
 type Read<T> = Result<T, (usize, Fault)>;

@@ -129,8 +129,24 @@ pub fn is_hidden(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Quotes a word for a POSIX shell, so that a suggested command can be pasted as it is.
+/// Quotes a word for a POSIX shell, on one line and without control characters, so that a command can be pasted as shown.
 pub fn shell_quote(word: &str) -> Cow<'_, str> {
+    if !word.contains(is_hidden) {
+        return shell_quote_verbatim(word);
+    }
+    let mut quoted = String::from("$'");
+    for c in word.chars() {
+        match c {
+            '\\' | '\'' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
+            c if is_hidden(c) => quoted += &format!("\\u{:04x}", u32::from(c)),
+            c => quoted.push(c),
+        }
+    }
+    (quoted + "'").into()
+}
+
+/// Quotes a word for a script, which even a shell without `$'…'` reads. Line breaks stay as they are.
+pub fn shell_quote_verbatim(word: &str) -> Cow<'_, str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         return word.into();
@@ -201,7 +217,8 @@ mod tests {
     #[test]
     fn a_quoted_word_reaches_the_program_unchanged() {
         for word in ["web", "", "a$b", "it's", "a b*", "`x`\n"] {
-            assert_eq!(shlex::split(&shell_quote(word)).unwrap(), [word]);
+            assert_eq!(shlex::split(&shell_quote_verbatim(word)).unwrap(), [word]);
+            assert_eq!(crate::plan::split(&shell_quote(word)).unwrap()[0].words, [word]);
         }
     }
 

@@ -8,20 +8,26 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use suture_engine::text::{count, is_hidden};
 
-fn escaped(text: &str, must_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(&must_escape) {
-        return text.into();
-    }
-    text.chars().map(|c| if must_escape(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
 /// Text from a state, made harmless to print within a line.
 pub fn safe(text: &str) -> Cow<'_, str> {
-    escaped(text, is_hidden)
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_hidden) {
+        return text.into();
+    }
+    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
-pub(super) fn safe_lines(text: &str) -> Cow<'_, str> {
-    escaped(text, |c| c != '\n' && is_hidden(c))
+/// A message made [safe], but for the line breaks before its own further lines, which are indented.
+///
+/// Any other is a name's. So nothing from a state can start a line, or pass for a hint or a fix.
+pub fn safe_lines(text: &str) -> String {
+    let mut lines = text.split('\n');
+    let mut shown = safe(lines.next().unwrap_or_default()).into_owned();
+    for line in lines {
+        let is_advice = ["hint:", "fix "].iter().any(|label| line.trim_start().starts_with(label));
+        shown += if line.starts_with("  ") && !is_advice { "\n" } else { "\\n" };
+        shown += &safe(line);
+    }
+    shown
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +105,6 @@ mod tests {
     #[test]
     fn a_state_cannot_drive_the_terminal() {
         assert_eq!(safe("a\u{1b}[2J\n\u{9b}\u{202E}é🚀"), "a\\u{1b}[2J\\n\\u{9b}\\u{202e}é🚀");
-        assert_eq!(safe_lines("a\r\nb"), "a\\r\nb");
+        assert_eq!(safe_lines("a:\r\n  b\nc\n  hint: d\n"), "a:\\r\n  b\\nc\\n  hint: d\\n");
     }
 }

@@ -127,7 +127,7 @@ impl WriteOutcome {
             _ if ui.json => ui.print_json(self),
             Self { dry_run: true, .. } => ui.print_line("This was a dry run. Nothing was written."),
             Self { written: false, .. } => ui.print_line("There is nothing to change."),
-            Self { results, .. } => ui.print_line(results.join("\n")),
+            Self { results, .. } => results.iter().try_for_each(|result| ui.print_line(result)),
         }
     }
 }

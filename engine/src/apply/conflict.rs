@@ -73,16 +73,18 @@ impl Conflict {
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "the transaction {} was interrupted in:{}", self.id, bullets(self.operations.iter()))?;
-        write!(f, "\nIt cannot be finished, because something else has since written:{}", bullets(self.files.iter()))?;
+        // Each further line of a message is indented, so these lists are indented twice.
+        let mut say = |heading: &str, items: String| write!(f, "\n  {heading}{}", items.replace('\n', "\n  "));
+        say("It cannot be finished, because something else has since written:", bullets(self.files.iter()))?;
         if !self.doubled.is_empty() {
             let copies = self.doubled.iter().map(|urns| urns.iter().map(Urn::as_str).collect::<Vec<_>>().join(" and "));
-            write!(f, "\nThese resources are now doubled; delete one of each from its state:{}", bullets(copies))?;
+            say("These resources are now doubled; delete one of each from its state:", bullets(copies))?;
         }
         if !self.missing.is_empty() {
-            write!(f, "\nThese resources are now missing from all of its stacks:{}", bullets(self.missing.iter()))?;
+            say("These resources are now missing from all of its stacks:", bullets(self.missing.iter()))?;
         }
         if self.doubled.is_empty() && self.missing.is_empty() {
-            f.write_str("\nNo resource is doubled or missing.")?;
+            say("No resource is doubled or missing.", String::new())?;
         }
         Ok(())
     }

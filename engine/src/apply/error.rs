@@ -112,7 +112,13 @@ impl Diagnostic for ApplyError {
                     // An upgrade may have changed the layout, and then the name leads elsewhere.
                     Some(_) if stack.project.is_none() => format!("suture state recover --take-over {}", lock.id),
                     Some(_) => format!("suture state recover -s {stack} --take-over {}", lock.id),
-                    None => format!("suture stack unlock -s {stack} {}", crate::text::shell_quote(lock.id.as_str())),
+                    None => {
+                        let end_of_flags = if lock.id.as_str().starts_with('-') { "-- " } else { "" };
+                        format!(
+                            "suture stack unlock -s {stack} {end_of_flags}{}",
+                            crate::text::shell_quote(lock.id.as_str())
+                        )
+                    }
                 };
                 let unproven = locks.iter().filter(|lock| !lock.shows_life());
                 [wait]

@@ -17,7 +17,7 @@ const HARMLESS: [&str; 5] = ["same", "read", "read-replacement", "discard", "ref
 pub enum PreviewError {
     #[error("this is not the output of `pulumi preview --json`: {0}")]
     Malformed(String),
-    #[error("the preview failed:\n{}", .0.join("\n"))]
+    #[error("the preview failed:{}", crate::text::all_bullets(.0.iter().flat_map(|error| error.lines())))]
     Failed(Vec<String>),
 }
 

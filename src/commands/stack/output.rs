@@ -3,13 +3,13 @@ use std::io::{self, IsTerminal, Write};
 use serde_json::{Map, Value};
 use suture_engine::apply::Loaded;
 use suture_engine::checkpoint::Field;
-use suture_engine::text::{nearest_word, shell_quote};
+use suture_engine::text::{nearest_word, shell_quote, shell_quote_verbatim};
 
 use crate::commands::Verb;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::secrets;
-use crate::ui::{Ui, table};
+use crate::ui::{Ui, safe, table};
 use crate::values::{self, Secrets, plain};
 
 /// Show a stack's outputs
@@ -59,7 +59,11 @@ impl Verb for Args {
 
 /// A script gets the very value; only a terminal needs shielding from it.
 fn exactly(ui: Ui, line: &str) -> Result<()> {
-    if io::stdout().is_terminal() { ui.print_line(line) } else { ui.print(|out, _| writeln!(out, "{line}")) }
+    if io::stdout().is_terminal() {
+        ui.print(|out, _| line.split('\n').try_for_each(|line| writeln!(out, "{}", safe(line))))
+    } else {
+        ui.print(|out, _| writeln!(out, "{line}"))
+    }
 }
 
 /// A name cannot be quoted, so one that is not a variable's name would run as a command.
@@ -70,7 +74,7 @@ fn assignment(ui: Ui, name: &str, value: &Value) -> Result<()> {
         ui.warn(format_args!("left out {name:?}, which cannot be the name of a shell variable"));
         return Ok(());
     }
-    exactly(ui, &format!("{name}={}", shell_quote(&plain(value))))
+    exactly(ui, &format!("{name}={}", shell_quote_verbatim(&plain(value))))
 }
 
 /// The root resource's outputs, by name. If `only` one is wanted and it holds no secret, no key is needed.

@@ -171,11 +171,12 @@ impl Upgrade<'_> {
         if upgraded.is_empty() {
             return Ok(());
         }
-        let preview = upgraded.iter().map(describe).collect::<Vec<_>>().join("\n");
-        if self.flags.dry_run && !ui.json {
-            ui.print_line(preview)?;
-        } else {
-            ui.status(preview);
+        for line in upgraded.iter().map(describe) {
+            if self.flags.dry_run && !ui.json {
+                ui.print_line(line)?;
+            } else {
+                ui.status(line);
+            }
         }
         let migrations = upgraded.iter().filter_map(|step| dropped_keys(&step.stack, step.migration.as_ref()?));
         migrations.for_each(|warning| ui.warn(warning));
