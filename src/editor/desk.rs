@@ -34,7 +34,7 @@ impl Keeper {
     /// Returns the hint that tells the user of the draft, if there was work to keep.
     pub fn keep(&self, folder: Folder) -> Option<String> {
         let ([original, typed], show_secrets) = (folder.texts().ok()?, folder.label.show_secrets);
-        let draft = Draft { show_secrets, original, typed: without_notes(&typed) };
+        let mut draft = Draft { show_secrets, original, typed: without_notes(&typed) };
         if draft.typed == draft.original || draft.typed.trim().is_empty() {
             return None;
         }
@@ -45,7 +45,12 @@ impl Keeper {
         };
         let key = holds_values.then(|| self.key.clone().or_else(|| unasked(self.request.as_ref()?))).flatten();
         if holds_values && key.is_none() {
-            self.ui.warn("the draft holds a `plaintext` secret, and no key is at hand to encrypt it");
+            let emptied = without_new_plaintext(&draft.typed, &draft.original);
+            if emptied != draft.typed {
+                self.ui
+                    .warn("no key is at hand to encrypt the `plaintext` that you typed, so type it again in the draft");
+                draft.typed = emptied;
+            }
         }
         match self.drafts.keep(&draft, key.as_ref()) {
             Ok(()) => {
@@ -151,4 +156,29 @@ impl Drop for Desk {
             shared.keep().into_iter().for_each(|hint| shared.keeper.ui.hint(hint));
         }
     }
+}
+
+/// `typed` with an empty string for each `plaintext` that `original` lacks. The text need not be JSON.
+fn without_new_plaintext(typed: &str, original: &str) -> Zeroizing<String> {
+    const KEY: &str = "\"plaintext\"";
+    let mut kept = Zeroizing::new(String::with_capacity(typed.len() * 2));
+    let mut rest = typed;
+    while let Some((before, after)) = rest.split_once(KEY) {
+        kept.extend([before, KEY]);
+        rest = after;
+        let Some(value) = after.trim_start().strip_prefix(':') else { continue };
+        let mut values = serde_json::Deserializer::from_str(value).into_iter::<serde::de::IgnoredAny>();
+        let is_whole = values.next().is_some_and(|it| it.is_ok())
+            && value[values.byte_offset()..].trim_start().starts_with([',', '}']);
+        // A value whose quotes are wrong takes the rest of its line along.
+        let start = value.len() - value.trim_start().len();
+        let end_of_line = value[start..].find('\n').map_or(value.len(), |at| start + at);
+        let end = if is_whole { values.byte_offset() } else { end_of_line };
+        if !original.contains(&value[start..end]) {
+            kept.push_str(": \"\"");
+            rest = &value[end..];
+        }
+    }
+    kept.push_str(rest);
+    kept
 }

@@ -221,7 +221,12 @@ impl<'a> Commit<'a> {
             let (storage, kept) = (backends[file.backend].storage(), Journal::old_key(&record.id, index));
             match (&write.before, &file.file) {
                 (None, _) => {}
-                (Some(_), FileRef::Key(key)) => storage.copy(key, &kept)?,
+                (Some(_), FileRef::Key(key)) => {
+                    storage.copy(key, &kept)?;
+                    for purge in &self.transaction.purges {
+                        purge.seal_copy(storage, &kept, &self.transaction.options)?;
+                    }
+                }
                 (Some(bytes), FileRef::Settings(_)) => {
                     storage.put_copy(&kept, std::slice::from_ref(bytes), originals[index].as_deref())?
                 }

@@ -26,6 +26,14 @@ impl Transaction {
         Ok(())
     }
 
+    /// Has references inside the target's secrets follow URNs that Pulumi Cloud has changed everywhere else.
+    pub fn note_renames(&mut self, target: &Target, urns: UrnMap) -> Result<(), ApplyError> {
+        let index = self.index(target)?;
+        self.document_mut(target)?;
+        self.slots[index].renamed = urns;
+        Ok(())
+    }
+
     /// For each slot, what the URNs inside its secrets are to become.
     pub(super) fn changed_urns(&self) -> Vec<UrnMap> {
         let mut own: Vec<UrnMap> = Vec::new();
@@ -38,6 +46,7 @@ impl Transaction {
                 continue;
             };
             let mut urns = now.renames_since(earlier);
+            urns.extend(slot.renamed.clone());
             for (id, (to, new_id)) in &slot.departures {
                 let (kept, merged) = (groups[index], groups[*to]);
                 if kept != merged {

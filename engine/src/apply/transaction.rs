@@ -13,7 +13,7 @@ use super::moves::Moves;
 use super::{ApplyError, FileRef, Loaded, Need, Options, Purge, RecordId, Target, Verified, loose, recover};
 use crate::Digest;
 use crate::backend::{Backend, Hold, Key, Location, Metadata, Object, Stack};
-use crate::checkpoint::{Document, EntryId, Limits, LoadError};
+use crate::checkpoint::{Document, EntryId, Limits, LoadError, UrnMap};
 use crate::secrets::{Exposure, Keyring};
 
 /// A file that is not a live checkpoint.
@@ -67,6 +67,8 @@ pub(super) struct Slot {
     pub settled: Option<Document>,
     /// Where entries have gone, or been copied to, since then.
     pub departures: HashMap<EntryId, Place>,
+    /// The URNs that had changed before it was read, other than inside secrets.
+    pub renamed: UrnMap,
     /// Other states whose secrets are not new here.
     pub vouched: Vec<Document>,
     /// What was left undone for want of a key.
@@ -333,6 +335,7 @@ impl Slot {
             origin: None,
             settled: None,
             departures: HashMap::default(),
+            renamed: UrnMap::default(),
             vouched: Vec::new(),
             unmet: Vec::new(),
             sealing: Exposure::default(),

@@ -1,5 +1,8 @@
 //! Finds values that should be secret where they are stored in the clear, and encrypts them in place.
 
+use std::sync::OnceLock;
+
+use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
 use jsonptr::{Pointer, PointerBuf};
 use memchr::memmem;
@@ -25,6 +28,7 @@ pub(crate) struct Exposure {
     /// These count only in the same place of the same resource.
     values: Vec<(Resource, PointerBuf)>,
     private_keys: bool,
+    matcher: OnceLock<Option<AhoCorasick>>,
 }
 
 impl Exposure {
@@ -40,6 +44,7 @@ impl Exposure {
         if text.is_empty() {
             return;
         }
+        self.matcher.take();
         self.texts.push(text.to_owned().into());
         // A string may hold JSON, as Kubernetes' last applied configuration does.
         let quoted = Zeroizing::new(quote(text));
@@ -89,13 +94,22 @@ impl Exposure {
     }
 
     pub fn absorb(&mut self, other: Self) {
+        self.matcher.take();
         self.texts.extend(other.texts);
         self.values.extend(other.values);
         self.private_keys |= other.private_keys;
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        (self.private_keys && has_private_key(text)) || self.texts.iter().any(|it| text.contains(it.as_str()))
+        (self.private_keys && has_private_key(text)) || self.matcher().is_some_and(|matcher| matcher.is_match(text))
+    }
+
+    /// Building fails only for more than 2 GB of patterns, which is past the limit on a state.
+    fn matcher(&self) -> Option<&AhoCorasick> {
+        let build = || {
+            if self.texts.is_empty() { None } else { AhoCorasick::new(self.texts.iter().map(|it| it.as_bytes())).ok() }
+        };
+        self.matcher.get_or_init(build).as_ref()
     }
 
     /// Whether a string or a key at or below `value` holds one of the values.
@@ -112,7 +126,7 @@ impl Exposure {
     /// A quick look at JSON text, which may say yes wrongly.
     fn may_be_in(&self, json: &str) -> bool {
         (self.private_keys && memmem::find(json.as_bytes(), PRIVATE_KEY.as_bytes()).is_some())
-            || self.texts.iter().any(|it| json.contains('\\') || json.contains(it.as_str()))
+            || self.matcher().is_some_and(|matcher| json.contains('\\') || matcher.is_match(json))
     }
 
     /// The values of `record` that are to be encrypted. None is inside another.
@@ -170,10 +184,8 @@ impl Exposure {
 
     /// `bytes` with a mask in place of each text, for a file that is no longer JSON.
     pub fn masked(&self, bytes: &[u8]) -> Vec<u8> {
-        self.texts
-            .iter()
-            .fold(String::from_utf8_lossy(bytes).into_owned(), |text, it| text.replace(it.as_str(), MASK))
-            .into()
+        let Some(matcher) = self.matcher() else { return bytes.to_vec() };
+        matcher.replace_all_bytes(bytes, &vec![MASK; self.texts.len()])
     }
 }
 

@@ -25,6 +25,10 @@ pub(crate) fn own_secrets(
     exposure
 }
 
+pub(crate) fn has_secure_values(stack: &StackId, environment: &Environment) -> bool {
+    matches!(settings_of(stack, environment), Ok(Some((_, settings))) if !settings.secure_values().is_empty())
+}
+
 /// One damaged secret is no reason to overlook the others.
 fn those_that_open(ciphertexts: &[&str], key: &dyn Crypter) -> Vec<Plaintext> {
     if ciphertexts.is_empty() {

@@ -79,6 +79,8 @@ codes! {
     Warning DuplicateKey "duplicate-key" "A field is given twice, so one hides or merges with the other.",
     Warning WrongFeatures "wrong-features" "`version` and `features` do not follow the content.",
     Warning PlaintextSecret "plaintext-secret" "A secret is stored unencrypted.",
+    Warning ExposedSecret "exposed-secret" "A private key, or the value of one of the stack's own secrets, is stored in the clear.",
+    Warning WrongSettingsKey "wrong-settings-key" "The key in the stack's settings file does not open that file's secure values.",
     Warning UnusableValue "unusable-value" "An asset, an archive, a resource reference or an unknown value loads, but is of no use to a program.",
     Warning StringifiedOutput "stringified-output" "A property holds the text that an SDK prints when an Output is used as a string.",
     Warning IgnoredPolicy "ignored-policy" "`ignoreChanges` covers a policy or rule, so a change of access goes unseen.",

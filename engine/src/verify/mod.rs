@@ -1,4 +1,4 @@
-//! Pulumi's integrity rules, and warnings for what it accepts but is wrong. No rule needs a key.
+//! Pulumi's integrity rules, and warnings for what it accepts but is wrong. Only [`with_keys`] uses a key.
 
 mod check;
 mod code;
@@ -12,6 +12,7 @@ mod keys;
 mod objects;
 mod pointers;
 mod records;
+mod secrets;
 #[cfg(test)]
 mod tests;
 mod urns;
@@ -22,6 +23,7 @@ pub use code::{Code, Severity};
 pub use compare::new_errors;
 pub(crate) use frame::magic_of;
 use schemars::JsonSchema;
+pub use secrets::with_keys;
 use serde::Serialize;
 
 use crate::checkpoint::{Document, EntryId};
@@ -159,6 +161,7 @@ fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
         if check.with_warnings() {
             urns::check(&mut check);
             objects::check(&mut check);
+            secrets::check(&mut check);
         }
         check
     };

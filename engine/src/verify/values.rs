@@ -60,12 +60,7 @@ fn signed_values(check: &mut Check<'_>) {
             format!("the state holds {}, but names no secrets provider", count(sealed.len(), "encrypted secret"));
         check.report_all(Code::BadSecretsProvider, &sealed, message, check.edit(Anchor::Frame));
     }
-    let fix = match check.scope.stack {
-        Some(_) => {
-            format!("{} | {}", check.scope.command("stack export"), check.scope.command("stack import --keep-pending"))
-        }
-        None => "suture stack import --file FILE".to_owned(),
-    };
+    let fix = check.scope.command("state seal");
     check.report_all(
         Code::PlaintextSecret,
         &plain,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::apply::Target;
 use suture_engine::text::count;
-use suture_engine::verify::Finding;
+use suture_engine::verify::{self, Finding};
 
 use crate::commands::Verb;
 use crate::context::{Context, keep_until_exit};
@@ -14,7 +14,8 @@ use crate::ui::{Palette, Tone, safe};
 /// Check a state against every integrity rule
 ///
 /// All findings come at once, each with the command that fixes it. An error is what Pulumi refuses; a warning is what
-/// it accepts but is wrong. Exits with 10 if there are errors. No passphrase is needed.
+/// it accepts but is wrong. Exits with 10 if there are errors. It never asks for a passphrase, but with one in
+/// the environment it also finds the stack's secrets where they are in the clear.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
@@ -80,7 +81,11 @@ impl Args {
         if !self.all_stacks {
             keep_until_exit(&loaded);
         }
-        let findings = loaded.findings(&context.scope(target))?;
+        let scope = context.scope(target);
+        let mut findings = loaded.findings(&scope)?;
+        if let Some(document) = loaded.readable() {
+            findings.extend(verify::with_keys(document, &scope, context.keyring(), context.environment()));
+        }
         let errors = findings.iter().filter(|finding| finding.is_error()).count();
         let resources = loaded.readable().map(|document| count(document.len(), "resource") + ", ").unwrap_or_default();
         let (tone, state) = if errors == 0 { (Tone::Good, "valid") } else { (Tone::Bad, "not valid") };

@@ -110,13 +110,16 @@ fn references_inside_secrets_follow_if_the_key_is_at_hand() {
     let state = State::new().custom("A");
     let state = state.clone().custom("B").input("k", secret(reference(&state.urn("A"))));
     let sandbox = Sandbox::with(&state);
-    rename(&sandbox, "prod").passphrase().ok().never_says("did not look");
+    rename(&sandbox, "prod").passphrase().ok();
     assert_eq!(reveal(&sandbox.resource("prod", "B")["inputs"]["k"])["urn"], sandbox.resource("prod", "A")["urn"]);
 
     let sandbox = Sandbox::with(&state);
     rename(&sandbox, "prod").args(["--open-secrets"]).code(1).says("Nothing was written");
-    let outcome = rename(&sandbox, "prod").ok();
-    assert_eq!(outcome.stderr.matches("did not look inside 1 secret").count(), 1);
+    rename(&sandbox, "prod").ok().never_says("secret");
+
+    let sandbox = Sandbox::with(&state.depends_on(["A"]));
+    rename(&sandbox, "prod").code(1).says("the secrets of B").says("Nothing was written");
+    rename(&sandbox, "prod").args(["--leave-secrets"]).ok();
 }
 
 #[test]

@@ -3,7 +3,9 @@
 mod crashes;
 mod import;
 mod keys;
+mod planted;
 mod pulumi;
+mod sealing;
 mod secrets;
 mod state_move;
 

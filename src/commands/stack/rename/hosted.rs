@@ -2,6 +2,9 @@
 
 use suture_engine::apply::Target;
 use suture_engine::backend::Host;
+use suture_engine::checkpoint::UrnMap;
+use suture_engine::ops;
+use suture_engine::secrets::Census;
 
 use super::settings::{self, Carried};
 use super::{Args, check_free};
@@ -33,19 +36,23 @@ fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
     let [old, new] = [&from, &to].map(|stack| context.stack_name(stack.id()));
     // Nothing is committed: the transaction only keeps other commands out and finds what would be in the way.
     let mut transaction = write::begin(context, &args.write, &[&from, &to].map(|stack| Target::Stack(stack.clone())))?;
-    let mut report = Report::default();
+    let (source, mut report) = (Target::Stack(from.clone()), Report::default());
     let mut approve = || {
         let mut session = Session::new(context, &mut transaction, &mut report);
         check_free(&session, &to)?;
         let carried = settings::carry(&mut session, &from, &to)?;
+        let urns = ops::rehome(transaction.document_mut(&source)?, to.id())?;
+        // This gets the key for references inside secrets, or refuses, while nothing has changed yet.
+        transaction.verify()?;
         context.ui.status(format_args!("Pulumi Cloud will rename {from} to {to}. `state undo` cannot take that back."));
         report.warnings.iter().for_each(|warning| context.ui.warn(warning));
         if !args.write.dry_run {
             write::consent(context, &args.write, true)?;
         }
-        Ok(carried)
+        Ok((carried, urns))
     };
-    let carried = approve().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
+    let (carried, urns) = approve().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
+    let has_long_secrets = Census::of(transaction.document(&source)?).long > 0;
 
     if !args.write.dry_run {
         host.rename(from.id(), to.id())?;
@@ -53,12 +60,28 @@ fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
             move_file(carried).map_err(|failure| failure.aftermath("The stack was renamed."))?;
         }
         args.after_commit(context)?;
+        if has_long_secrets {
+            drop(transaction);
+            follow_into_secrets(args, context, &Target::Stack(to), urns).map_err(|failure| Failure {
+                aftermath: Some("The stack was renamed, but references inside its secrets keep their old URNs."),
+                ..failure
+            })?;
+        }
     }
     report.results.push(format!("Renamed {old} to {new}"));
     let hints = std::mem::take(&mut report.hints);
     report.print_unjournaled(context.ui, args.write.dry_run)?;
     hints.iter().for_each(|hint| context.ui.hint(hint));
     Ok(Exit::Done)
+}
+
+/// The service cannot open a secret whose key is the user's, so that takes a write of our own.
+fn follow_into_secrets(args: &Args, context: &Context, renamed: &Target, urns: UrnMap) -> Result<()> {
+    let mut transaction = write::begin(context, &args.write, std::slice::from_ref(renamed))?;
+    transaction.note_renames(renamed, urns)?;
+    transaction.describe("follow the stack's new name into secrets");
+    transaction.verify()?.commit()?;
+    Ok(())
 }
 
 fn move_file(Carried { old, new, content }: Carried) -> Result<()> {
