@@ -20,6 +20,7 @@ use suture_engine::workspace::{Workspace, working_directory};
 use crate::cli::{Global, Place};
 use crate::failure::{Failure, Result};
 use crate::files;
+use crate::rehearse::Cloud;
 use crate::reservation::Reservation;
 use crate::ui::{Transfers, Ui};
 
@@ -39,6 +40,7 @@ struct Shared {
     backends: RefCell<Vec<(BackendUrl, Backend)>>,
     keyring: OnceCell<Keyring>,
     reservations: RefCell<Vec<Reservation>>,
+    cloud: Cloud,
 }
 
 fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -64,6 +66,7 @@ impl Context {
             backends: RefCell::default(),
             keyring: OnceCell::new(),
             reservations: RefCell::default(),
+            cloud: Cloud::default(),
         };
         Ok(Self { ui, place, target: OnceCell::new(), shared: Rc::new(shared) })
     }
@@ -109,6 +112,11 @@ impl Context {
     pub fn keyring(&self) -> &Keyring {
         let prompt = || self.ui.passphrase_prompt().map(|prompt| Box::new(prompt) as _);
         self.shared.keyring.get_or_init(|| Keyring::new(self.environment().clone(), prompt()))
+    }
+
+    /// What the cloud has answered during this command.
+    pub fn cloud(&self) -> &Cloud {
+        &self.shared.cloud
     }
 
     /// Holds a [`Reservation`] until the command ends.

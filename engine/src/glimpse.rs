@@ -37,6 +37,20 @@ pub(crate) fn inputs(resource: &Resource) -> Vec<String> {
     if lines.is_empty() { vec!["no inputs".to_owned()] } else { lines }
 }
 
+/// Each input that differs, as `key: old -> new`. Those that hold secrets cannot be compared, and are left out.
+pub(crate) fn changed_inputs(old: &Resource, new: &Resource) -> Vec<String> {
+    let (old, new) = (old.property_map(Field::Inputs), new.property_map(Field::Inputs));
+    let mut lines = Vec::new();
+    for key in new.keys().chain(old.keys().filter(|key| !new.contains_key(*key))) {
+        let values = [old.get(key), new.get(key)];
+        if values[0] != values[1] && !values.iter().all(|value| value.is_some_and(holds_signed)) {
+            let [before, after] = values.map(|value| value.map_or("absent".to_owned(), short));
+            lines.push(format!("{key}: {before} -> {after}"));
+        }
+    }
+    if lines.is_empty() { vec!["no input changes, unless inside a secret".to_owned()] } else { lines }
+}
+
 /// A record's fields, with each property as a field of its own.
 fn flattened(resource: &Resource) -> BTreeMap<String, Value> {
     let Value::Object(record) = resource.to_value() else { return BTreeMap::new() };

@@ -16,6 +16,7 @@ mod glimpse;
 pub mod graph;
 pub mod history;
 pub mod json;
+pub mod lookup;
 pub mod names;
 #[cfg(feature = "net")]
 mod net;

@@ -96,14 +96,18 @@ fn fixes(file: &File, state: &Document, finding: &Finding) -> Vec<(String, Docum
         options.only = Some(code);
         repair::repair(document, &file.scope, &options)
     };
-    let mut mended = state.clone();
+    let (mut mended, no_witnesses) = (state.clone(), repair::Options::default());
     let repaired = mend(&mut mended, finding.code);
     let mut fixes = Vec::from_iter(title(&repaired.changes).map(|title| (title, mended.clone(), true)));
     let left =
         repaired.left.iter().filter(|left| (left.finding.code, left.finding.anchor) == (finding.code, finding.anchor));
     for choice in left.flat_map(|left| &left.choices) {
         let mut decided = mended.clone();
-        if choice.decision.as_ref().is_some_and(|decision| repair::decide(&mut decided, decision).is_ok()) {
+        if choice
+            .decision
+            .as_ref()
+            .is_some_and(|decision| repair::decide(&mut decided, decision, &no_witnesses).is_ok())
+        {
             mend(&mut decided, Code::OutOfOrder);
             fixes.push((choice.label.clone(), decided, false));
         }

@@ -4,6 +4,7 @@ mod program;
 mod scratch;
 mod stage;
 mod subject;
+mod witnesses;
 
 use std::io::{self, Write};
 
@@ -17,6 +18,7 @@ pub use subject::Subject;
 use suture_engine::apply::{FileRef, Verified};
 use suture_engine::suggest::PlannedChange;
 use suture_engine::text::count;
+pub use witnesses::{Cloud, RefreshFlag, ask_program};
 
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};

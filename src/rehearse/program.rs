@@ -1,6 +1,6 @@
 //! Which folder holds a stack's program.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use suture_engine::Environment;
@@ -48,6 +48,18 @@ impl Program {
         Self::in_workspace(context.workspace()?, stack).ok_or_else(|| {
             Failure::new(format!("Pulumi needs the project of {stack}, and that is not in this folder or above"))
                 .hint("run this in the project's folder, or name that with -C DIR")
+        })
+    }
+
+    /// A project of only a name, in `folder`. It is enough for a refresh, unless a provider needs the user's code.
+    pub fn bare(folder: &Path, stack: &StackId, project: ProjectName) -> Result<Self> {
+        let content = serde_json::json!({ "name": project.as_str(), "runtime": "yaml" });
+        let written = std::fs::write(folder.join("Pulumi.yaml"), content.to_string());
+        written.map_err(|error| Failure::io("write a scratch project", error))?;
+        Ok(Self {
+            folder: folder.into(),
+            project: Some(project),
+            settings: folder.join(format!("Pulumi.{}.yaml", stack.name)),
         })
     }
 

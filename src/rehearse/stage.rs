@@ -8,8 +8,9 @@ use suture_engine::backend::{Backend, Stack};
 use suture_engine::checkpoint::{Document, Field, Resource};
 use suture_engine::names::StackRef;
 use suture_engine::ops::{self, Flag};
-use suture_engine::secrets::{Plaintext, SecretsProvider};
+use suture_engine::secrets::{Plaintext, SecretsProvider, provider_of};
 use suture_engine::suggest::{Preview, PreviewError};
+use suture_engine::workspace::StackSettings;
 
 use super::program::Program;
 use super::scratch::Scratch;
@@ -102,20 +103,46 @@ impl<'a> Stage<'a> {
         }
     }
 
+    /// Has Pulumi encrypt with the state's own key, even if the settings file is missing or names another.
+    pub fn under_the_states_key(self) -> Result<Self> {
+        let Ok(Some(key)) = provider_of(self.subject.document) else { return Ok(self) };
+        let bytes = std::fs::read(&self.settings).map_err(|error| Failure::io("read the scratch settings", error))?;
+        let settings = StackSettings::parse(&bytes).ok();
+        if settings.as_ref().and_then(StackSettings::secrets_provider).as_ref() != Some(&key)
+            && !matches!(key, SecretsProvider::Service { .. })
+        {
+            // A refresh needs no secure value, but it may need the environments that the file names.
+            let kept = settings.and_then(|settings| settings.rekeyed(&key, &Default::default()).ok());
+            let content = kept.unwrap_or_else(|| StackSettings::new_file(&self.settings, &key));
+            self.scratch.put_beside(&self.settings, &content)?;
+        }
+        Ok(self)
+    }
+
+    /// What `pulumi preview --save-plan` writes.
+    pub fn plan(&self) -> Result<Vec<u8>> {
+        let path = self.scratch.put_beside("plan.json".as_ref(), b"")?;
+        self.preview(&["--save-plan", &path.to_string_lossy()])?;
+        std::fs::read(&path).map_err(|error| Failure::io("read Pulumi's plan", error))
+    }
+
     /// The state after `pulumi refresh`.
     pub fn refresh(&self) -> Result<Document> {
+        match self.refresh_what_it_can()? {
+            (_, Some(failure)) => Err(failure),
+            (refreshed, None) => Ok(refreshed),
+        }
+    }
+
+    /// The state after `pulumi refresh`, which reads the other resources even if it fails on some.
+    pub fn refresh_what_it_can(&self) -> Result<(Document, Option<Failure>)> {
         self.set_up(self.subject.document)?;
         let output =
             self.pulumi.capture(self.command("refresh").args(["--yes", "--skip-preview", "--suppress-outputs"]))?;
-        if !output.status.success() {
-            let printed = String::from_utf8_lossy(&output.stdout);
-            return Err(self.failure(
-                "refresh",
-                &output,
-                printed.split_once("Diagnostics:\n").map_or(&printed, |it| it.1),
-            ));
-        }
-        self.scratch.get(self.context, &self.subject.stack)
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let diagnostics = printed.split_once("Diagnostics:\n").map_or(&*printed, |it| it.1);
+        let failure = (!output.status.success()).then(|| self.failure("refresh", &output, diagnostics));
+        Ok((self.scratch.get(self.context, &self.subject.stack)?, failure))
     }
 
     fn set_up(&self, document: &Document) -> Result<()> {

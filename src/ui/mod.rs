@@ -1,5 +1,6 @@
 //! The terminal. Results go to stdout; progress, warnings and errors to stderr.
 
+mod menu;
 mod progress;
 mod prompt;
 mod text;

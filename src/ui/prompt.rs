@@ -2,7 +2,7 @@
 
 use std::io;
 
-use dialoguer::{Confirm, FuzzySelect, Input, Password, Select};
+use dialoguer::{Confirm, FuzzySelect, Input, Password};
 use suture_engine::secrets::{self, Passphrase, PassphrasePurpose};
 
 use super::{Ui, safe};
@@ -25,8 +25,7 @@ impl Ui {
 
     /// A short menu. Returns the index of the choice.
     pub fn choose(self, question: &str, choices: &[impl AsRef<str>]) -> Result<usize> {
-        let choices = choices.iter().map(|choice| safe(choice.as_ref()));
-        answered(Select::new().with_prompt(safe(question)).items(choices).default(0).interact_opt())
+        self.menu(question, choices)?.ok_or_else(|| Failure::new("cancelled"))
     }
 
     /// A long list, narrowed by typing. Returns the index of the choice.

@@ -20,6 +20,7 @@ use suture_engine::apply::{Target, Transaction, Verified};
 use suture_engine::select::Selector;
 
 use crate::commands::Verb;
+use crate::commands::state::pending::Settles;
 use crate::context::{Context, keep_until_exit};
 use crate::failure::{Exit, Failure, Result};
 use crate::{editor, rehearse};
@@ -43,6 +44,11 @@ pub trait Edit {
     /// What [`Edit::prepare`] read besides the command's words, so that a plan can tell if it is the same as before.
     fn input(&self) -> Input {
         Input::None
+    }
+
+    /// What it does about pending operations, so that the lines of a plan can share that work.
+    fn settles(&self, _context: &Context) -> Settles<'_> {
+        Settles::Nothing
     }
 
     /// Edits in memory, and says so with [`Session::done`].

@@ -24,6 +24,15 @@ impl Document {
         Self::empty(r#"{"version":3,"deployment":null}"#, style, Compression::None)
     }
 
+    /// A new export with no resources, but with what this one's records need: its key and its extensions.
+    pub(crate) fn emptied(&self) -> Self {
+        let mut emptied = Self::empty_export(self.style());
+        for name in ["secrets_providers", "extensions"] {
+            emptied.set_deployment_field(name, self.deployment_field(name));
+        }
+        emptied
+    }
+
     fn empty(json: &str, style: &Style, compression: Compression) -> Self {
         let frame = Frame::read(style.format(Node::whole(json), "") + "\n").expect("the literal has an envelope");
         Self::assemble(frame, Entries::default(), compression, Encoding::Utf8)

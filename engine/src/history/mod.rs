@@ -1,5 +1,6 @@
 //! A stack's past: the copies that our journal and Pulumi keep, and taking a transaction back.
 
+mod consult;
 mod error;
 mod timeline;
 mod transactions;
@@ -7,6 +8,7 @@ mod undo;
 mod update;
 mod version;
 
+pub use consult::is_worth_consulting;
 pub use error::{HistoryError, Overwritten};
 pub use timeline::Timeline;
 pub use transactions::summary;

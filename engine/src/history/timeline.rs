@@ -41,6 +41,10 @@ impl Timeline {
         &self.versions
     }
 
+    pub(super) fn stack(&self) -> &Stack {
+        &self.stack
+    }
+
     /// Why records of the journal, which may or may not concern this stack, were passed over.
     pub fn unreadable(&self) -> &[ApplyError] {
         &self.unreadable

@@ -1,6 +1,7 @@
 //! Operations on documents. None does any I/O, and one that fails leaves its document as it was.
 
 mod absorb;
+pub mod bring_back;
 mod delete;
 mod flags;
 mod import;

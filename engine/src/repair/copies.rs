@@ -1,11 +1,11 @@
-//! URNs that are live more than once.
+//! Entries that share a URN.
 
 use foldhash::HashSet;
 
-use super::{Change, sufferers};
+use super::{Case, Change, sufferers};
 use crate::checkpoint::{Document, EntryId};
 use crate::text::count;
-use crate::verify::{Finding, Scope};
+use crate::verify::Finding;
 
 /// The live copies that a duplicate-URN finding is about, in the order of the file.
 pub(super) fn live_copies(document: &Document, finding: &Finding) -> Vec<EntryId> {
@@ -15,7 +15,7 @@ pub(super) fn live_copies(document: &Document, finding: &Finding) -> Vec<EntryId
 }
 
 /// Removes each live copy that says exactly what an earlier one says.
-pub(super) fn collapse(document: &mut Document, _: &Scope, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn collapse(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
     let (mut removed, mut changes) = (Vec::new(), Vec::new());
     for finding in findings {
         let mut seen = HashSet::default();
@@ -27,5 +27,15 @@ pub(super) fn collapse(document: &mut Document, _: &Scope, findings: &[&Finding]
         }
     }
     document.remove(&removed);
+    changes
+}
+
+/// Forgets each old copy whose deletion would take the live copy's object with it.
+pub(super) fn drop_shared(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for finding in findings {
+        changes.push(Change::mending(finding, "forget the old copy"));
+    }
+    document.remove(&findings.iter().flat_map(|finding| sufferers(finding)).collect::<Vec<_>>());
     changes
 }

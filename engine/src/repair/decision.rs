@@ -1,10 +1,11 @@
 //! The repairs that only a user can ask for.
 
-use super::{Change, edges, providers};
+use super::missing::{Missing, Witnesses};
+use super::parents::{Parents, root_parent};
+use super::{Change, Options, edges, providers};
 use crate::checkpoint::{Document, EntryId, Field, Resource};
-use crate::glimpse::inputs;
-use crate::ops::{Collision, Cycle, ReplaceProviderError, replace_provider};
-use crate::text::count;
+use crate::ops::pending::{self, PendingError, Settlement};
+use crate::ops::{Collision, ReplaceProviderError};
 use crate::urn::{ProviderRef, Urn};
 use crate::verify::Code;
 use crate::{Diagnostic, graph};
@@ -19,7 +20,7 @@ pub enum Others {
     Delete,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Decision {
     /// Make `entry` the only live copy of its URN.
@@ -28,6 +29,18 @@ pub enum Decision {
     Cut { entry: EntryId, target: Urn },
     /// Give `provider` to all that name `gone`.
     Repoint { gone: ProviderRef, provider: EntryId },
+    /// Make a missing provider again, as the program configures it.
+    Recreate(ProviderRef),
+    /// Bring a missing resource or provider back from the past, with all that it has an edge to.
+    Restore(Urn),
+    /// Remove the edges to a missing resource. Its children keep their URNs.
+    Drop(Urn),
+    /// Add a component with a missing parent's URN.
+    StandIn(Urn),
+    /// Move a missing parent's children under the root, which changes their URNs.
+    MoveToRoot(Urn),
+    /// Settle the pending operation with this index.
+    Settle(usize, Settlement),
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -39,6 +52,14 @@ pub enum DecisionError {
     NoSuchEdge { from: Urn, to: Urn },
     #[error(transparent)]
     Provider(#[from] ReplaceProviderError),
+    #[error(transparent)]
+    Pending(#[from] PendingError),
+    #[error("no resource lacks {0}")]
+    NotMissing(Urn),
+    #[error("no earlier version has {0} in a form that can come back")]
+    NotRemembered(Urn),
+    #[error("a preview of the program does not show the inputs of {0}")]
+    NotInProgram(Urn),
 }
 
 impl Diagnostic for DecisionError {
@@ -46,18 +67,82 @@ impl Diagnostic for DecisionError {
         match self {
             Self::Collision(collision) => collision.hints(),
             Self::Provider(error) => error.hints(),
+            Self::Pending(error) => error.hints(),
+            Self::NotMissing(_) | Self::NotRemembered(_) | Self::NotInProgram(_) => {
+                vec!["`suture state repair --dry-run` lists the choices".to_owned()]
+            }
             Self::NoSuchEdge { .. } => Vec::new(),
         }
     }
 }
 
 /// Carries out a decision, or leaves the document as it was. Call [`repair`](super::repair) afterwards, for the order.
-pub fn decide(document: &mut Document, decision: &Decision) -> Result<Vec<Change>, DecisionError> {
+pub fn decide(document: &mut Document, decision: &Decision, options: &Options) -> Result<Vec<Change>, DecisionError> {
     match decision {
         Decision::Keep { entry, others } => Ok(keep(document, *entry, *others)),
         Decision::Cut { entry, target } => cut(document, *entry, target),
-        Decision::Repoint { gone, provider } => repoint(document, gone, *provider).map(|change| vec![change]),
+        Decision::Repoint { gone, provider } => Ok(vec![providers::repoint(document, gone, *provider)?]),
+        Decision::Recreate(gone) => {
+            let provider = options.program.as_ref().and_then(|it| providers::as_in_program(document, it, gone));
+            let provider = provider.ok_or_else(|| DecisionError::NotInProgram(gone.urn().clone()))?;
+            Ok(vec![providers::recreate(document, &provider)])
+        }
+        Decision::Restore(urn) => restore(document, urn, options),
+        Decision::Drop(urn) => Ok(drop_all_edges(document, &missing(document, urn)?)),
+        Decision::StandIn(urn) => Ok(vec![missing(document, urn)?.stand_in(document, &Parents::of(document))]),
+        Decision::MoveToRoot(urn) => move_to_root(document, &missing(document, urn)?),
+        Decision::Settle(index, settlement) => {
+            let settled = pending::settle(document, &[(*index, settlement.clone())])?;
+            Ok(settled.into_iter().map(|settled| super::objects::change(settled, CHOSEN)).collect())
+        }
     }
+}
+
+const CHOSEN: &str = "this was chosen";
+
+fn missing(document: &Document, urn: &Urn) -> Result<Missing, DecisionError> {
+    let found = Missing::all(document).into_iter().find(|missing| missing.urn == *urn);
+    found.ok_or_else(|| DecisionError::NotMissing(urn.clone()))
+}
+
+fn restore(document: &mut Document, urn: &Urn, options: &Options) -> Result<Vec<Change>, DecisionError> {
+    let records = &options.past.records;
+    let (entry, code) = match providers::missing(document).iter().find(|gone| gone.urn() == urn) {
+        Some(gone) => (records.provider(gone), Code::MissingProvider),
+        None => (records.main_copy(urn), missing(document, urn)?.code()),
+    };
+    let returning = entry.and_then(|entry| Witnesses::new(document, options).returning(document, entry));
+    let returning = returning.ok_or_else(|| DecisionError::NotRemembered(urn.clone()))?;
+    Ok(super::restore(document, &returning, code, &options.past))
+}
+
+fn drop_all_edges(document: &mut Document, missing: &Missing) -> Vec<Change> {
+    let mut changes = missing.drop_edges(document, CHOSEN);
+    let root = root_parent(document);
+    for &child in &missing.children {
+        document
+            .replace(child, document[child].with_parent(root.as_ref().filter(|root| *root != document[child].urn())));
+        let action =
+            format!("drop {} as the parent of {}, which keeps its URN", missing.urn.name(), document[child].name());
+        changes.push(Change::new(Code::MissingParent, Some(document[child].urn()), action, CHOSEN));
+    }
+    changes
+}
+
+fn move_to_root(document: &mut Document, missing: &Missing) -> Result<Vec<Change>, DecisionError> {
+    const NEW_URNS: &str =
+        "resources get new URNs, so the next update replaces them unless the program has moved them too";
+    // The edges go first, so that none can come to mean a child that takes the missing URN.
+    let mut moved = document.clone();
+    let mut changes = missing.drop_edges(&mut moved, CHOSEN);
+    let root = root_parent(&moved);
+    let actions = edges::rehome(&mut moved, &missing.children, root.as_ref())?;
+    for (child, action) in missing.children.iter().zip(actions) {
+        let caution = (moved[*child].urn() != document[*child].urn()).then(|| NEW_URNS.to_owned());
+        changes.push(Change { caution, ..Change::new(Code::MissingParent, Some(moved[*child].urn()), action, CHOSEN) });
+    }
+    *document = moved;
+    Ok(changes)
 }
 
 /// `the copy with the id …`, for one that has an id.
@@ -98,7 +183,7 @@ fn cut(document: &mut Document, entry: EntryId, target: &Urn) -> Result<Vec<Chan
         let mut family = document.copies(document[entry].urn());
         family.retain(|id| document[*id].parent() == Some(&target));
         let parent = graph::parent(document, entry);
-        let actions = edges::rehome(document, &family, edges::foster_parent(document).as_ref())?;
+        let actions = edges::rehome(document, &family, root_parent(document).as_ref())?;
         let urn = document[entry].urn();
         changes.extend(actions.into_iter().map(|action| Change::new(Code::Cycle, Some(urn), action, REASON)));
         // In a cycle of parents, the former parent is a descendant too, and has a new URN.
@@ -109,22 +194,4 @@ fn cut(document: &mut Document, entry: EntryId, target: &Urn) -> Result<Vec<Chan
         return Err(DecisionError::NoSuchEdge { from: document[entry].urn().clone(), to: target });
     }
     Ok(changes)
-}
-
-fn repoint(document: &mut Document, gone: &ProviderRef, provider: EntryId) -> Result<Change, DecisionError> {
-    let chosen = document[provider].clone();
-    // The operation looks for a cycle only where an ordered state can have one.
-    let before = chosen.edges().next().map(|_| document.clone());
-    let users = replace_provider(document, gone, provider, None)?;
-    if let Some(before) = before
-        && let Some(members) = graph::cycles(document).into_iter().find(|members| members.contains(&provider))
-        && users.iter().any(|user| members.contains(user))
-    {
-        *document = before;
-        let members = members.iter().map(|id| document[*id].urn().clone()).collect();
-        return Err(ReplaceProviderError::from(Cycle { members }).into());
-    }
-    let (users, inputs) = (count(users.len(), "resource"), inputs(&chosen).join(", "));
-    let action = format!("point {users} at the provider {} ({inputs})", chosen.name());
-    Ok(Change::new(Code::MissingProvider, Some(chosen.urn()), action, format!("{gone} is not in the state")))
 }

@@ -1,35 +1,59 @@
 //! Mends what [`verify`](crate::verify) finds. What needs no guess is done; the rest comes back with its choices.
 //!
-//! Nothing here does I/O. Without a [`Decision`], no id leaves the state and no entry is marked for deletion.
+//! Nothing here does I/O: what the past, the cloud and the program know comes in through [`Options`]. Without a
+//! [`Decision`], no URN changes, and an id leaves the state only if the cloud says that its delete went through.
 
 mod choices;
 mod copies;
 mod decision;
 mod edges;
 mod frame;
+mod missing;
+mod objects;
+mod parents;
+mod past;
+mod program;
 mod providers;
 mod salvage;
 #[cfg(test)]
 mod tests;
 
-pub use choices::{Choice, Unresolved};
+pub use choices::{Choice, Unresolved, blocks_update};
 pub use decision::{Decision, DecisionError, Others, decide};
-pub use providers::{lacks_providers, recall_providers};
+use foldhash::HashSet;
+pub use missing::{is_worth_previewing, lost};
+pub use objects::questions;
+pub use past::Past;
+pub(crate) use past::Search;
+pub use program::Intentions;
+pub use providers::lacks_providers;
 pub use salvage::{Remnant, remnants};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::checkpoint::{Document, EntryId};
+use crate::checkpoint::{Document, EntryId, Resource};
+use crate::graph;
+use crate::lookup::Answers;
+use crate::ops::bring_back::Returning;
 use crate::urn::Urn;
 use crate::verify::{Anchor, Code, Finding, Scope, after_sort, for_repair, verify};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// Mend only findings of this kind.
     pub only: Option<Code>,
     /// Where a provider is gone and exactly one of its package is live, use that one.
     pub repoint_providers: bool,
+    /// Where a provider is gone and the program has it, make it again.
+    pub recreate_providers: bool,
+    pub past: Past,
+    /// The answers to [`questions`], if the cloud was asked.
+    pub cloud: Option<Answers>,
+    /// Pulumi cannot be run, so the commands that are offered must do without it.
+    pub is_offline: bool,
+    /// What a preview showed, if the program was asked.
+    pub program: Option<Intentions>,
 }
 
 /// One thing that was done.
@@ -75,25 +99,52 @@ impl Repaired {
     pub fn has_errors(&self) -> bool {
         self.left.iter().any(|left| left.finding.is_error())
     }
+
+    /// Whether nothing is left that would make the next update fail or do harm.
+    pub fn is_ready(&self) -> bool {
+        !self.left.iter().any(|left| left.blocks_update)
+    }
+}
+
+/// What every step may consult.
+struct Case<'a> {
+    scope: &'a Scope,
+    options: &'a Options,
+}
+
+impl Case<'_> {
+    fn is_wanted(&self, code: Code) -> bool {
+        self.options.only.is_none_or(|only| only == code)
+    }
 }
 
 /// Mends the findings that it is given, as far as it can.
-type Step = fn(&mut Document, &Scope, &[&Finding]) -> Vec<Change>;
+type Step = fn(&mut Document, &Case<'_>, &[&Finding]) -> Vec<Change>;
 
-/// Each of these removes a fault for good, so repeating them ends. Edges are dropped before orphans get new URNs, so
-/// that a dangling edge cannot come to mean an orphan.
+/// A provider that only a pending operation lacks is no finding of its own.
+const PROVIDERS: &[Code] = &[Code::MissingProvider, Code::PendingOperation];
+
+/// Each of these removes a fault for good, so repeating them ends.
 const REPEATED: &[(&[Code], Step)] = &[
     (&[Code::BadEncoding], frame::encoding),
     (&[Code::MisspeltEnvelope], frame::envelope_keys),
     (&[Code::MisspeltKey], frame::other_keys),
     (&[Code::WrongEnvelope], frame::envelope),
     (&[Code::BadMagic], frame::magic),
+    (&[Code::BadSecretsProvider], frame::key),
     (&[Code::EmptyPendingOperation], frame::empty_operations),
+    (&[Code::MissingType, Code::UrnTypeMismatch], parents::types_from_urns),
     (&[Code::DuplicateUrn], copies::collapse),
-    (&[Code::MissingDependency, Code::MissingParent, Code::EmptyDependency], edges::drop_dangling),
+    (&[Code::SharedId], copies::drop_shared),
+    (&[Code::EmptyDependency], edges::drop_empty),
+    (&[Code::MissingDependency, Code::MissingParent], missing::mend),
+    (&[Code::UrnParentMismatch], parents::follow_urns),
     (&[Code::Cycle], edges::drop_self_edges),
-    (&[Code::MissingParent], edges::rehome_orphans),
-    (&[Code::MissingProvider], providers::repoint_to_sole_candidates),
+    (PROVIDERS, providers::recall),
+    (PROVIDERS, providers::recreate_all),
+    (PROVIDERS, providers::repoint_to_sole_candidates),
+    (&[Code::PendingOperation], objects::settle),
+    (&[Code::MissingOutputs], objects::fill_outputs),
 ];
 
 const DISORDER: &[Code] = &[Code::OutOfOrder, Code::LiveCopyNotFirst];
@@ -105,21 +156,27 @@ const LAST: &[(&[Code], Step)] = &[(DISORDER, edges::sort), (&[Code::WrongFeatur
 ///
 /// A document with an unknown feature may hold references that cannot be seen, and is left as it is.
 pub fn repair(document: &mut Document, scope: &Scope, options: &Options) -> Repaired {
-    let mut run = Run { findings: for_repair(document, scope), changes: Vec::new(), document, scope, options };
+    let case = Case { scope, options };
+    let (changes, mut findings) = mend(document, &case);
+    if findings.iter().any(|finding| finding.code == Code::OutOfOrder) {
+        findings = verify(document, scope);
+    }
+    Repaired { left: choices::unresolved(document, &case, findings), changes }
+}
+
+/// Returns what was done, and the findings that are left.
+fn mend(document: &mut Document, case: &Case<'_>) -> (Vec<Change>, Vec<Finding>) {
+    let mut run = Run { findings: for_repair(document, case.scope), changes: Vec::new(), document, case };
     if run.document.check_editable().is_ok() {
         while run.steps(REPEATED) {}
         run.steps(LAST);
     }
-    if run.findings.iter().any(|finding| finding.code == Code::OutOfOrder) {
-        run.findings = verify(run.document, scope);
-    }
-    Repaired { left: choices::unresolved(run.document, scope, run.findings), changes: run.changes }
+    (run.changes, run.findings)
 }
 
 struct Run<'a> {
     document: &'a mut Document,
-    scope: &'a Scope,
-    options: &'a Options,
+    case: &'a Case<'a>,
     findings: Vec<Finding>,
     changes: Vec<Change>,
 }
@@ -129,29 +186,86 @@ impl Run<'_> {
     fn steps(&mut self, steps: &[(&[Code], Step)]) -> bool {
         let before = self.changes.len();
         for (codes, step) in steps {
-            let is_due = |finding: &&Finding| codes.contains(&finding.code) && self.is_wanted(finding.code);
-            let due: Vec<&Finding> = self.findings.iter().filter(is_due).collect();
-            let changes = if due.is_empty() { Vec::new() } else { step(self.document, self.scope, &due) };
+            // A new parent or provider may come later in the file than those that now need it.
+            let is_side_effect =
+                |code: Code| code == Code::OutOfOrder && !self.changes.is_empty() && self.added_edges();
+            let wanted: Vec<_> = codes.iter().filter(|it| self.case.is_wanted(**it) || is_side_effect(**it)).collect();
+            let due: Vec<&Finding> = self.findings.iter().filter(|finding| wanted.contains(&&finding.code)).collect();
+            let changes = if due.is_empty() { Vec::new() } else { step(self.document, self.case, &due) };
             if !changes.is_empty() {
                 self.changes.extend(changes);
                 let was_only_disorder = self.findings.iter().all(|finding| DISORDER.contains(&finding.code));
                 let check = if was_only_disorder { after_sort } else { for_repair };
-                self.findings = check(self.document, self.scope);
+                self.findings = check(self.document, self.case.scope);
             }
         }
         self.changes.len() > before
     }
 
-    fn is_wanted(&self, code: Code) -> bool {
-        // A new parent or provider may come later in the file than those that now need it.
-        let is_side_effect = code == Code::OutOfOrder
-            && self.changes.iter().any(|change| matches!(change.code, Code::MissingParent | Code::MissingProvider));
-        (code != Code::MissingProvider || self.options.repoint_providers)
-            && (is_side_effect || self.options.only.is_none_or(|only| only == code))
+    fn added_edges(&self) -> bool {
+        let adds_edges = [Code::MissingParent, Code::MissingProvider, Code::UrnParentMismatch];
+        self.changes.iter().any(|change| adds_edges.contains(&change.code))
     }
 }
 
 /// The entries that suffer from a finding.
 fn sufferers(finding: &Finding) -> impl Iterator<Item = EntryId> {
     finding.affected.iter().filter_map(|anchor| if let Anchor::Entry(id) = anchor { Some(*id) } else { None })
+}
+
+/// In the order of the file.
+fn all_sufferers(document: &Document, findings: &[&Finding]) -> Vec<EntryId> {
+    let mut entries: Vec<EntryId> = findings.iter().flat_map(|finding| sufferers(finding)).collect();
+    entries.sort_unstable_by_key(|id| document.position(*id));
+    entries.dedup();
+    entries
+}
+
+/// Mends each item, except those whose mending would put more entries into a cycle.
+fn without_new_cycles<T>(
+    document: &mut Document,
+    items: &[T],
+    mut mend: impl FnMut(&mut Document, &T) -> Vec<Change>,
+) -> Vec<Change> {
+    let mut changes = Vec::new();
+    // Halving a batch that fails finds each culprit without a pass over the state for every item.
+    let mut batches = vec![items];
+    while let Some(batch) = batches.pop() {
+        let before = document.clone();
+        let made: Vec<Change> = batch.iter().flat_map(|item| mend(document, item)).collect();
+        if made.is_empty() || !has_new_cycle(&before, document) {
+            changes.extend(made);
+            continue;
+        }
+        *document = before;
+        if batch.len() > 1 {
+            let (first, second) = batch.split_at(batch.len() / 2);
+            batches.extend([second, first]);
+        }
+    }
+    changes
+}
+
+fn has_new_cycle(before: &Document, after: &Document) -> bool {
+    let members: Vec<EntryId> = graph::cycles(after).into_iter().flatten().collect();
+    if members.is_empty() {
+        return false;
+    }
+    let known: HashSet<EntryId> = graph::cycles(before).into_iter().flatten().collect();
+    members.iter().any(|member| !known.contains(member))
+}
+
+/// Puts records of the past back, and says so for each.
+fn restore(document: &mut Document, returning: &Returning, code: Code, past: &Past) -> Vec<Change> {
+    returning.apply(document);
+    let change = |record: &Resource| {
+        let (urn, name) = (record.urn(), record.name());
+        let is_old_provider = record.is_provider() && !record.is_live();
+        let what = if record.is_provider() { format!("the provider {name}") } else { name.to_owned() };
+        let role = if is_old_provider { ", as an old copy beside the live one" } else { "" };
+        let action = format!("bring back {what} from version {}{role}", past.version_of(urn));
+        let caution = is_old_provider.then(|| providers::replacement_caution(record));
+        Change { caution, ..Change::new(code, Some(urn), action, format!("{urn} is needed, and is not in the state")) }
+    };
+    returning.records.iter().map(change).collect()
 }

@@ -1,91 +1,151 @@
 //! Providers that resources name, but the state lacks.
 
 use foldhash::{HashMap, HashSet};
-use serde_json::Value;
 
-use super::{Change, Decision, decide, sufferers};
-use crate::checkpoint::{Document, EntryId, Field, Resource, Secret, Signed};
-use crate::json::Node;
-use crate::text::shell_quote;
+use super::missing::Witnesses;
+use super::parents::root_parent;
+use super::{Case, Change, Intentions, without_new_cycles};
+use crate::checkpoint::{Document, EntryId, Field, Resource, UNKNOWN_VALUE};
+use crate::glimpse;
+use crate::graph;
+use crate::ops::bring_back::{have_like_inputs, insert_before_dependents};
+use crate::ops::{Cycle, ReplaceProviderError, replace_provider};
+use crate::text::{count, shell_quote};
 use crate::urn::ProviderRef;
-use crate::verify::{Code, Finding, Scope};
+use crate::verify::{Code, Finding};
 
-/// Each missing provider, with the first entry that needs it.
-fn missing(document: &Document) -> Vec<(EntryId, ProviderRef)> {
+/// Each missing provider, those of pending operations included: without it, nobody can ask about their objects.
+pub(super) fn missing(document: &Document) -> Vec<ProviderRef> {
     let mut seen = HashSet::default();
-    let users = document.entries().filter(|(_, resource)| !resource.has(Field::PendingReplacement));
-    users
-        .filter_map(|(id, resource)| Some((id, resource.provider()?)))
-        .filter(|(_, provider)| seen.insert(*provider) && provider.package().is_some())
-        .filter(|(_, provider)| find(document, provider).is_none())
-        .map(|(id, provider)| (id, provider.clone()))
-        .collect()
+    let users = document.resources().filter(|resource| !resource.has(Field::PendingReplacement));
+    let named = users.chain(document.pending_records()).filter_map(Resource::provider);
+    let named = named.filter(|provider| seen.insert(*provider) && provider.package().is_some());
+    named.filter(|provider| document.provider(provider).is_none()).cloned().collect()
 }
 
-fn find<'a>(document: &'a Document, provider: &ProviderRef) -> Option<&'a Resource> {
-    document.provider(provider).map(|id| &document[id])
-}
-
-/// Whether earlier versions of the state are worth giving to [`recall_providers`].
+/// Whether a preview could show the inputs of a provider that is missing.
 pub fn lacks_providers(document: &Document) -> bool {
     !missing(document).is_empty()
 }
 
-/// Brings back each missing provider that `earlier` has with the same URN and id. `source` names that version.
-/// Call [`repair`](super::repair) afterwards: what the provider depended on may be gone too.
-///
-/// If the URN is live under another id, the two are compared. With the same inputs, the live one takes over. With
-/// other inputs, the lost one returns as an old copy, as while Pulumi replaces a provider. If only ciphertext differs,
-/// nobody can tell without the key, and the choice is left to the user.
-pub fn recall_providers(document: &mut Document, earlier: &Document, source: &str) -> Vec<Change> {
-    let key = |document: &Document| document.deployment_field("secrets_providers").map(|node| node.to_value());
-    let has_same_key = key(document) == key(earlier);
-    let mut changes = Vec::new();
-    for (user, gone) in missing(document) {
-        let Some(lost) = find(earlier, &gone).filter(|lost| has_same_key || ciphertexts(lost).next().is_none()) else {
-            continue;
-        };
-        let successor = document.live_copy(gone.urn());
-        match successor.map(|live| (live, &document[live])) {
-            Some((provider, live)) if inputs(live) == inputs(lost) => {
-                let repointed = decide(document, &Decision::Repoint { gone, provider }).into_iter().flatten();
-                changes.extend(repointed.map(|change| Change {
-                    reason: format!("{}, and had exactly these inputs in {source}", change.reason),
-                    ..change
-                }));
-                continue;
-            }
-            Some((_, live)) if inputs(&without_ciphertext(live)) == inputs(&without_ciphertext(lost)) => continue,
-            _ => {}
+/// Mends each missing provider as far as that cannot make Pulumi replace its resources.
+pub(super) fn recall(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+    let gone = missing(document);
+    if gone.is_empty() {
+        return Vec::new();
+    }
+    let (past, witnesses) = (&case.options.past, Witnesses::new(document, case.options));
+    let live = Candidates::of(document);
+    without_new_cycles(document, &gone, |document, gone| {
+        if document.provider(gone).is_some() {
+            return Vec::new();
         }
-        let copy = lost.with_flag(Field::Delete, successor.is_some());
-        document.insert(document.position(user).unwrap_or_default(), &copy);
-        let role = if successor.is_some() { ", as an old copy beside the live one" } else { "" };
-        let action = format!("bring back the provider {} from {source}{role}", lost.name());
-        let reason = format!("{} needs {gone}", document[user].name());
-        let caution = successor.map(|_| replacement_caution(lost));
-        changes.push(Change { caution, ..Change::new(Code::MissingProvider, Some(gone.urn()), action, reason) });
+        let with_reason = |document: &mut Document, provider: EntryId, reason: String| {
+            let change = repoint(document, gone, provider).ok();
+            Vec::from_iter(change.map(|change| Change { reason, caution: None, ..change }))
+        };
+        let same_id = |provider: &&EntryId| document[**provider].id() == Some(gone.id());
+        if let [renamed] = live.instead_of(gone).iter().filter(same_id).collect::<Vec<_>>()[..] {
+            return with_reason(document, *renamed, format!("{} is live under that name", gone.id()));
+        }
+        let Some(entry) = past.records.provider(gone) else { return Vec::new() };
+        let (lost, version) = (&past.records[entry], past.version_of(gone.urn()));
+        if let Some(successor) = document.live_copy(gone.urn()) {
+            // If only ciphertext differs, it may be another account's token, and nobody can tell without the key.
+            if document[successor].property_map(Field::Inputs) != lost.property_map(Field::Inputs) {
+                return Vec::new();
+            }
+            let reason = format!("{gone} is not in the state, and had exactly these inputs in version {version}");
+            return with_reason(document, successor, reason);
+        }
+        let returning = witnesses.returning(document, entry);
+        match returning.filter(|returning| returning.records.iter().all(|record| !record.has_object())) {
+            Some(returning) => super::restore(document, &returning, Code::MissingProvider, past),
+            None => Vec::new(),
+        }
+    })
+}
+
+/// The provider as the program configures it, with the URN and id that its resources know it by.
+pub(super) fn as_in_program(document: &Document, program: &Intentions, gone: &ProviderRef) -> Option<Resource> {
+    let record = program.record(gone.urn()).filter(|record| !record.text().contains(UNKNOWN_VALUE))?;
+    let record = record.with_string(Field::Id, Some(gone.id())).with_field(Field::Outputs, record.field(Field::Inputs));
+    match record.parent() {
+        Some(parent) if document.copies(parent).is_empty() => Some(record.with_parent(root_parent(document).as_ref())),
+        _ => Some(record),
+    }
+}
+
+pub(super) fn recreate(document: &mut Document, provider: &Resource) -> Change {
+    insert_before_dependents(document, provider);
+    let action = format!("make the provider {} again ({})", provider.name(), glimpse::inputs(provider).join(", "));
+    Change::new(Code::MissingProvider, Some(provider.urn()), action, "the program gives it these inputs")
+}
+
+pub(super) fn recreate_all(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+    let Some(program) = case.options.program.as_ref().filter(|_| case.options.recreate_providers) else {
+        return Vec::new();
+    };
+    without_new_cycles(document, &missing(document), |document, gone| {
+        let is_free = document.live_copy(gone.urn()).is_none();
+        let provider = as_in_program(document, program, gone).filter(|_| is_free);
+        Vec::from_iter(provider.map(|provider| recreate(document, &provider)))
+    })
+}
+
+pub(super) fn repoint_to_sole_candidates(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+    if !case.options.repoint_providers {
+        return Vec::new();
+    }
+    let (candidates, mut changes) = (Candidates::of(document), Vec::new());
+    for gone in missing(document) {
+        if let [provider] = *candidates.instead_of(&gone) {
+            // A provider that depends on the resources cannot serve them, and the finding then stays.
+            changes.extend(repoint(document, &gone, provider));
+        }
     }
     changes
 }
 
-fn inputs(provider: &Resource) -> Option<Value> {
-    provider.field(Field::Inputs).filter(|inputs| !inputs.is_empty()).map(|inputs| inputs.to_value())
+/// Gives `provider` to all that name `gone`, or leaves the document as it was.
+pub(super) fn repoint(
+    document: &mut Document,
+    gone: &ProviderRef,
+    provider: EntryId,
+) -> Result<Change, ReplaceProviderError> {
+    let chosen = document[provider].clone();
+    // The operation looks for a cycle only where an ordered state can have one.
+    let before = chosen.edges().next().map(|_| document.clone());
+    let operations = document.pending_records().filter(|record| record.provider() == Some(gone)).count();
+    let users = replace_provider(document, gone, provider, None)?;
+    if let Some(before) = before
+        && let Some(members) = graph::cycles(document).into_iter().find(|members| members.contains(&provider))
+        && users.iter().any(|user| members.contains(user))
+    {
+        *document = before;
+        return Err(Cycle { members: members.iter().map(|id| document[*id].urn().clone()).collect() }.into());
+    }
+    let users = if users.is_empty() { count(operations, "pending operation") } else { count(users.len(), "resource") };
+    let action = format!("point {users} at the provider {} ({})", chosen.name(), glimpse::inputs(&chosen).join(", "));
+    let caution = format!(
+        "unless the program gives them {} or a provider with the same inputs, the next update replaces the resources \
+         of {}; check with `pulumi preview`",
+        chosen.name(),
+        gone.urn().name()
+    );
+    let reason = format!("{gone} is not in the state");
+    Ok(Change { caution: Some(caution), ..Change::new(Code::MissingProvider, Some(chosen.urn()), action, reason) })
 }
 
-fn ciphertexts(resource: &Resource) -> impl Iterator<Item = Node<'_>> {
-    let sealed = resource.signed_values().filter(|(_, value)| matches!(value, Signed::Secret(Secret::Ciphertext(_))));
-    sealed.map(|(node, _)| node)
-}
-
-fn without_ciphertext(resource: &Resource) -> Resource {
-    resource.spliced(|_, splice| ciphertexts(resource).for_each(|secret| splice.replace_with_string(secret.span(), "")))
+/// Whether bringing the lost provider back would differ from using the one that has its URN now.
+pub(super) fn differs_from_successor(document: &Document, lost: &Resource) -> bool {
+    document.live_copy(lost.urn()).is_none_or(|successor| !have_like_inputs(&document[successor], lost))
 }
 
 /// Pulumi replaces a resource whose provider's id changes. Only for default providers does it compare inputs first.
 pub(super) fn replacement_caution(old: &Resource) -> String {
     format!(
-        "the next update may replace every resource that uses the old copy of the provider {}; if the live copy reaches \
+        "the next update replaces every resource that uses the old copy of the provider {}; if the live copy reaches \
          the same objects, run `suture state replace-provider {} {}`",
         old.name(),
         shell_quote(&old.provider_ref().to_string()),
@@ -110,23 +170,4 @@ impl Candidates {
     pub fn instead_of(&self, gone: &ProviderRef) -> &[EntryId] {
         gone.package().and_then(|package| self.0.get(package)).map_or(&[], Vec::as_slice)
     }
-}
-
-/// The provider that a missing-provider finding is about.
-pub(super) fn gone_provider<'a>(document: &'a Document, finding: &Finding) -> Option<&'a ProviderRef> {
-    document[sufferers(finding).next()?].provider()
-}
-
-pub(super) fn repoint_to_sole_candidates(document: &mut Document, _: &Scope, findings: &[&Finding]) -> Vec<Change> {
-    let candidates = Candidates::of(document);
-    let mut changes = Vec::new();
-    for finding in findings {
-        if let Some(gone) = gone_provider(document, finding).cloned()
-            && let [provider] = *candidates.instead_of(&gone)
-        {
-            // A provider that depends on the resources cannot serve them, and the finding then stays.
-            changes.extend(decide(document, &Decision::Repoint { gone, provider }).into_iter().flatten());
-        }
-    }
-    changes
 }

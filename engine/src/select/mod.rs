@@ -2,6 +2,7 @@
 
 mod glob;
 mod nearest;
+mod operations;
 mod providers;
 mod target;
 mod template;
@@ -12,12 +13,12 @@ use std::str::FromStr;
 
 use foldhash::HashSet;
 pub use glob::Glob;
+pub use operations::Operations;
 pub use providers::select_providers;
 pub use target::select_as_pulumi;
 pub use template::{NoSuchCapture, Template};
 
 use crate::checkpoint::{Document, EntryId, Resource};
-use crate::json::Style;
 use crate::text::shell_quote;
 use crate::urn::Urn;
 use crate::{Diagnostic, graph};
@@ -164,17 +165,6 @@ pub fn select(document: &Document, selector: Option<&Selector>, filter: &Filter)
         }
         _ => Ok(matches),
     }
-}
-
-/// As [`select`], among pending operations. Returns their indexes, and whether a pattern found them.
-pub fn select_pending(document: &Document, selector: &Selector) -> Result<(Vec<usize>, bool), SelectError> {
-    let mut records = Document::empty_export(&Style::minified());
-    let operations = document.pending().iter().enumerate();
-    let indexes: Vec<_> =
-        operations.filter_map(|(index, op)| Some((records.push(op.resource.as_ref()?), index))).collect();
-    let matches = select(&records, Some(selector), &Filter::default())?;
-    let chosen = indexes.iter().filter(|(id, _)| matches.entries.binary_search(id).is_ok());
-    Ok((chosen.map(|(_, index)| *index).collect(), matches.is_pattern))
 }
 
 fn find(document: &Document, selector: &Selector) -> Result<Matches, SelectError> {

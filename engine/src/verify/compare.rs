@@ -18,6 +18,10 @@ enum Sufferer<'a> {
 pub fn new_errors(before: Option<&Document>, after: &Document, scope: &Scope) -> Vec<Finding> {
     let mut found = errors(after, scope);
     let Some(before) = before.filter(|_| !found.is_empty()) else { return found };
+    // While there is a cycle no order is valid, and breaking the cycle sorts the rest.
+    if found.iter().any(|finding| finding.code == Code::Cycle) {
+        found.retain(|finding| finding.code != Code::OutOfOrder);
+    }
     let by_entry = after.shares_entries_with(before);
 
     let mut known: HashMap<(Code, Sufferer<'_>), usize> = HashMap::default();

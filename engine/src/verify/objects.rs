@@ -46,10 +46,7 @@ fn missing_outputs(check: &mut Check<'_>, objects: &[(EntryId, &Resource)]) {
             continue;
         }
         let message = format!("{} has an id but no outputs, so the next update may replace it", resource.name());
-        let fix = match &check.scope.refresh {
-            Some(refresh) => format!("{refresh} --target {}", resource.urn().quoted()),
-            None => check.edit(Anchor::Entry(*id)),
-        };
+        let fix = check.repair();
         check.report(Code::MissingOutputs, Place::of_field(Anchor::Entry(*id), resource, Field::Id), message, fix);
     }
 }
@@ -77,14 +74,14 @@ fn tracked_twice(check: &mut Check<'_>, objects: &[(EntryId, &Resource)]) {
             let other = &document[*id];
             let message = format!(
                 "{first} and {other} both track {}, so removing either from the program deletes the other's object; \
-                 take {other} out of the program and forget it before the next update",
+                 once the program has only one, forget the other with `suture state delete --keep-dependents`",
                 other.id().unwrap_or_default(),
                 first = first.name(),
                 other = other.name(),
             );
-            let force = if other.has(Field::Protect) { " --force" } else { "" };
-            let fix = check.scope.command(format_args!("state delete {} --keep-dependents{force}", other.selector()));
-            check.report(Code::TrackedTwice, Place::of_field(Anchor::Entry(*id), other, Field::Id), message, fix);
+            // Forgetting one that the program still has would double it, so which one goes is a choice.
+            let places = [*id, entries[0]].map(|it| Place::of_field(Anchor::Entry(it), &document[it], Field::Id));
+            check.report_all(Code::TrackedTwice, &places, message, check.repair());
         }
     }
 }

@@ -7,8 +7,9 @@ use parser::Parser;
 use suture_engine::apply::Target;
 use suture_engine::ops::RenameBatch;
 use suture_engine::text::count;
-use suture_engine::{Digest, plan, verify};
+use suture_engine::{Digest, plan, repair, verify};
 
+use super::pending;
 use crate::context::Context;
 use crate::failure::{Exit, Failure, Result};
 use crate::files;
@@ -91,36 +92,22 @@ impl Edit for Args {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let Plan { steps, contexts, digest, is_repeat } = &self.read;
+        let Plan { steps, digest, is_repeat, .. } = &self.read;
         if let Some(record) = digest.map(|digest| session.transaction.applied_before(digest)).transpose()?.flatten() {
             is_repeat.set(true);
             session.context.ui.status(format_args!("This plan was already applied, by transaction {}.", record.id));
             return Ok(());
         }
-        let mut rest = &steps[..];
-        while let Some(first) = rest.first() {
-            let mut session = Session::new(&contexts[first.context], session.transaction, session.report);
-            let (run, is_done) = rename_together(&mut session, rest)?;
-            // Line by line, an error is told with its place.
-            if !is_done {
-                for step in &rest[..run] {
-                    step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
-                }
-            }
-            rest = &rest[run..];
-        }
+        self.run_steps(session)?;
         // The plan's words hold the value, and a hash would let anyone test guesses of it.
         if let Some(digest) = digest.filter(|_| !session.report.has_sealed_secret) {
             session.transaction.set_plan(digest);
         }
-        let is_valid = |target: &Target| {
-            session
-                .transaction
-                .document(target)
-                .is_ok_and(|document| verify::errors(document, &target.scope()).is_empty())
-        };
-        if !session.report.left_broken.iter().all(is_valid) {
-            session.report.exit = Exit::CheckFailed;
+        for target in &session.report.left_broken {
+            let findings = session.transaction.document(target).map(|it| verify::verify(it, &target.scope()));
+            if !findings.is_ok_and(|findings| !findings.iter().any(repair::blocks_update)) {
+                session.report.exit = Exit::CheckFailed;
+            }
         }
         session.report.results = vec![format!("Plan applied: {}", count(steps.len(), "command"))];
         Ok(())
@@ -134,6 +121,39 @@ impl Edit for Args {
 }
 
 impl Args {
+    fn run_steps(&self, session: &mut Session<'_>) -> Result<()> {
+        let Plan { steps, contexts, .. } = &self.read;
+        let (mut has_asked, mut may_group) = (vec![false; contexts.len()], true);
+        let mut rest = steps.as_slice();
+        while let Some(step) = rest.first() {
+            let context = &contexts[step.context];
+            let mut session = Session::new(context, session.transaction, session.report);
+            let is_on_its_stack = |other: &&Step| other.context == step.context;
+            if !has_asked[step.context] && step.edit.settles(context).asks_cloud() {
+                let later: Vec<_> = rest.iter().filter(is_on_its_stack).map(|it| it.edit.settles(context)).collect();
+                pending::ask_ahead(&mut session, &later).map_err(at_line(&self.plan, step.line))?;
+                has_asked[step.context] = true;
+            }
+            let mut adopted = 0;
+            if may_group {
+                let following = rest.iter().take_while(is_on_its_stack).map(|it| it.edit.settles(context));
+                match pending::adopt_together(&mut session, following) {
+                    Ok(lines) => adopted = lines,
+                    Err(_) => may_group = false,
+                }
+            }
+            let (run, is_done) = if adopted > 0 { (adopted, true) } else { rename_together(&mut session, rest)? };
+            // Line by line, an error is told with its place.
+            if !is_done {
+                for step in &rest[..run] {
+                    step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
+                }
+            }
+            rest = &rest[run..];
+        }
+        Ok(())
+    }
+
     fn lines(&self, context: &Context) -> Result<Vec<plan::Line>> {
         let name = files::name(&self.plan);
         let text = files::read_text(&self.plan, &context.limits())?;

@@ -1,28 +1,38 @@
+mod selected;
+
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
 use suture_engine::diff::{Diff, ResourceKind};
 use suture_engine::history::{Timeline, Version};
 use suture_engine::ops;
+use suture_engine::select::Selector;
 use suture_engine::text::bullets;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::secrets;
-use crate::write::{Edit, Session, WriteFlags, rehome};
+use crate::placeholder::filled_in;
+use crate::write::{Edit, Session, WriteFlags};
 
-/// Make an earlier version the stack's state
+/// Make an earlier version the stack's state, or bring single resources back from it
 ///
 /// It works even if the checkpoint is missing or damaged. The file that it replaces is kept, and `state undo` brings
 /// that back. Real objects are left alone, so Pulumi forgets those that were made since; the preview lists them first.
+///
+/// With selectors, only those resources come back, with the parents and providers that they need, and all else stays.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
   suture state restore 3f9a12c4 --dry-run
+  suture state restore 3f9a12c4 orders-db 'worker-*'
   suture state restore bak --yes")]
 pub struct Args {
     /// A name from `state log`, or its first four or more characters
-    #[arg(id = "earlier", value_name = "VERSION")]
+    #[arg(id = "earlier", value_name = "VERSION", value_parser = filled_in::<String>)]
     version: String,
+
+    /// Only these resources, as that version names them: URNs, names or globs
+    #[arg(value_name = "SELECTOR")]
+    selectors: Vec<Selector>,
 
     /// Make the URNs this stack's, for a version from before the stack was renamed
     #[arg(long)]
@@ -46,28 +56,26 @@ impl Edit for Args {
         let timeline = crate::versions::timeline(context, &stack)?;
         let version = timeline.find(&self.version)?;
         let bytes = version.bytes_to_restore(&context.limits()).map_err(crate::versions::unusable)?;
-        let mut document = version.parse(bytes.clone(), &context.limits()).map_err(crate::versions::unusable)?;
+        let document = version.parse(bytes.clone(), &context.limits()).map_err(crate::versions::unusable)?;
+        let is_foreign = match ops::check_belongs(&document, stack.id()) {
+            Ok(()) => false,
+            Err(_) if self.rewrite_urns => true,
+            Err(foreign) => return Err(Failure::from(foreign).within(version)),
+        };
+        if !self.selectors.is_empty() {
+            return selected::restore(session, &timeline, version, document, &self.selectors);
+        }
 
         let hazards = crate::versions::hazards(session, &stack, &timeline, version, &document)?;
         session.report.warnings.extend(hazards);
         warn_of_newer_copy(session, &timeline, version, &document)?;
-        match ops::check_belongs(&document, stack.id()) {
-            Ok(()) => session.transaction.restore(&target, bytes)?,
-            Err(_) if self.rewrite_urns => {
-                if let Some(new_urn) = rehome(&mut document, stack.id())? {
-                    secrets::follow(
-                        context,
-                        &target,
-                        &mut document,
-                        &new_urn,
-                        self.write.open_secrets,
-                        session.report,
-                    )?;
-                }
-                document.set_stack_label(stack.id());
-                session.transaction.replace(&target, document)?;
-            }
-            Err(foreign) => return Err(Failure::from(foreign).within(version)),
+        if is_foreign {
+            session.transaction.bring_back(&target, document)?;
+            let document = session.document_mut()?;
+            ops::rehome(document, stack.id())?;
+            document.set_stack_label(stack.id());
+        } else {
+            session.transaction.restore(&target, bytes)?;
         }
         session.transaction.tolerate_new_errors();
         session.done(format!("restore {}", version.name), format!("Restored {version}"));

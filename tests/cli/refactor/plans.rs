@@ -162,7 +162,8 @@ fn a_plan_filters_a_state_from_stdin() {
 fn moves_repairs_and_pending_operations_are_steps_too() {
     let interrupted = State::new().custom("b").depends_on(["a"]).custom("a").custom("c").pending("creating");
     let sandbox = Sandbox::with(&interrupted).and(&State::of("test"));
-    let plan = "repair\npending -s dev adopt c --id 7\nmove --dest test c\nrename c d -s test\npending list";
+    let plan =
+        "repair\npending -s dev adopt c --id 7 --refresh=false\nmove --dest test c\nrename c d -s test\npending list";
     apply(&sandbox, plan).code(2).says("line 5").says("cannot be part of a plan");
     apply(&sandbox, plan.trim_end_matches("pending list")).ok();
     assert_eq!(sandbox.names("dev"), ["shop-dev", "a", "b"]);
@@ -173,7 +174,7 @@ fn moves_repairs_and_pending_operations_are_steps_too() {
 fn the_flags_of_apply_reach_its_lines() {
     let sandbox = Sandbox::with(&State::new().custom("a").depends_on(["gone"]).custom("n").pending("creating"));
     sandbox.write("my.plan", "repair");
-    state(&sandbox, "apply my.plan --yes").terminal().finish().ok().never_says("What became of");
+    state(&sandbox, "apply my.plan --yes").terminal().finish().code(10).never_says("What became of");
 
     let source = State::new().custom("a").custom("c");
     let source = source.clone().custom("b").input("x", secret(reference(&source.urn("a"))));

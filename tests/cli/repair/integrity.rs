@@ -24,9 +24,11 @@ fn a_gone_default_provider_is_reported_once_and_replaced_on_request() {
     let outcome = sandbox.repair(&["--yes"]).code(10).says("region: \"eu-west-1\"").never_says("v1:");
     assert_eq!((outcome.stdout.matches("error[").count(), sandbox.snapshot()), (1, before));
 
-    sandbox.follow(&sandbox.commands_left()[0]);
+    sandbox.follow(&sandbox.commands_left()[1]);
     let by_flag = Sandbox::with(&state);
-    mend(&by_flag, &["--repoint-providers"]).says("point 2 resources at the provider default_2");
+    mend(&by_flag, &["--repoint-providers"])
+        .says("point 2 resources at the provider default_2")
+        .says("the next update replaces");
     assert_eq!(by_flag.resources("dev"), sandbox.resources("dev"));
     assert_eq!(sandbox.resource("dev", "B")["provider"], format!("{}::2", state.urn("default_2")));
 }
@@ -61,11 +63,11 @@ fn a_provider_comes_back_from_history() {
 }
 
 #[test]
-fn a_provider_for_another_region_gets_the_lost_one_beside_it_with_a_warning() {
+fn a_provider_for_another_region_gets_the_lost_one_beside_it_only_on_request() {
     let (sandbox, id) = with_provider_edited(|provider| {
         (provider["id"], provider["inputs"]["region"]) = (json!("new"), json!("us-east-1"));
     });
-    let outcome = mend(&sandbox, &[]).says("may replace every resource");
+    let outcome = sandbox.follow(&sandbox.commands_left()[0]).says("replaces every resource");
     assert_eq!(sandbox.ids_of("eu"), ["new".to_owned(), format!("{id}†")]);
     sandbox.follow(outcome.stderr.split_once("run `").unwrap().1.split_once('`').unwrap().0);
     assert!(sandbox.resource("dev", "main")["provider"].as_str().unwrap().ends_with("::new"));
@@ -103,17 +105,58 @@ fn after_several_faults_at_once_an_update_touches_nothing_in_the_cloud() {
     sandbox.expect_valid();
 }
 
+fn with_backup(now: &State, earlier: &State) -> Sandbox {
+    let sandbox = Sandbox::with(now);
+    sandbox.write(sandbox.checkpoint_path("dev").with_added_extension("bak"), earlier.checkpoint());
+    sandbox
+}
+
 #[test]
-fn an_orphan_keeps_its_id_and_every_reference_follows_its_urn() {
+fn children_keep_their_urns_under_a_stand_in_for_their_component() {
+    let children = |state: State| state.custom("A").parent("C").custom("B").parent("C");
+    let sandbox = Sandbox::with(&children(State::new().component("C").gone()));
+    mend(&sandbox, &[]).says("add an empty component in place of C");
+    assert_eq!(json!(sandbox.resources("dev")), children(State::new().component("C")).deployment()["resources"]);
+}
+
+#[test]
+fn a_child_that_lost_its_parent_field_gets_it_back_by_the_fix_that_verify_prints() {
+    let whole = State::new().component("C").custom("A").parent("C");
+    let sandbox = Sandbox::with(&whole.clone().set("parent", json!(null)));
+    let findings = sandbox.suture(["state", "verify", "--json"]).ok().json();
+    sandbox.follow(findings["findings"][0]["fix"].as_str().unwrap());
+    assert_eq!(json!(sandbox.resources("dev")), whole.deployment()["resources"]);
+}
+
+#[test]
+fn a_lost_parent_comes_back_from_history_with_no_key() {
+    let parent = State::new().custom("A").output("token", secret(json!("t")));
+    let (now, earlier) = (parent.clone().gone().custom("B").parent("A"), parent.custom("B").parent("A"));
+    let sandbox = with_backup(&now, &earlier);
+    mend(&sandbox, &[]).says("bring back A from version bak");
+    assert_eq!(json!(sandbox.resources("dev")), earlier.deployment()["resources"]);
+}
+
+#[test]
+fn a_subtree_moves_to_the_root_only_on_request_and_every_reference_follows() {
     let rest = |state: State| {
-        let state = state.custom("K").parent("B").custom("U").depends_on(["K"]).output("plain", reference("@B"));
+        let state = state
+            .custom("K")
+            .parent("B")
+            .custom("U")
+            .of_type("x:y:Z")
+            .depends_on(["K"])
+            .output("plain", reference("@B"));
         let sealed = secret(json!({ "child": reference(&state.urn("K")) }));
         state.output("sealed", sealed)
     };
     let expected = rest(State::new().custom("B"));
-    let mut sandbox = Sandbox::with(&rest(State::new().component("A").gone().custom("B").parent("A")));
-    sandbox.set_env("PULUMI_CONFIG_PASSPHRASE", crate::support::PASSPHRASE);
-    mend(&sandbox, &[]).says("put B under the stack's root");
+    let sandbox = Sandbox::with(&rest(State::new().custom("A").gone().custom("B").parent("A")));
+    let (urns, commands) = (sandbox.urns("dev"), sandbox.commands_left());
+    assert_eq!(sandbox.urns("dev"), urns);
+    sandbox
+        .follow(commands.iter().find(|it| it.contains("--move-to-root")).unwrap())
+        .says("put B under the stack's root");
 
     let revealed = |mut resources: serde_json::Value| {
         resources[3]["outputs"]["sealed"] = crate::support::reveal(&resources[3]["outputs"]["sealed"]);
@@ -123,14 +166,60 @@ fn an_orphan_keeps_its_id_and_every_reference_follows_its_urn() {
 }
 
 #[test]
-fn an_orphan_whose_urn_would_clash_stays_until_it_is_renamed() {
-    let sandbox = Sandbox::with(&State::new().custom("B").component("A").gone().custom("B").id("2").parent("A"));
+fn a_resource_that_history_has_is_a_choice_between_restoring_it_and_dropping_its_edges() {
+    let earlier = State::new().custom("A").custom("B").depends_on(["A"]);
+    for (choice, expected) in [earlier.clone(), State::new().custom("B")].iter().enumerate() {
+        let sandbox = with_backup(&State::new().custom("B").depends_on(["A"]), &earlier);
+        let before = sandbox.snapshot();
+        let commands = sandbox.commands_left();
+        assert_eq!((commands.len(), sandbox.snapshot()), (2, before));
+        sandbox.follow(&commands[choice]);
+        assert_eq!(sandbox.checkpoint_text("dev"), expected.checkpoint());
+    }
+}
+
+#[test]
+fn edges_follow_an_object_that_is_live_under_another_urn() {
+    let now = State::new().custom("N").id("id-A").custom("B");
+    let sandbox = with_backup(&now.clone().depends_on(["A"]), &State::new().custom("A"));
+    mend(&sandbox, &[]).says("point the edges to A at N");
+    assert_eq!(sandbox.checkpoint_text("dev"), now.depends_on(["N"]).checkpoint());
+}
+
+#[test]
+fn a_resource_that_was_moved_to_another_stack_loses_its_edges_and_is_not_restored() {
+    let state = State::new().custom("A").custom("B").depends_on(["A"]);
+    let sandbox = Sandbox::with(&state).and(&State::of("net"));
+    sandbox.words("state move A --dest net --yes").ok();
+    sandbox.edit_deployment("dev", |it| it["resources"][1]["dependencies"] = json!([state.urn("A")]));
+    sandbox.words("state restore bak A --yes").code(1).says("tracked by organization/shop/net");
+    mend(&sandbox, &[]).says("A is in organization/shop/net now");
+    assert_eq!(sandbox.names("dev")[1..], ["B"]);
+}
+
+#[test]
+fn a_lost_key_comes_back_from_the_settings_file() {
+    let sandbox = Sandbox::fixture("healthy");
+    let key = sandbox.deployment("dev")["secrets_providers"].clone();
+    let alone = Sandbox::new();
+    alone.write_checkpoint("dev", sandbox.checkpoint_bytes("dev"));
+    alone.edit_deployment("dev", |it| it["secrets_providers"] = json!(null));
+    mend(&alone, &[]).says("from the settings file");
+    assert_eq!(alone.deployment("dev")["secrets_providers"], key);
+}
+
+#[test]
+fn restoring_single_resources_keeps_all_else_and_refuses_to_lose_an_object() {
+    let earlier = State::new().provider("P", "1").component("C").custom("X");
+    let earlier = earlier.custom("A").parent("C").uses("P").depends_on(["X"]).custom("B");
+    let sandbox = with_backup(&State::new().custom("N").custom("B").id("again"), &earlier);
     let before = sandbox.snapshot();
-    let commands = sandbox.commands_left();
+    sandbox.words("state restore bak A B --yes").code(1).says("was created again");
+    sandbox.words("state restore bak A typo --yes").code(1).says("typo");
     assert_eq!(sandbox.snapshot(), before);
-    sandbox.follow(&commands[1]);
-    mend(&sandbox, &[]);
-    assert_eq!((sandbox.ids_of("B"), sandbox.ids_of("NAME")), (vec!["id-B".to_owned()], vec!["2".to_owned()]));
+    sandbox.words("state restore bak A --yes").ok().says("these edges are dropped");
+    sandbox.expect_valid();
+    assert_eq!(sandbox.names("dev")[1..], ["N", "B", "C", "P", "A"]);
 }
 
 #[test]
@@ -189,10 +278,11 @@ fn two_ids_for_one_urn_need_a_choice_and_each_printed_command_makes_it() {
 
 #[test]
 fn duplicates_with_one_id_are_told_apart_by_what_differs() {
-    let sandbox = Sandbox::with(&State::new().custom("A").input("size", 1).custom("A").input("size", 2));
+    let copy = |state: State, size: u8| state.custom("A").input("size", size).output("arn", "a");
+    let sandbox = Sandbox::with(&copy(copy(State::new(), 1), 2));
     sandbox.repair(&[]).code(10).says("inputs.size: 1").says("inputs.size: 2");
     sandbox.follow(&sandbox.commands_left()[1]);
-    assert_eq!(sandbox.checkpoint_text("dev"), State::new().custom("A").input("size", 2).checkpoint());
+    assert_eq!(sandbox.checkpoint_text("dev"), copy(State::new(), 2).checkpoint());
 }
 
 #[test]

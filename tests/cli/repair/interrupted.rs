@@ -1,8 +1,10 @@
-//! Recovery from a killed `pulumi up`, judged by the next one.
+//! Recovery from a killed `pulumi up` with the user's answers, judged by the next one.
 
 use std::fs;
 
 use crate::support::{Sandbox, fixture_path};
+
+const OFFLINE: &[&str] = &["--refresh=false"];
 
 /// A stack whose update with these steps was killed in this operation, and the object that the update created.
 fn killed(steps: &str, operation: &str) -> (Sandbox, String) {
@@ -18,7 +20,8 @@ fn killed(steps: &str, operation: &str) -> (Sandbox, String) {
 #[track_caller]
 fn recover(sandbox: &Sandbox, flags: &[&str], choice: usize, id: Option<&str>) {
     let is_locked = !sandbox.lock_files("dev").is_empty();
-    let mut terminal = sandbox.repair(flags).with_pulumi().terminal();
+    let repair = sandbox.repair(flags);
+    let mut terminal = if flags.contains(&"--refresh=false") { repair } else { repair.with_pulumi() }.terminal();
     if is_locked {
         terminal.agree("Is it gone");
     }
@@ -33,13 +36,7 @@ fn recover(sandbox: &Sandbox, flags: &[&str], choice: usize, id: Option<&str>) {
 #[track_caller]
 fn finish_update(sandbox: &Sandbox, steps: &str) {
     sandbox.up(steps).ok().never_says("pending operation");
-    sandbox.expect_valid();
-    let resources = sandbox.resources("dev");
-    let in_cloud = resources.iter().filter(|resource| resource["type"].as_str().unwrap().starts_with("demo:"));
-    let mut ids: Vec<&str> = in_cloud.map(|resource| resource["id"].as_str().unwrap()).collect();
-    ids.sort_unstable();
-    assert_eq!(ids, sandbox.cloud_objects());
-    assert!(resources.iter().all(|resource| resource["delete"] != true && resource["pendingReplacement"] != true));
+    sandbox.expect_state_and_cloud_agree();
 }
 
 fn times_logged(sandbox: &Sandbox, operation: &str) -> usize {
@@ -51,13 +48,14 @@ fn times_logged(sandbox: &Sandbox, operation: &str) -> usize {
 fn killed_in_a_create() {
     let (sandbox, id) = killed("create", "create:cache");
     sandbox.suture(["cancel"]).ok();
-    let adopt = |id: &str| sandbox.pending(&["adopt", "cache", "--id", id, "--refresh", "--yes"]).with_pulumi();
-    let mistyped = adopt("cluster-typo").code(1).says("found no such object");
-    let way_back = mistyped.stderr.lines().find_map(|line| line.split_once("operation back: ")).unwrap().1;
-    sandbox.follow(way_back);
+    let adopt = |id: &str| sandbox.pending(&["adopt", "cache", "--id", id, "--yes"]).with_pulumi();
+    let before = sandbox.snapshot();
+    adopt("cluster-typo").code(1).says("found no object").says("Nothing was written");
+    assert_eq!(sandbox.snapshot(), before);
 
     adopt(&id).ok();
     assert_eq!(sandbox.resource("dev", "cache")["outputs"]["arn"], format!("arn:demo:{id}"));
+    assert!(!sandbox.checkpoint_text("dev").contains("cache-auth-456"));
     finish_update(&sandbox, "create");
     assert_eq!((sandbox.ids_of("cache"), times_logged(&sandbox, "create cache")), (vec![id], 1));
 }
@@ -66,7 +64,7 @@ fn killed_in_a_create() {
 #[ignore = "needs Pulumi"]
 fn killed_in_an_update() {
     let (sandbox, _) = killed("update", "update:web");
-    recover(&sandbox, &["--refresh"], 2, None);
+    recover(&sandbox, OFFLINE, 2, None);
     finish_update(&sandbox, "update");
     assert_eq!(times_logged(&sandbox, "update web"), 1);
 }
@@ -75,7 +73,7 @@ fn killed_in_an_update() {
 #[ignore = "needs Pulumi"]
 fn killed_in_a_delete() {
     let (sandbox, _) = killed("delete", "delete:jobs");
-    recover(&sandbox, &[], 2, None);
+    recover(&sandbox, OFFLINE, 2, None);
     finish_update(&sandbox, "delete");
     assert_eq!(times_logged(&sandbox, "delete jobs"), 1);
 }
@@ -84,9 +82,9 @@ fn killed_in_a_delete() {
 #[ignore = "needs Pulumi"]
 fn killed_in_either_half_of_a_replace_that_creates_first() {
     let (sandbox, id) = killed("replace", "create:web");
-    recover(&sandbox, &["--refresh"], 1, Some(&id));
+    recover(&sandbox, &[], 1, Some(&id));
     sandbox.hang("replace", "delete:web").kill();
-    recover(&sandbox, &[], 2, None);
+    recover(&sandbox, OFFLINE, 2, None);
     finish_update(&sandbox, "replace");
     assert_eq!([times_logged(&sandbox, "create web"), times_logged(&sandbox, "delete web")], [1, 1]);
     assert_eq!(sandbox.resource("dev", "www")["inputs"]["target"], id);
@@ -96,7 +94,7 @@ fn killed_in_either_half_of_a_replace_that_creates_first() {
 #[ignore = "needs Pulumi"]
 fn killed_in_the_create_of_a_replace_that_deletes_first() {
     let (sandbox, id) = killed("delete-first", "create:scratch");
-    recover(&sandbox, &["--refresh"], 1, Some(&id));
+    recover(&sandbox, &[], 1, Some(&id));
     finish_update(&sandbox, "delete-first");
     assert_eq!((sandbox.ids_of("scratch"), times_logged(&sandbox, "create scratch")), (vec![id], 1));
 }
@@ -105,7 +103,7 @@ fn killed_in_the_create_of_a_replace_that_deletes_first() {
 #[ignore = "needs Pulumi"]
 fn killed_in_the_delete_of_a_replace_that_deletes_first() {
     let (sandbox, _) = killed("delete-first", "delete:scratch");
-    recover(&sandbox, &[], 2, None);
+    recover(&sandbox, OFFLINE, 2, None);
     finish_update(&sandbox, "delete-first");
     assert_eq!([times_logged(&sandbox, "delete scratch"), times_logged(&sandbox, "create scratch")], [1, 1]);
 }
@@ -144,7 +142,7 @@ fn each_fixture_repaired(check: impl Fn(&Sandbox, &str)) {
             _ => ("", None),
         };
         match answer {
-            Some((choice, id)) => recover(&sandbox, &[], choice, id),
+            Some((choice, id)) => recover(&sandbox, OFFLINE, choice, id),
             None => drop(sandbox.repair(&["--yes"]).ok()),
         }
         check(&sandbox, steps);

@@ -5,6 +5,9 @@ mod damaged;
 mod guided;
 mod integrity;
 mod interrupted;
+mod judged;
+mod killed;
+mod offers;
 mod pending;
 
 use crate::support::{Outcome, Run, Sandbox, Terminal};
@@ -23,7 +26,32 @@ impl Sandbox {
     fn follow(&self, command: &str) -> Outcome {
         let words = shlex::split(command).unwrap();
         assert_eq!(words[0], "suture");
-        self.suture(&words[1..]).args(["--yes"]).ok()
+        let run = self.suture(&words[1..]).args(["--yes"]).passphrase();
+        if command.contains("--recreate-providers") { run.with_pulumi().ok() } else { run.ok() }
+    }
+
+    /// The creates and deletes in the demo cloud since the last call, as `create NAME`, sorted.
+    fn take_cloud_log(&self) -> Vec<String> {
+        let log = std::fs::read_to_string(self.path("cloud/.log")).unwrap_or_default();
+        self.write(self.path("cloud/.log"), "");
+        let lines = log.lines().filter(|line| line.starts_with("create ") || line.starts_with("delete "));
+        let mut operations: Vec<String> = lines.map(|line| line.rsplit_once(' ').unwrap().0.to_owned()).collect();
+        operations.sort();
+        operations
+    }
+
+    /// The state and the cloud must hold the same objects, one for each resource.
+    #[track_caller]
+    fn expect_state_and_cloud_agree(&self) {
+        self.expect_valid();
+        let resources = self.resources("dev");
+        let is_in_cloud = |it: &&serde_json::Value| {
+            it["type"].as_str().unwrap().starts_with("demo:") || it["inputs"]["label"].is_string()
+        };
+        let mut ids: Vec<&str> = resources.iter().filter(is_in_cloud).map(|it| it["id"].as_str().unwrap()).collect();
+        ids.sort_unstable();
+        assert_eq!(ids, self.cloud_objects());
+        assert!(resources.iter().all(|resource| resource["delete"] != true && resource["pendingReplacement"] != true));
     }
 
     /// The commands for the first finding that a repair leaves.

@@ -83,8 +83,14 @@ impl Terminal {
     /// Answers a prompt that hides its input. Such a prompt discards whatever is typed before it is ready.
     #[track_caller]
     pub fn send_hidden(&mut self, line: &str) -> &mut Self {
+        self.send_hidden_key(line).send(Self::ENTER)
+    }
+
+    /// Types once the command reads single keys. Before that, the terminal itself would act on Ctrl-C.
+    #[track_caller]
+    pub fn send_hidden_key(&mut self, keys: &str) -> &mut Self {
         wait_until("echo is off", || !tcgetattr(&self.keyboard).unwrap().local_flags.contains(LocalFlags::ECHO));
-        self.send_line(line)
+        self.send(keys)
     }
 
     /// Waits for the end. All that was on the screen is the outcome's `stdout`.

@@ -3,6 +3,7 @@
 mod edit;
 mod scan;
 mod shift;
+mod views;
 
 use std::sync::Arc;
 

@@ -1,5 +1,6 @@
 //! What a pending operation means, and the ways to settle it.
 
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -19,12 +20,16 @@ pub struct Explanation {
     pub resource_type: String,
     /// The id of the cloud object, where the state knows it.
     pub id: Option<String>,
-    /// The recorded inputs in brief, which help to find the object. No secret is shown.
+    /// The recorded inputs in brief, which help to find the object. An update shows those that change, as
+    /// `key: old -> new`. No secret is shown.
     pub inputs: Vec<String>,
     /// What may have happened in the cloud.
     pub meaning: String,
     #[serde(rename = "choices")]
     pub ways: Vec<Way>,
+    /// The words of a command that select this operation.
+    #[serde(skip)]
+    pub(crate) selector: String,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -46,47 +51,68 @@ pub enum Resolution {
     Discard,
 }
 
-/// `None` for an operation that has no resource.
-pub fn explain(document: &Document, index: usize, scope: &Scope) -> Option<Explanation> {
-    let operation = document.pending().get(index)?;
-    let record = operation.resource.as_ref()?;
+/// One for each pending operation, in their order. An operation that has no resource has `None`.
+pub fn explain(document: &Document, scope: &Scope) -> Vec<Option<Explanation>> {
+    // Several interrupted updates can leave operations for one URN.
+    let mut counts: HashMap<&Urn, (usize, usize)> = HashMap::default();
+    for record in document.pending_records() {
+        counts.entry(record.urn()).or_default().1 += 1;
+    }
+    let mut explanations = Vec::new();
+    for operation in document.pending() {
+        explanations.push(operation.resource.as_ref().map(|record| {
+            let (seen, all) = counts.entry(record.urn()).or_default();
+            *seen += 1;
+            let nth = if *all > 1 { format!(" --nth {seen}") } else { String::new() };
+            explanation(document, &operation.kind, record, &nth, scope)
+        }));
+    }
+    explanations
+}
+
+fn explanation(document: &Document, kind: &OperationKind, record: &Resource, nth: &str, scope: &Scope) -> Explanation {
     let live = document.live_copy(record.urn()).map(|id| &document[id]);
-    let id = match operation.kind {
+    let id = match kind {
         OperationKind::Updating => record.id().or(live.and_then(Resource::id)).map(str::to_owned),
         _ => record.id().map(str::to_owned).or_else(|| Some(record.field(Field::ImportId)?.as_str()?.into_owned())),
     };
-    let (meaning, labels) = situation(&operation.kind, live);
-
-    // Several interrupted updates can leave operations for one URN.
-    let is_about_it = |other: &&crate::checkpoint::PendingOperation| {
-        other.resource.as_ref().is_some_and(|other| other.urn() == record.urn())
+    let (meaning, labels) = situation(kind, live);
+    let known_id = id.as_deref().filter(|_| *kind == OperationKind::Importing);
+    let selector = format!("{}{nth}", record.urn().quoted());
+    let way = |(resolution, label): (Resolution, String)| Way {
+        label,
+        command: scope.command(resolution.words(&selector, known_id)),
+        resolution,
     };
-    let number = match document.pending().iter().filter(is_about_it).nth(1) {
-        Some(_) => format!(" --nth {}", document.pending()[..=index].iter().filter(is_about_it).count()),
-        None => String::new(),
-    };
-    let known_id =
-        id.as_deref().filter(|_| operation.kind == OperationKind::Importing).map_or("ID".into(), shell_quote);
-    let way = |(resolution, label): (Resolution, String)| {
-        let (verb, flags) = match resolution {
-            Resolution::Adopt(None) => ("adopt", format!(" --id {known_id}")),
-            Resolution::Adopt(Some(Surplus::Existing)) => ("adopt", format!(" --id {known_id} --delete existing")),
-            Resolution::Adopt(Some(Surplus::Adopted)) => ("adopt", format!(" --id {known_id} --delete adopted")),
-            Resolution::Complete => ("complete", String::new()),
-            Resolution::Discard => ("discard", String::new()),
-        };
-        let command = scope.command(format_args!("state pending {verb} {}{number}{flags}", record.urn().quoted()));
-        Way { label, command, resolution }
-    };
-    Some(Explanation {
-        operation: operation.kind.to_string(),
+    Explanation {
+        operation: kind.to_string(),
         urn: record.urn().clone(),
         resource_type: record.resource_type().to_owned(),
         ways: labels.into_iter().map(way).collect(),
-        inputs: crate::glimpse::inputs(record),
+        inputs: match live.filter(|_| *kind == OperationKind::Updating) {
+            Some(live) => crate::glimpse::changed_inputs(live, record),
+            None => crate::glimpse::inputs(record),
+        },
         id,
         meaning,
-    })
+        selector,
+    }
+}
+
+impl Resolution {
+    /// The command that settles an operation so, after `suture`. Without an id it has a placeholder.
+    pub(crate) fn words(self, selector: &str, id: Option<&str>) -> String {
+        let id = id.map_or("ID".into(), shell_quote);
+        match self {
+            Self::Adopt(None) => format!("state pending adopt {selector} --id {id}"),
+            Self::Adopt(Some(Surplus::Existing)) => {
+                format!("state pending adopt {selector} --id {id} --delete existing")
+            }
+            Self::Adopt(Some(Surplus::Adopted)) => format!("state pending adopt {selector} --id {id} --delete adopted"),
+            Self::Complete => format!("state pending complete {selector}"),
+            Self::Discard => format!("state pending discard {selector}"),
+        }
+    }
 }
 
 fn situation(kind: &OperationKind, live: Option<&Resource>) -> (String, Vec<(Resolution, String)>) {

@@ -3,17 +3,33 @@
 mod adopt;
 mod complete;
 mod explain;
+mod object;
 #[cfg(test)]
 mod tests;
 
-pub use adopt::{Surplus, adopt};
-pub use complete::complete;
+pub use adopt::Surplus;
+pub(crate) use complete::deleted_entry;
 pub use explain::{Explanation, Resolution, Way, explain};
 use foldhash::HashSet;
+pub(crate) use object::{with_object, with_outputs_started};
 
 use crate::checkpoint::{Document, EntryId, Field, OperationKind, Resource};
 use crate::urn::{ProviderRef, Urn};
 use crate::{Diagnostic, graph};
+
+/// What happened in the cloud. An `object` is the resource's record as it was read from there.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Settlement {
+    /// A create or an import made the object `id`. Unless it was read, its outputs start as its inputs.
+    Adopt { id: String, surplus: Option<Surplus>, object: Option<Resource> },
+    /// An update or a delete happened.
+    Complete,
+    /// The operation is taken not to have happened, though nobody has looked.
+    Discard,
+    /// The state is right without the operation, once it has the object's inputs and outputs if those are given.
+    Clear(Option<Resource>),
+}
 
 /// What became of one operation.
 #[derive(Clone, Debug)]
@@ -21,20 +37,28 @@ use crate::{Diagnostic, graph};
 pub struct Settled {
     /// The URN of the operation's resource. It is empty for an empty operation.
     pub urn: Urn,
-    /// In the past tense.
-    pub summary: String,
+    /// What was done, in the imperative and in the past tense.
+    verb: [&'static str; 2],
+    /// The rest of that sentence.
+    what: String,
     pub warnings: Vec<String>,
+    /// Whether the state now has an entry that may not agree with its object, until that is refreshed.
+    pub is_unconfirmed: bool,
 }
 
 impl Settled {
-    fn new(record: &Resource, summary: String) -> Self {
-        Self { urn: record.urn().clone(), summary, warnings: Vec::new() }
+    fn new(urn: &Urn, verb: [&'static str; 2], what: String) -> Self {
+        Self { urn: urn.clone(), verb, what, warnings: Vec::new(), is_unconfirmed: false }
     }
 
-    /// Whether the state has something for `pulumi refresh --target` to read. It fails on a URN that is not there.
-    pub fn is_refreshable(&self, document: &Document) -> bool {
-        let is_read = |copy: &Resource| copy.has(Field::Custom) && !copy.has(Field::PendingReplacement);
-        document.copies(&self.urn).into_iter().any(|id| is_read(&document[id]))
+    /// In the past tense.
+    pub fn summary(&self) -> String {
+        format!("{} {}", self.verb[1], self.what)
+    }
+
+    /// In the imperative.
+    pub(crate) fn action(&self) -> String {
+        format!("{} {}", self.verb[0], self.what)
     }
 }
 
@@ -57,8 +81,6 @@ pub enum PendingError {
     IdOfOldCopy { urn: Urn, id: String },
     #[error("{provider}, the provider of {}, is not in the state", .urn.name())]
     MissingProvider { urn: Urn, provider: ProviderRef },
-    #[error("the parent of {} is gone, and under the root it would clash with {taken}", .urn.name())]
-    MissingParent { urn: Urn, taken: Urn },
 }
 
 impl Diagnostic for PendingError {
@@ -72,49 +94,95 @@ impl Diagnostic for PendingError {
             Self::AlreadyLive { .. } => {
                 "say which the next update is to delete: --delete existing, or --delete adopted".to_owned()
             }
-            Self::MissingProvider { provider, .. } => format!(
-                "give it another first: suture state replace-provider {} PROVIDER",
-                crate::text::shell_quote(&provider.to_string())
-            ),
-            Self::MissingParent { taken, .. } => {
-                format!("rename that one first: suture state rename {} NAME", taken.quoted())
-            }
+            Self::MissingProvider { .. } => "`suture state repair` brings it back, or gives the choices".to_owned(),
         }]
     }
 }
 
-/// Records that the operations did not happen.
-pub fn discard(document: &mut Document, indexes: &[usize]) -> Vec<Settled> {
-    let operations = indexes.iter().filter_map(|index| document.pending().get(*index));
-    let settled = operations.map(|operation| {
-        let Some(record) = &operation.resource else {
-            return Settled {
-                urn: Urn::default(),
-                summary: "Discarded an empty operation".into(),
-                warnings: Vec::new(),
-            };
-        };
-        let name = record.name();
-        let warning = match operation.kind {
-            OperationKind::Creating => {
-                Some(format!("{name} may exist in the cloud all the same, and nothing tracks it"))
-            }
-            OperationKind::Importing => Some(format!("{name} still exists in the cloud, and nothing tracks it")),
-            OperationKind::Updating => Some(format!("{name} may have changed in the cloud all the same")),
-            OperationKind::Deleting => Some(format!("{name} may be gone from the cloud all the same")),
-            OperationKind::Reading | OperationKind::Other(_) => None,
-        };
-        let summary = format!("Discarded the pending operation: {} {name}", operation.kind);
-        Settled { warnings: Vec::from_iter(warning), ..Settled::new(record, summary) }
-    });
-    let settled = settled.collect();
-    remove_operations(document, indexes);
+/// Settles the operations with these indexes, all or none. The results are in the same order.
+pub fn settle(document: &mut Document, settlements: &[(usize, Settlement)]) -> Result<Vec<Settled>, PendingError> {
+    let before = (settlements.len() > 1).then(|| document.clone());
+    let settled = apply(document, settlements);
+    if settled.is_ok() {
+        let removed: HashSet<usize> = settlements.iter().map(|(index, _)| *index).collect();
+        document.retain_pending(|index, _| !removed.contains(&index));
+    } else if let Some(before) = before {
+        *document = before;
+    }
     settled
 }
 
-fn remove_operations(document: &mut Document, indexes: &[usize]) {
-    let removed: HashSet<usize> = indexes.iter().copied().collect();
-    document.retain_pending(|index, _| !removed.contains(&index));
+fn apply(document: &mut Document, settlements: &[(usize, Settlement)]) -> Result<Vec<Settled>, PendingError> {
+    let (mut settled, mut completed) = (Vec::new(), Vec::new());
+    let mut adoptions = adopt::Adoptions::new(document, settlements);
+    for (place, (index, settlement)) in settlements.iter().enumerate() {
+        let result = match settlement {
+            Settlement::Adopt { id, surplus, object } => {
+                adoptions.adopt(document, *index, id, *surplus, object.as_ref())?
+            }
+            Settlement::Discard => discard(document, *index),
+            Settlement::Clear(object) => clear(document, *index, object.as_ref())?,
+            Settlement::Complete => {
+                completed.push((place, operation(document, *index)?));
+                continue;
+            }
+        };
+        settled.push((place, result));
+    }
+    adoptions.finish(document);
+    settled.extend(complete::complete(document, completed)?);
+    settled.sort_by_key(|(place, _)| *place);
+    Ok(settled.into_iter().map(|(_, result)| result).collect())
+}
+
+fn discard(document: &mut Document, index: usize) -> Settled {
+    let Ok((kind, record)) = operation(document, index) else {
+        return Settled::new(&Urn::default(), ["discard", "Discarded"], "an empty operation".to_owned());
+    };
+    let name = record.name();
+    let warning = match kind {
+        OperationKind::Creating => Some(format!("{name} may exist in the cloud all the same, and nothing tracks it")),
+        OperationKind::Importing => Some(format!("{name} still exists in the cloud, and nothing tracks it")),
+        OperationKind::Updating => Some(format!("{name} may have changed in the cloud all the same")),
+        OperationKind::Deleting => Some(format!("{name} may be gone from the cloud all the same")),
+        OperationKind::Reading | OperationKind::Other(_) => None,
+    };
+    if kind == OperationKind::Deleting {
+        keep_undeleted(document, &record);
+    }
+    let is_about_an_entry = matches!(kind, OperationKind::Updating | OperationKind::Deleting);
+    Settled {
+        warnings: Vec::from_iter(warning),
+        is_unconfirmed: is_about_an_entry && !document.copies(record.urn()).is_empty(),
+        ..Settled::new(record.urn(), ["discard", "Discarded"], format!("the pending operation: {kind} {name}"))
+    }
+}
+
+fn clear(document: &mut Document, index: usize, object: Option<&Resource>) -> Result<Settled, PendingError> {
+    let (kind, record) = operation(document, index)?;
+    if kind == OperationKind::Deleting {
+        keep_undeleted(document, &record);
+    }
+    let Some((entry, object)) = document.live_copy(record.urn()).zip(object) else {
+        return Ok(Settled::new(
+            record.urn(),
+            ["clear", "Cleared"],
+            format!("the pending operation: {kind} {}", record.name()),
+        ));
+    };
+    document.replace(entry, with_object(&document[entry], object, &record));
+    Ok(Settled::new(
+        record.urn(),
+        ["give", "Gave"],
+        format!("{} the inputs and outputs that it has in the cloud", record.name()),
+    ))
+}
+
+/// A replacement that deletes first marks the entry as deleted before it is. Left so, the object would be doubled.
+fn keep_undeleted(document: &mut Document, record: &Resource) {
+    if let Some(entry) = deleted_entry(document, record) {
+        document.replace(entry, document[entry].with_flag(Field::PendingReplacement, false));
+    }
 }
 
 fn operation(document: &Document, index: usize) -> Result<(OperationKind, Resource), PendingError> {

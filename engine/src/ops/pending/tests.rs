@@ -12,15 +12,15 @@ fn assert_is(document: &Document, expected: &str) {
 
 fn adopted(entries: &str, id: &str, surplus: Option<Surplus>) -> Result<Document, PendingError> {
     let mut document = state(entries);
-    let result = adopt(&mut document, 0, id, surplus);
+    let result = settle(&mut document, &[(0, Settlement::Adopt { id: id.to_owned(), surplus, object: None })]);
     assert!(result.is_ok() || document.is_identical(&state(entries)), "a refusal changed the state");
     result.map(|_| document)
 }
 
 fn completed(entries: &str) -> Document {
     let mut document = state(entries);
-    let all: Vec<usize> = (0..document.pending().len()).collect();
-    complete(&mut document, &all).unwrap();
+    let all: Vec<_> = (0..document.pending().len()).map(|index| (index, Settlement::Complete)).collect();
+    settle(&mut document, &all).unwrap();
     document
 }
 
@@ -28,7 +28,7 @@ fn completed(entries: &str) -> Document {
 fn an_adopted_resource_comes_after_its_needs_and_before_its_dependents() {
     for kind in ["creating", "importing"] {
         let document = adopted(&format!("b n(dep=b,inputs:{{\"k\":1}},pending={kind})"), "7", None).unwrap();
-        assert_is(&document, "b n(id=7,dep=b,inputs:{\"k\":1})");
+        assert_is(&document, r#"b n(id=7,dep=b,inputs:{"k":1},outputs:{"k":1})"#);
     }
     assert_is(&adopted("c(dep=n) b n(dep=b,pending=creating)", "7", None).unwrap(), "b n(id=7,dep=b) c(dep=n)");
 }
@@ -60,8 +60,9 @@ fn an_entry_that_awaits_replacement_is_replaced_even_under_the_same_id() {
 
 #[test]
 fn an_operation_may_have_outlived_what_it_needs() {
-    assert_is(&adopted("stack n(parent=C,dep=x,pending=creating)", "7", None).unwrap(), "stack n(id=7,parent=stack)");
-    assert!(matches!(adopted("n n(parent=C,pending=creating)", "7", None), Err(PendingError::MissingParent { .. })));
+    let document = adopted("stack n(parent=C,dep=x,pending=creating)", "7", None).unwrap();
+    let (root, record) = (&document[document.ids()[0]], &document[document.ids()[1]]);
+    assert!(record.urn().as_str().contains("Component$") && record.edges().all(|edge| edge.urn == *root.urn()));
     assert!(matches!(
         adopted("n(provider=P#1,pending=creating)", "7", None),
         Err(PendingError::MissingProvider { .. })
@@ -74,7 +75,10 @@ fn only_a_custom_create_is_adopted_and_it_is_never_completed() {
     assert!(matches!(adopted("C(pending=creating)", "1", None), Err(PendingError::Component(_))));
     assert!(matches!(adopted("a(pending=creating)", "", None), Err(PendingError::EmptyId)));
     let mut document = state("a a(pending=deleting) n(pending=creating)");
-    assert!(matches!(complete(&mut document, &[0, 1]), Err(PendingError::NeedsId(_))));
+    assert!(matches!(
+        settle(&mut document, &[(0, Settlement::Complete), (1, Settlement::Complete)]),
+        Err(PendingError::NeedsId(_))
+    ));
     assert_is(&document, "a a(pending=deleting) n(pending=creating)");
 }
 
@@ -95,22 +99,31 @@ fn a_deleted_resource_stays_for_dependents_that_remain() {
 }
 
 #[test]
-fn a_completed_update_takes_the_inputs_alone() {
+fn a_completed_update_takes_the_inputs_and_the_outputs_that_repeat_them() {
     let document = completed(r#"a(inputs:{"k":1},outputs:{"k":1}) a(id:null,inputs:{"k":2},pending=updating)"#);
-    assert_is(&document, r#"a(inputs:{"k":2},outputs:{"k":1})"#);
+    assert_is(&document, r#"a(inputs:{"k":2},outputs:{"k":2})"#);
 }
 
 #[test]
 fn a_discard_changes_no_entry_and_warns() {
     let mut document = state("a a(pending=deleting) n(pending=creating)");
-    let settled = discard(&mut document, &[1]);
-    assert!(settled[0].warnings[0].contains("may exist") && !settled[0].is_refreshable(&document));
+    let settled = settle(&mut document, &[(1, Settlement::Discard)]).unwrap();
+    assert!(settled[0].warnings[0].contains("may exist") && !settled[0].is_unconfirmed);
     assert_is(&document, "a a(pending=deleting)");
 }
 
 #[test]
 fn operations_on_one_urn_get_commands_of_their_own() {
     let document = state("n(pending=creating) m(pending=creating) n(pending=creating)");
-    let command = |index| explain(&document, index, &Scope::default()).unwrap().ways.pop().unwrap().command;
+    let command = |index| explain(&document, &Scope::default()).remove(index).unwrap().ways.pop().unwrap().command;
     assert!(command(0).ends_with("::n --nth 1") && command(1).ends_with("::m") && command(2).ends_with("::n --nth 2"));
+}
+
+#[test]
+fn a_delete_that_did_not_happen_no_longer_counts_as_done() {
+    for settlement in [Settlement::Discard, Settlement::Clear(None)] {
+        let mut document = state("a(pendingReplacement) a(pendingReplacement,pending=deleting)");
+        settle(&mut document, &[(0, settlement)]).unwrap();
+        assert_is(&document, "a");
+    }
 }

@@ -74,24 +74,28 @@ fn objects(document: &Document) -> BTreeSet<(String, bool)> {
 }
 
 #[test]
-fn repair_keeps_every_id_says_what_is_left_and_reaches_a_fixed_point() {
+fn repair_keeps_every_id_and_urn_says_what_is_left_and_reaches_a_fixed_point() {
     let (mut whole, mut decided) = (0, 0);
     // The last seed makes a cycle through a duplicate provider below an orphan.
     for seed in (0..300).chain([1_976]) {
         let mut random = Rng::with_seed(seed);
         let mut damaged = valid_stack(&mut random);
         assert!(crate::verify::errors(&damaged, &scope()).is_empty(), "seed {seed}");
+        let earlier = damaged.clone();
         (0..random.u8(2..7)).for_each(|_| damage(&mut damaged, &mut random));
         println!("seed {seed}");
 
-        let options = Options { repoint_providers: random.bool(), ..Options::default() };
+        let witnesses = if random.bool() { remembering(&damaged, &earlier) } else { Options::default() };
+        let options = Options { repoint_providers: random.bool(), ..witnesses };
         let (mut document, mut result) = repaired_with(damaged.clone(), &options);
-        assert_eq!(objects(&document), objects(&damaged));
+        assert!(objects(&document).is_superset(&objects(&damaged)));
+        assert!(damaged.entries().all(|(id, resource)| document[id].urn() == resource.urn()), "a URN changed");
         let reloaded = Document::parse(document.to_text()).unwrap();
         assert_eq!(left(&result), verify(&reloaded, &scope()).iter().map(|finding| finding.code).collect::<Vec<_>>());
-        let needs_choice = [Code::DuplicateUrn, Code::Cycle, Code::MissingProvider, Code::MissingParent];
+        let needs_choice =
+            [Code::DuplicateUrn, Code::Cycle, Code::MissingProvider, Code::MissingParent, Code::MissingDependency];
         let is_behind_cycle = |code| code == Code::OutOfOrder && left(&result).contains(&Code::Cycle);
-        for Unresolved { finding, choices } in result.left.iter().filter(|left| left.finding.is_error()) {
+        for Unresolved { finding, choices, .. } in result.left.iter().filter(|left| left.finding.is_error()) {
             assert!(needs_choice.contains(&finding.code) || is_behind_cycle(finding.code), "{finding:?}");
             assert!(!choices.is_empty());
         }
@@ -104,7 +108,7 @@ fn repair_keeps_every_id_says_what_is_left_and_reaches_a_fixed_point() {
                 result.left.iter().flat_map(|left| &left.choices).filter_map(|choice| choice.decision.as_ref());
             let mut decisions: Vec<&Decision> = decisions.collect();
             random.shuffle(&mut decisions);
-            if !decisions.into_iter().any(|decision| decide(&mut document, decision).is_ok()) {
+            if !decisions.into_iter().any(|decision| decide(&mut document, decision, &options).is_ok()) {
                 break;
             }
             result = repair(&mut document, &scope(), &options);

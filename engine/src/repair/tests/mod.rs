@@ -39,7 +39,7 @@ fn left(result: &Repaired) -> Vec<Code> {
 /// The state after the choice with this index for the first finding that is left.
 fn chosen(entries: &str, choice: usize) -> Document {
     let (mut document, result) = repaired(entries);
-    decide(&mut document, result.left[0].choices[choice].decision.as_ref().unwrap()).unwrap();
+    decide(&mut document, result.left[0].choices[choice].decision.as_ref().unwrap(), &Options::default()).unwrap();
     assert_eq!(left(&repair(&mut document, &scope(), &Options::default())), []);
     document
 }
@@ -52,19 +52,65 @@ fn dangling_edges_of_every_kind_are_dropped_and_listed() {
     assert_is(&repaired(r#"b(dependencies:[""])"#).0, "b");
 }
 
-#[test]
-fn an_orphans_subtree_goes_under_the_root_and_all_references_follow() {
-    let mut document = state("C D(parent=C) P(id=1,parent=D) a(parent=D,provider=P#1) b(dep=a,ref=a) stack");
-    document.remove(&[entry(&document, "C")]);
-    let (document, _) = repaired_with(document, &Options::default());
-    assert_is(&document, "stack D(parent=stack) P(id=1,parent=D) a(parent=D,provider=P#1) b(dep=a,ref=a)");
+fn without(entries: &str, lost: &[&str]) -> Document {
+    let mut document = state(entries);
+    document.remove(&lost.iter().map(|name| entry(&document, name)).collect::<Vec<_>>());
+    document
+}
+
+fn remembering(document: &Document, earlier: &Document) -> Options {
+    let mut search = Search::new(document);
+    search.look_in(earlier, "bak");
+    Options { past: search.finish(None), ..Options::default() }
 }
 
 #[test]
-fn an_orphan_that_would_take_a_urn_is_left_and_the_others_are_not() {
-    let (document, result) = repaired("stack a(id=1) b(parent=C) a(id=2,parent=C) c(parent=C)");
-    assert_is(&document, "stack a(id=1) b(parent=stack) a(id=2,parent=C) c(parent=stack)");
-    assert!(result.has_errors() && result.left[0].choices[0].command.contains("state reparent"));
+fn a_lost_parent_is_the_one_that_fits_or_a_stand_in_or_a_choice() {
+    let mended = |entries, lost| repaired_with(without(entries, &[lost]), &Options::default());
+    assert_is(&mended("stack C D a(parent=C)", "C").0, "stack D a(parent=D)");
+    let nested = "stack C(parent=stack) D(parent=C) a(parent=D)";
+    for lost in ["stack", "C", "D"] {
+        assert_is(&mended(nested, lost).0, nested);
+    }
+    let (document, result) = mended("x a(parent=x)", "x");
+    assert_eq!((document.len(), left(&result), result.left[0].choices.len()), (1, vec![Code::MissingParent], 2));
+}
+
+#[test]
+fn an_object_comes_back_unasked_only_as_a_parent() {
+    let mended = |entries, lost| {
+        let damaged = without(entries, lost);
+        repaired_with(damaged.clone(), &remembering(&damaged, &state(entries)))
+    };
+    let nested = "C x(parent=C) y(parent=x) a(parent=y)";
+    assert_is(&mended(nested, &["C", "x", "y"]).0, nested);
+    for entries in ["x y(dep=x) a(parent=y)", "x y a(dep=x,dep=y)"] {
+        let (document, result) = mended(entries, &["x", "y"]);
+        assert!(document.len() == 1 && result.has_errors(), "{entries}");
+    }
+}
+
+#[test]
+fn an_id_that_repeats_is_not_taken_for_a_rename() {
+    let (entries, lost) = ("x(id=none) y(id=none) a(dep=x)", &["x"]);
+    let damaged = without(entries, lost);
+    assert_eq!(
+        left(&repaired_with(damaged.clone(), &remembering(&damaged, &state(entries))).1),
+        [Code::MissingDependency]
+    );
+}
+
+#[test]
+fn an_edge_stays_while_a_pending_create_or_the_program_has_its_target() {
+    assert!(left(&repaired("a(dep=n) n(pending=creating)").1).contains(&Code::MissingDependency));
+    let plan = serde_json::json!({ "resourcePlans": { urn("x").as_str(): { "goal": { "custom": true } } } });
+    let options = Options { program: Intentions::parse(plan.to_string().as_bytes()).ok(), ..Options::default() };
+    assert_is(&repaired_with(state("a(dep=x,dep=y)"), &options).0, "a(dep=x)");
+}
+
+#[test]
+fn an_old_copy_with_the_live_id_is_forgotten() {
+    assert_is(&repaired("a(id=x) a(id=x,delete) a(id=y,delete)").0, "a(id=x) a(id=y,delete)");
 }
 
 #[test]
@@ -87,7 +133,7 @@ fn either_duplicate_can_be_kept() {
 
     let mut document = state("a(id=x) a(id=x,protect) a(id=y)");
     let decision = Decision::Keep { entry: entry(&document, "a"), others: Others::Delete };
-    decide(&mut document, &decision).unwrap();
+    decide(&mut document, &decision, &Options::default()).unwrap();
     assert_is(&document, "a(id=x) a(id=y,delete)");
 }
 
@@ -97,7 +143,7 @@ fn a_cycle_is_cut_where_the_user_says() {
     let mut document = state("stack C a(parent=C)");
     let (parent, child) = (entry(&document, "C"), entry(&document, "a"));
     document.replace(parent, document[parent].with_parent(Some(document[child].urn())));
-    decide(&mut document, &Decision::Cut { entry: child, target: urn("C") }).unwrap();
+    decide(&mut document, &Decision::Cut { entry: child, target: urn("C") }, &Options::default()).unwrap();
     assert_is(&repaired_with(document, &Options::default()).0, "stack a(parent=stack) C(parent=a)");
     assert_is(&repaired("a(dep=a)").0, "a");
     assert_eq!(repaired("P(id=1,dep=a) a(provider=P#1)").1.left[0].choices.len(), 1);
@@ -108,7 +154,7 @@ fn a_provider_is_replaced_only_on_request_and_if_it_is_the_sole_candidate() {
     let entries = r#"a(provider=P#1) P2(id=2,inputs:{"region":"eu"})"#;
     let (document, result) = repaired(entries);
     assert_is(&document, entries);
-    assert_eq!(result.left[0].choices[0].details, ["region: \"eu\""]);
+    assert_eq!(result.left[0].choices[1].details, ["region: \"eu\""]);
 
     let options = Options { repoint_providers: true, ..Options::default() };
     assert_is(&repaired_with(state("a(provider=P#1) P2(id=2)"), &options).0, "P2(id=2) a(provider=P2#2)");
@@ -123,20 +169,22 @@ fn a_provider_is_replaced_only_on_request_and_if_it_is_the_sole_candidate() {
 fn a_provider_returns_only_with_its_own_id_and_under_the_same_key() {
     let recalled = |entries: &str, earlier: &Document| {
         let mut document = state(entries);
-        recall_providers(&mut document, earlier, "the backup");
-        repair(&mut document, &scope(), &Options::default());
+        let options = remembering(&document, earlier);
+        repair(&mut document, &scope(), &options);
         document
     };
-    assert_is(&recalled("a(provider=P#1)", &state("x P(id=1,dep=x)")), "P(id=1) a(provider=P#1)");
+    assert_is(&recalled("a(provider=P#1)", &state("C P(id=1,dep=C)")), "C P(id=1,dep=C) a(provider=P#1)");
+    assert_is(&recalled("P2(id=1) a(provider=P#1)", &state("")), "P2(id=1) a(provider=P2#1)");
     assert_is(&recalled("a(provider=P#1) P(id=2)", &state("P(id=1)")), "P(id=2) a(provider=P#2)");
     let elsewhere = recalled("a(provider=P#1) P(id=2)", &state(r#"P(id=1,inputs:{"region":"eu"})"#));
-    assert_is(&elsewhere, r#"P(id=2) P(id=1,delete,inputs:{"region":"eu"}) a(provider=P#1)"#);
+    assert_is(&elsewhere, "a(provider=P#1) P(id=2)");
     assert!(lacks_providers(&recalled("a(provider=P#1)", &state("P(id=2)"))));
 
     let secret = crate::checkpoint::Secret::Ciphertext("v1:a:b".into()).to_json();
     let other_key =
         state(r#"P(id=1,inputs:{"token":0})"#).to_text().replace("\"token\": 0", &format!("\"token\": {secret}"));
-    let other_key = other_key.replace("\"resources\"", r#""secrets_providers": {"type": "passphrase"}, "resources""#);
+    let key = r#""secrets_providers": {"type": "passphrase", "state": {"salt": "other"}}, "resources""#;
+    let other_key = other_key.replace("\"resources\"", key);
     assert!(lacks_providers(&recalled("a(provider=P#1)", &Document::parse(other_key).unwrap())));
 }
 

@@ -1,26 +1,30 @@
 use clap::ValueEnum;
-use suture_engine::apply::Target;
-use suture_engine::ops::pending::{self, PendingError, Surplus};
+use suture_engine::checkpoint::Field;
+use suture_engine::ops::pending::{Settlement, Surplus};
 
-use super::{Refresh, Which};
+use super::Which;
+use super::claim::{Claim, Settles};
 use crate::context::Context;
 use crate::failure::Result;
+use crate::placeholder::filled_in;
+use crate::rehearse::RefreshFlag;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Track the object that a pending create or import made
 ///
-/// The resource gets its recorded inputs and the id. It has no outputs until it is refreshed.
+/// The object is read from the cloud first, and the resource gets its id, inputs and outputs. An id that does not exist
+/// is refused. With --refresh=false the outputs start as the recorded inputs, until you refresh the resource.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
-  suture state pending adopt cache --id cluster-7fb09ff0 --refresh
+  suture state pending adopt cache --id cluster-7fb09ff0
   suture state pending adopt web --id server-51c2 --delete existing --yes")]
 pub struct Args {
     #[command(flatten)]
     which: Which,
 
     /// The object's id, as its provider spells it
-    #[arg(long)]
+    #[arg(long, value_parser = filled_in::<String>)]
     id: String,
 
     /// If the URN is live under another id: the copy that the next update deletes in the cloud
@@ -28,7 +32,7 @@ pub struct Args {
     delete: Option<Doomed>,
 
     #[command(flatten)]
-    refresh: Refresh,
+    refresh: RefreshFlag,
     #[command(flatten)]
     write: WriteFlags,
 }
@@ -46,33 +50,46 @@ impl Edit for Args {
         &self.write
     }
 
-    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        self.refresh.prepare(context)
+    fn settles(&self, context: &Context) -> Settles<'_> {
+        Settles::Claimed(self.claim(context, self.delete.map(Surplus::from)))
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (index, id, ui) = (self.which.select(session, false)?[0], self.id.trim(), session.context.ui);
-        let surplus = self.delete.map(|doomed| match doomed {
-            Doomed::Existing => Surplus::Existing,
-            Doomed::Adopted => Surplus::Adopted,
-        });
-        let settled = match pending::adopt(session.document_mut()?, index, id, surplus) {
-            Err(PendingError::AlreadyLive { urn, id: live }) if ui.is_interactive() => {
-                let question = format!("{} is already live. Which should the next update delete?", urn.name());
-                let choices =
-                    [format!("{}, the existing one", live.unwrap_or_default()), format!("{id}, the adopted one")];
-                let surplus = [Surplus::Existing, Surplus::Adopted][ui.choose(&question, &choices)?];
-                pending::adopt(session.document_mut()?, index, id, Some(surplus))?
-            }
-            settled => settled?,
-        };
-        self.refresh.expect_object(&settled, id);
-        let settled = [settled];
-        super::record(session, "adopt", &settled);
-        self.refresh.plan(session, &settled)
+        let indexes = self.which.select(session, false)?;
+        self.claim(session.context, self.surplus(session, indexes[0])?).apply(session, indexes)
+    }
+}
+
+impl From<Doomed> for Surplus {
+    fn from(doomed: Doomed) -> Self {
+        match doomed {
+            Doomed::Existing => Self::Existing,
+            Doomed::Adopted => Self::Adopted,
+        }
+    }
+}
+
+impl Args {
+    fn claim(&self, context: &Context, surplus: Option<Surplus>) -> Claim<'_> {
+        let settlement = Settlement::Adopt { id: self.id.trim().to_owned(), surplus, object: None };
+        Claim { verb: "adopt", which: Some(&self.which), settlement, asks_cloud: self.refresh.is_on(context) }
     }
 
-    fn after_commit(&self, context: &Context) -> Result<()> {
-        self.refresh.run(context)
+    /// What --delete says, or else the user, if the URN is live under another id.
+    fn surplus(&self, session: &Session<'_>, index: usize) -> Result<Option<Surplus>> {
+        let (ui, document, id) = (session.context.ui, session.document()?, self.id.trim());
+        let live = document.pending()[index].resource.as_ref().and_then(|record| document.live_copy(record.urn()));
+        let rival =
+            live.map(|live| &document[live]).filter(|it| it.id() != Some(id) && !it.has(Field::PendingReplacement));
+        Ok(match (self.delete, rival) {
+            (Some(doomed), _) => Some(doomed.into()),
+            (None, Some(rival)) if ui.is_interactive() => {
+                let question = format!("{} is already live. Which should the next update delete?", rival.name());
+                let choices =
+                    [format!("{}, the existing one", rival.id().unwrap_or_default()), format!("{id}, the adopted one")];
+                Some([Surplus::Existing, Surplus::Adopted][ui.choose(&question, &choices)?])
+            }
+            (None, _) => None,
+        })
     }
 }

@@ -30,7 +30,7 @@ impl Verb for Args {
         let target = context.target()?;
         let (loaded, scope) = (context.read(&target)?, context.scope(&target));
         let document = loaded.document()?;
-        let operations: Vec<_> = (0..document.pending().len()).filter_map(|at| explain(document, at, &scope)).collect();
+        let operations: Vec<_> = explain(document, &scope).into_iter().flatten().collect();
         if let Some(stack) = target.stack().filter(|_| !operations.is_empty())
             && !stack.locks().unwrap_or_default().is_empty()
         {
@@ -56,7 +56,7 @@ impl Verb for Args {
 }
 
 /// All but the choices.
-pub fn describe(out: &mut dyn Write, palette: Palette, operation: &Explanation) -> io::Result<()> {
+fn describe(out: &mut dyn Write, palette: Palette, operation: &Explanation) -> io::Result<()> {
     let title = format!("{} {}", operation.operation, operation.urn.name());
     writeln!(out, "{} ({})", palette.paint(Tone::Strong, &title), safe(&operation.resource_type))?;
     let facts = operation.id.iter().map(|id| format!("id: {id}")).chain(operation.inputs.iter().cloned());

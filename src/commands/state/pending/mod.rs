@@ -1,30 +1,32 @@
 //! The operations that an interrupted update left.
 
 mod adopt;
+mod claim;
+mod confirm;
 pub mod list;
-mod refresh;
 mod settle;
 
+pub use claim::{Settles, adopt_together, ask_ahead};
 use clap::Subcommand;
-pub use refresh::Refresh;
+pub use confirm::confirmed;
 use suture_engine::checkpoint::Document;
-use suture_engine::ops::pending::Settled;
-use suture_engine::select::{Selector, select_pending};
+use suture_engine::select::{Operations, Selector};
 use suture_engine::text::{bullets, count};
 
 use crate::commands::Verb;
 use crate::failure::{Failure, Result};
-use crate::write::{Session, summarised};
+use crate::write::Session;
 
 /// Settle the operations that an interrupted update left
 ///
 /// Pulumi notes each create, update and delete before it starts. A note that is still there means that nobody knows
-/// how the operation ended. Look in the cloud, then say what happened.
+/// how the operation ended. `state repair` asks the cloud and settles what it can. For the rest, say what
+/// happened.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
   suture state pending list
-  suture state pending adopt cache --id cluster-7fb09ff0 --refresh")]
+  suture state pending adopt cache --id cluster-7fb09ff0")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -70,7 +72,7 @@ impl Which {
             None => (all, Failure::usage("name an operation by its resource").hint(see_list)),
             Some(selector) => {
                 let no_match = || Failure::new(format!("no pending operation matches {selector}")).hint(&see_list);
-                let (found, is_pattern) = match select_pending(document, selector) {
+                let (found, is_pattern) = match Operations::of(document).select(selector) {
                     Err(ambiguous @ suture_engine::select::SelectError::Ambiguous { .. }) => {
                         return Err(ambiguous.into());
                     }
@@ -101,14 +103,4 @@ fn label(document: &Document, index: usize) -> String {
     let operation = &document.pending()[index];
     let urn = operation.resource.as_ref().map_or("(no resource)", |record| record.urn().as_str());
     format!("{} {urn}", operation.kind)
-}
-
-/// Tells the journal and the user what `verb` did.
-pub fn record(session: &mut Session<'_>, verb: &str, settled: &[Settled]) {
-    if !settled.is_empty() {
-        settled.iter().flat_map(|settled| &settled.warnings).for_each(|warning| session.report.warn(warning));
-        let names = summarised(settled.iter().map(|settled| settled.urn.name()));
-        let summaries: Vec<&str> = settled.iter().map(|settled| settled.summary.as_str()).collect();
-        session.done(format!("{verb} pending {names}"), summaries.join("\n"));
-    }
 }

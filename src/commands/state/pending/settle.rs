@@ -1,18 +1,18 @@
 //! `discard` and `complete`, which differ only in what they say happened.
 
-use suture_engine::apply::Target;
-use suture_engine::checkpoint::Document;
-use suture_engine::ops::pending::{self, PendingError, Settled};
+use suture_engine::ops::pending::Settlement;
 
-use super::{Refresh, Which};
+use super::Which;
+use super::claim::{Claim, Settles};
 use crate::context::Context;
 use crate::failure::Result;
+use crate::rehearse::RefreshFlag;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Say that pending operations did not happen
 ///
 /// Only the operations go. If one did happen after all, the state and the cloud disagree: a created object is then
-/// tracked by nothing.
+/// tracked by nothing. This asks the cloud only with --refresh, and only about updates and deletes.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
@@ -25,13 +25,14 @@ pub struct Discard {
 
 /// Say that pending updates or deletes did happen
 ///
-/// An update gives the resource its new inputs. A delete removes the entry; if others still depend on it, it is marked
-/// as awaiting replacement instead. A create needs `adopt`.
+/// The cloud is asked first. An update gives the resource the inputs and outputs that its object has. A delete removes
+/// the entry, and is refused if the object still exists; if others still depend on the entry, it is marked as awaiting
+/// replacement instead. A create needs `adopt`.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
   suture state pending complete jobs
-  suture state pending complete --all --refresh --yes")]
+  suture state pending complete --all --yes")]
 pub struct Complete {
     #[command(flatten)]
     common: Common,
@@ -47,25 +48,28 @@ struct Common {
     all: bool,
 
     #[command(flatten)]
-    refresh: Refresh,
+    refresh: RefreshFlag,
     #[command(flatten)]
     write: WriteFlags,
 }
 
 impl Common {
-    fn apply(
-        &self,
-        session: &mut Session<'_>,
-        verb: &str,
-        settle: impl FnOnce(&mut Document, &[usize]) -> Result<Vec<Settled>, PendingError>,
-    ) -> Result<()> {
-        let indexes = match self.all {
-            true => (0..session.document()?.pending().len()).collect(),
-            false => self.which.select(session, true)?,
+    fn claim(&self, verb: &'static str, settlement: Settlement, asks_cloud: bool) -> Claim<'_> {
+        Claim { verb, which: if self.all { None } else { Some(&self.which) }, settlement, asks_cloud }
+    }
+
+    fn apply(&self, session: &mut Session<'_>, claim: &Claim<'_>) -> Result<()> {
+        let indexes = match claim.which {
+            Some(which) => which.select(session, true)?,
+            None => (0..session.document()?.pending().len()).collect(),
         };
-        let settled = settle(session.document_mut()?, &indexes)?;
-        super::record(session, verb, &settled);
-        self.refresh.plan(session, &settled)
+        claim.apply(session, indexes)
+    }
+}
+
+impl Discard {
+    fn claim(&self) -> Claim<'_> {
+        self.common.claim("discard", Settlement::Discard, self.common.refresh.is_given())
     }
 }
 
@@ -74,16 +78,18 @@ impl Edit for Discard {
         &self.common.write
     }
 
-    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        self.common.refresh.prepare(context)
+    fn settles(&self, _: &Context) -> Settles<'_> {
+        Settles::Claimed(self.claim())
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.apply(session, "discard", |document, indexes| Ok(pending::discard(document, indexes)))
+        self.common.apply(session, &self.claim())
     }
+}
 
-    fn after_commit(&self, context: &Context) -> Result<()> {
-        self.common.refresh.run(context)
+impl Complete {
+    fn claim(&self, context: &Context) -> Claim<'_> {
+        self.common.claim("complete", Settlement::Complete, self.common.refresh.is_on(context))
     }
 }
 
@@ -92,15 +98,11 @@ impl Edit for Complete {
         &self.common.write
     }
 
-    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        self.common.refresh.prepare(context)
+    fn settles(&self, context: &Context) -> Settles<'_> {
+        Settles::Claimed(self.claim(context))
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.apply(session, "complete", pending::complete)
-    }
-
-    fn after_commit(&self, context: &Context) -> Result<()> {
-        self.common.refresh.run(context)
+        self.common.apply(session, &self.claim(session.context))
     }
 }

@@ -1,15 +1,15 @@
-//! The repairs that need the backend: a damaged checkpoint or sidecar, and providers that only history has.
+//! The repairs of stored files: a damaged checkpoint or sidecar.
 
 use suture_engine::apply::{Loaded, OtherFile};
 use suture_engine::backend::{Key, Stack};
 use suture_engine::checkpoint::{Document, Limits};
-use suture_engine::history::{Source, Timeline, Version};
+use suture_engine::history::{Timeline, Version};
 use suture_engine::repair::{self, Change, Choice, Remnant, Unresolved};
 use suture_engine::text::{bullets, count, shell_quote};
 use suture_engine::verify::{self, Finding};
 use suture_engine::{Digest, ops};
 
-use super::Work;
+use super::work::Work;
 use crate::failure::{Failure, Result};
 use crate::ui::ago;
 use crate::versions;
@@ -41,15 +41,10 @@ pub fn mend(work: &mut Work<'_, '_>, may_ask: bool) -> Result<bool> {
     Ok(true)
 }
 
-/// The copies of what the stack really was, newest first.
-fn past(timeline: &Timeline) -> impl Iterator<Item = &Version> {
-    timeline.versions().iter().filter(|version| !matches!(version.source, Source::Live | Source::Abandoned))
-}
-
 /// The newest copy that Pulumi accepts, or failing that the newest that loads. Also the newer one that it passes over.
 fn good_copy<'t>(timeline: &'t Timeline, stack: &Stack, limits: &Limits) -> Option<(&'t Version, Option<&'t Version>)> {
     let mut invalid = None;
-    for version in past(timeline) {
+    for version in timeline.past() {
         let Ok(document) = version.document(limits) else { continue };
         if ops::check_belongs(&document, stack.id()).is_err() {
             continue;
@@ -85,7 +80,7 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
     remnants.retain(|remnant| !remnant.is_in(&document));
     let hazards = versions::hazards(work.session, stack, timeline, version, &document)?;
     let offer = offer(version, &document, passed_over, &remnants);
-    let offer = hazards.iter().fold(offer, |offer, hazard| format!("{offer}\nBut {hazard}"));
+    let offer = hazards.iter().fold(offer, |offer, hazard| format!("{offer}\n  But {hazard}"));
     if may_ask {
         context.ui.error(&finding.message);
         context.ui.status(&offer);
@@ -95,7 +90,7 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
             );
         }
     } else if !hazards.is_empty() || remnants.iter().any(|remnant| remnant.id.is_some()) {
-        finding.message += &format!("\n{offer}");
+        finding.message += &format!("\n  {offer}");
         let restore = scope.command(format_args!("state restore {}", version.name));
         let choices = vec![
             Choice::new("restore that copy, and `pulumi import` what it lacks", restore),
@@ -104,11 +99,10 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
         work.repaired.left.push(Unresolved::new(finding, choices));
         return Ok(false);
     } else {
-        work.session.report.warn(format!("{}\n{offer}", finding.message));
+        work.session.report.warn(format!("{}\n  {offer}", finding.message));
     }
 
     work.session.transaction.bring_back(&work.target, document)?;
-    work.session.mark_settled(&work.target)?;
     let mut action = format!("restore version {}", version.name);
     // The journal has the damaged file too, but only until it is pruned.
     if let Some((file, bytes)) = loaded.metadata().zip(loaded.bytes().filter(|bytes| !bytes.is_empty())) {
@@ -133,25 +127,4 @@ fn offer(version: &Version, document: &Document, passed_over: Option<&Version>, 
 fn listed(remnants: &[Remnant], lead: &str) -> String {
     let lines: String = remnants.iter().map(|remnant| bullets([remnant].iter())).collect();
     if remnants.is_empty() { lines } else { format!("; {lead} {}:{lines}", count(remnants.len(), "resource")) }
-}
-
-pub fn recall_providers(work: &mut Work<'_, '_>) -> Result<()> {
-    let context = work.session.context;
-    let Some(stack) = work.target.stack().cloned() else { return Ok(()) };
-    if !repair::lacks_providers(work.session.document()?) {
-        return Ok(());
-    }
-    // The rest of the repair does not need the history.
-    let timeline = versions::timeline(context, &stack)
-        .inspect_err(|failure| context.ui.warn(format_args!("cannot look for lost providers: {}", failure.message)));
-    for version in timeline.iter().flat_map(past) {
-        let Ok(earlier) = version.document(&context.limits()) else { continue };
-        let changes =
-            repair::recall_providers(work.session.document_mut()?, &earlier, &format!("version {}", version.name));
-        work.note(changes);
-        if !repair::lacks_providers(work.session.document()?) {
-            break;
-        }
-    }
-    Ok(())
 }

@@ -3,21 +3,22 @@
 use std::collections::HashSet;
 
 use suture_engine::backend::{Liveness, LockId, Stack};
-use suture_engine::ops::pending::{self, Explanation, Resolution, Settled};
-use suture_engine::repair::Choice;
+use suture_engine::checkpoint::Document;
+use suture_engine::ops::pending::{Settlement, Surplus};
+use suture_engine::repair::{Choice, Decision, Repaired, Unresolved};
+use suture_engine::text::count;
+use suture_engine::verify::Code;
 
-use super::{Work, report};
-use crate::commands::state::pending::{Refresh, list, record};
+use super::report;
+use super::work::Work;
+use crate::commands::state::pending::confirmed;
 use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::ui::{Ui, ago};
-use crate::write::Session;
+use crate::failure::Result;
+use crate::placeholder::filled_in;
+use crate::ui::{ago, safe};
 
-/// The index of the label that is chosen, unless the user puts the question off.
-fn menu<'a>(ui: Ui, question: &str, labels: impl Iterator<Item = &'a str>) -> Result<Option<usize>> {
-    let labels: Vec<&str> = ["leave it for now"].into_iter().chain(labels).collect();
-    Ok(ui.choose(question, &labels)?.checked_sub(1))
-}
+const SKIP: &str = "leave it for now";
+const BACK: &str = "go back to the question before";
 
 /// The locks whose holders the user knows to be gone. A lock that is provably dead or alive needs no question.
 pub fn stale_locks(context: &Context, stack: &Stack, shared: &[LockId]) -> Result<Vec<LockId>> {
@@ -42,74 +43,140 @@ pub fn stale_locks(context: &Context, stack: &Stack, shared: &[LockId]) -> Resul
     Ok(stale)
 }
 
-pub fn pending_operations(session: &mut Session<'_>, refresh: &Refresh) -> Result<Vec<Settled>> {
-    let (ui, scope) = (session.context.ui, session.context.scope(&session.target()?));
-    let (mut index, mut all) = (0, Vec::new());
-    while index < session.document()?.pending().len() {
-        let settled = match pending::explain(session.document()?, index, &scope) {
-            Some(operation) => {
-                ui.eprint(|err, palette| {
-                    write!(err, "\nAn update was interrupted while ")?;
-                    list::describe(err, palette, &operation)
-                });
-                settle(session, index, &operation, refresh)?
-            }
-            None => Vec::new(),
-        };
-        index += usize::from(settled.is_empty());
-        all.extend(settled);
-    }
-    Ok(all)
+/// How things stood when a question was asked, so that the user can go back to it.
+struct Moment {
+    document: Document,
+    repaired: Repaired,
+    skipped: HashSet<Topic>,
 }
 
-/// Asks until the operation is settled or put off.
-fn settle(session: &mut Session<'_>, index: usize, operation: &Explanation, refresh: &Refresh) -> Result<Vec<Settled>> {
-    let (ui, name) = (session.context.ui, operation.urn.name());
-    let question = format!("What became of {name}?");
-    while let Some(chosen) = menu(ui, &question, operation.ways.iter().map(|way| way.label.as_str()))? {
-        let document = session.document_mut()?;
-        let (verb, settled) = match operation.ways[chosen].resolution {
-            Resolution::Adopt(surplus) => {
-                let id = ui.ask(&format!("The id of {name} in the cloud"))?;
-                let settled = pending::adopt(document, index, id.trim(), surplus);
-                ("adopt", settled.inspect(|settled| refresh.expect_object(settled, id.trim())).map(|it| vec![it]))
-            }
-            Resolution::Complete => ("complete", pending::complete(document, &[index])),
-            _ => ("discard", Ok(pending::discard(document, &[index]))),
-        };
-        match settled {
-            Ok(settled) => {
-                record(session, verb, &settled);
-                return Ok(settled);
-            }
-            Err(error) => Failure::from(error).report(ui),
-        };
-    }
-    Ok(Vec::new())
+/// Tells a question from the others, while answers change the findings around it.
+type Topic = (String, Vec<String>);
+
+enum Answer {
+    Decided(Box<Decision>),
+    Skipped,
+    Back,
+    Again,
+    Cancelled,
 }
 
 /// Asks about each finding that a decision can mend. An answer may mend other findings, or uncover some.
-pub fn choices(work: &mut Work<'_, '_>) -> Result<()> {
-    let (ui, mut put_off) = (work.session.context.ui, HashSet::new());
+pub fn ask(work: &mut Work<'_, '_>) -> Result<()> {
+    let (ui, mut skipped, mut earlier) = (work.session.context.ui, HashSet::new(), Vec::<Moment>::new());
+    overview(work, &open_questions(&work.repaired, &skipped));
     loop {
-        let is_decidable = |choice: &Choice| choice.decision.is_some();
-        let mut open = work.repaired.left.iter().filter(|left| !put_off.contains(&left.finding.message));
-        let Some(left) = open.find(|left| left.choices.iter().any(is_decidable)).cloned() else { return Ok(()) };
-        let choices: Vec<&Choice> = left.choices.iter().filter(|choice| is_decidable(choice)).collect();
-        ui.eprint(|err, palette| {
-            writeln!(err)?;
-            report::headline(err, palette, &left.finding)?;
-            let mut detailed = choices.iter().filter(|choice| !choice.details.is_empty());
-            detailed.try_for_each(|choice| report::describe(err, palette, choice))
-        });
-        let chosen = menu(ui, "What should be done?", choices.iter().map(|choice| choice.label.as_str()))?;
-        match chosen.and_then(|chosen| choices[chosen].decision.as_ref()) {
-            Some(decision) => {
-                if let Err(failure) = work.decide(decision) {
-                    failure.report(ui);
+        let open = open_questions(&work.repaired, &skipped);
+        let (number, total) = (earlier.len() + 1, earlier.len() + open.len());
+        let Some(left) = open.first().map(|left| (*left).clone()) else { return Ok(()) };
+        let document = work.session.document()?.clone();
+        let now = Moment { document, repaired: work.repaired.clone(), skipped: skipped.clone() };
+        match ask_about(work, &left, number, total)? {
+            Answer::Decided(decision) => match work.decide(&decision) {
+                Ok(()) => {
+                    work.repair()?;
+                    earlier.push(now);
+                }
+                Err(failure) => drop(failure.report(ui)),
+            },
+            Answer::Skipped => {
+                skipped.insert(topic(&left));
+                earlier.push(now);
+            }
+            Answer::Back => {
+                if let Some(moment) = earlier.pop() {
+                    (*work.session.document_mut()?, work.repaired) = (moment.document, moment.repaired);
+                    skipped = moment.skipped;
                 }
             }
-            None => drop(put_off.insert(left.finding.message)),
+            Answer::Again => {}
+            Answer::Cancelled => {
+                ui.status("The other questions are left for later. Your answers so far stand.");
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn topic(left: &Unresolved) -> Topic {
+    (left.finding.message.clone(), left.evidence.clone())
+}
+
+fn is_answerable(choice: &Choice) -> bool {
+    choice.decision.is_some() || choice.adoption.is_some()
+}
+
+/// Providers come first, since the cloud is asked through them. Operations are next: an adopted resource may be the one
+/// that others miss.
+fn open_questions<'a>(repaired: &'a Repaired, skipped: &HashSet<Topic>) -> Vec<&'a Unresolved> {
+    let is_open = |left: &&Unresolved| left.choices.iter().any(is_answerable) && !skipped.contains(&topic(left));
+    let mut open: Vec<_> = repaired.left.iter().filter(is_open).collect();
+    open.sort_by_key(|left| (left.finding.code != Code::MissingProvider, left.finding.code != Code::PendingOperation));
+    open
+}
+
+fn overview(work: &Work<'_, '_>, open: &[&Unresolved]) {
+    if open.is_empty() {
+        return;
+    }
+    work.session.context.ui.eprint(|err, _| {
+        let (made, questions) = (count(work.repaired.changes.len(), "repair"), count(open.len(), "question"));
+        writeln!(err, "{}: {made} without asking, and {questions}:", safe(&work.target.to_string()))?;
+        for (index, left) in open.iter().enumerate() {
+            writeln!(err, "  {}. {}", index + 1, safe(&left.finding.message))?;
+        }
+        writeln!(err, "Nothing is written before you have seen the whole change. Esc ends the questions early.")
+    });
+}
+
+fn ask_about(work: &mut Work<'_, '_>, left: &Unresolved, number: usize, total: usize) -> Result<Answer> {
+    let ui = work.session.context.ui;
+    let choices: Vec<&Choice> = left.choices.iter().filter(|choice| is_answerable(choice)).collect();
+    ui.eprint(|err, palette| {
+        writeln!(err, "\nQuestion {number} of {total}")?;
+        report::explain(err, palette, left)?;
+        let mut detailed = choices.iter().filter(|choice| !choice.details.is_empty());
+        detailed.try_for_each(|choice| report::describe(err, palette, choice))
+    });
+    let name = left.finding.urn.as_ref().map_or("it", |urn| urn.name());
+    let question = match left.finding.code {
+        Code::PendingOperation => format!("What became of {name}?"),
+        _ => "What should be done?".to_owned(),
+    };
+    let mut labels = vec![SKIP];
+    labels.extend(choices.iter().map(|choice| choice.label.as_str()));
+    if number > 1 {
+        labels.push(BACK);
+    }
+    Ok(match ui.menu(&question, &labels)? {
+        None => Answer::Cancelled,
+        Some(0) => Answer::Skipped,
+        Some(chosen) => match choices.get(chosen - 1) {
+            Some(Choice { adoption: Some((index, surplus)), .. }) => ask_for_id(work, name, *index, *surplus)?,
+            Some(Choice { decision: Some(decision), .. }) => Answer::Decided(Box::new(decision.clone())),
+            _ => Answer::Back,
+        },
+    })
+}
+
+/// Asks until the cloud has the id. Where the cloud cannot be asked, the user's word goes.
+fn ask_for_id(work: &mut Work<'_, '_>, name: &str, index: usize, surplus: Option<Surplus>) -> Result<Answer> {
+    let ui = work.session.context.ui;
+    let decided = |settlement| Ok(Answer::Decided(Box::new(Decision::Settle(index, settlement))));
+    loop {
+        let Some(typed) = ui.line(&format!("The id of {name} in the cloud, or nothing to go back"))? else {
+            return Ok(Answer::Cancelled);
+        };
+        let Some(id) = filled_in::<String>(typed.trim()).ok().filter(|id| !id.is_empty()) else {
+            return Ok(Answer::Again);
+        };
+        let claim = Settlement::Adopt { id, surplus, object: None };
+        if work.is_offline() {
+            return decided(claim);
+        }
+        match confirmed(work.session, vec![(index, claim)]) {
+            Ok(mut settlements) => return decided(settlements.remove(0).1),
+            Err(failure) => drop(failure.report(ui)),
         }
     }
 }

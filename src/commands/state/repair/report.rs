@@ -8,7 +8,7 @@ use suture_engine::apply::Target;
 use suture_engine::repair::{Change, Choice, Repaired, Unresolved};
 use suture_engine::text::count;
 
-pub use crate::commands::state::verify::headline;
+use crate::commands::state::verify::headline;
 use crate::context::Context;
 use crate::failure::{Exit, Result};
 use crate::ui::{Palette, Tone, safe};
@@ -19,6 +19,8 @@ use crate::write::{Report, WriteFlags};
 pub struct RepairOutcome {
     /// Whether Pulumi accepts the result.
     valid: bool,
+    /// Whether nothing is left that would make the next update fail or do harm. The exit code is 10 if not.
+    ready: bool,
     changes: Vec<Change>,
     /// Every finding that remains, with the commands that mend it.
     left: Vec<Unresolved>,
@@ -26,7 +28,12 @@ pub struct RepairOutcome {
 
 impl From<Repaired> for RepairOutcome {
     fn from(repaired: Repaired) -> Self {
-        Self { valid: !repaired.has_errors(), changes: repaired.changes, left: repaired.left }
+        Self {
+            valid: !repaired.has_errors(),
+            ready: repaired.is_ready(),
+            changes: repaired.changes,
+            left: repaired.left,
+        }
     }
 }
 
@@ -37,7 +44,7 @@ pub fn summary(changes: &[Change]) -> Option<String> {
 impl RepairOutcome {
     /// Lists the changes ahead of the preview and the question.
     pub fn announce(&self, context: &Context, target: &Target, flags: &WriteFlags, report: &mut Report) -> Result<()> {
-        report.exit = if self.valid { Exit::Done } else { Exit::CheckFailed };
+        report.exit = if self.ready { Exit::Done } else { Exit::CheckFailed };
         report.results.extend(summary(&self.changes));
         report.repair = context.ui.json.then(|| self.clone());
         show(context, target, flags.dry_run || flags.yes, |out, palette| {
@@ -54,11 +61,11 @@ impl RepairOutcome {
         let scope = context.scope(target);
         let ours = scope.command("state repair");
         let (shown, others): (Vec<_>, Vec<_>) =
-            self.left.iter().partition(|left| left.finding.is_error() || left.finding.fix == ours);
+            self.left.iter().partition(|left| left.blocks_update || left.finding.fix == ours);
         show(context, target, true, |out, palette| {
             for left in &shown {
                 writeln!(out)?;
-                headline(out, palette, &left.finding)?;
+                explain(out, palette, left)?;
                 for choice in &left.choices {
                     describe(out, palette, choice)?;
                     writeln!(out, "      {}", palette.paint(Tone::Accent, &choice.command))?;
@@ -66,8 +73,12 @@ impl RepairOutcome {
             }
             let errors = shown.iter().filter(|left| left.finding.is_error()).count();
             let (gap, verb) = (if shown.is_empty() { "" } else { "\n" }, if is_dry_run { "would be" } else { "is" });
-            let state =
-                if self.valid { "valid".to_owned() } else { format!("not valid: {} left", count(errors, "error")) };
+            let blocking = count(shown.iter().filter(|left| left.blocks_update).count(), "finding");
+            let state = match (self.valid, self.ready) {
+                (false, _) => format!("not valid: {} left", count(errors, "error")),
+                (true, false) => format!("not ready for an update: {blocking} left"),
+                (true, true) => "valid".to_owned(),
+            };
             writeln!(out, "{gap}{} {verb} {state}.", safe(&target.to_string()))
         })?;
         if !others.is_empty() {
@@ -95,6 +106,12 @@ fn show(
         false => context.ui.eprint(render),
     }
     Ok(())
+}
+
+/// The finding, and what is known about it.
+pub fn explain(out: &mut dyn Write, palette: Palette, left: &Unresolved) -> io::Result<()> {
+    headline(out, palette, &left.finding)?;
+    left.evidence.iter().try_for_each(|line| writeln!(out, "  {}", safe(line)))
 }
 
 pub fn describe(out: &mut dyn Write, palette: Palette, choice: &Choice) -> io::Result<()> {

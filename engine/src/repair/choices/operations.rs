@@ -1,0 +1,71 @@
+//! The ways to settle a pending operation that the cloud left open.
+
+use super::losses::Losses;
+use super::{Choice, Unresolved};
+use crate::checkpoint::Document;
+use crate::glimpse;
+use crate::lookup::{Doubt, Verdict};
+use crate::ops::pending::{self, Explanation, Resolution, Settlement};
+use crate::repair::objects::Judge;
+use crate::repair::{Case, Decision};
+
+pub(super) struct Operations<'a> {
+    document: &'a Document,
+    case: &'a Case<'a>,
+    explanations: Vec<Option<Explanation>>,
+    judge: Judge<'a>,
+}
+
+impl<'a> Operations<'a> {
+    pub fn new(document: &'a Document, case: &'a Case<'a>) -> Self {
+        Self { document, case, explanations: pending::explain(document, case.scope), judge: Judge::new(document, case) }
+    }
+
+    pub fn offer(&self, left: &mut Unresolved, index: usize, losses: &Losses<'_>) {
+        let Some(Some(operation)) = self.explanations.get(index) else { return };
+        let doubt = match self.judge.verdict(index) {
+            Verdict::Open(doubt) => doubt,
+            Verdict::Settled(..) => Doubt::default(),
+        };
+        left.evidence.extend(operation.id.iter().map(|id| format!("id: {id}")));
+        left.evidence.extend(operation.inputs.iter().cloned());
+        left.evidence.push(if doubt.explanation.is_empty() { operation.meaning.clone() } else { doubt.explanation });
+
+        let record = self.document.pending()[index].resource.as_ref();
+        let gone = record.and_then(|record| record.provider()).filter(|it| self.document.provider(it).is_none());
+        if let Some(gone) = gone {
+            left.evidence.push(format!("Its provider, {gone}, is not in the state."));
+            left.choices.extend(losses.ways_to_a_provider(gone));
+        }
+        let adoptions = operation.ways.iter().filter_map(|way| match way.resolution {
+            Resolution::Adopt(surplus) => Some((way, surplus)),
+            _ => None,
+        });
+        for object in &doubt.offers {
+            let id = object.id().unwrap_or_default();
+            for (way, surplus) in adoptions.clone() {
+                let command = self.case.scope.command(way.resolution.words(&operation.selector, Some(id)));
+                let settlement = Settlement::Adopt { id: id.to_owned(), surplus, object: Some(object.clone()) };
+                let choice =
+                    Choice::deciding(format!("{id}: {}", way.label), command, Decision::Settle(index, settlement));
+                left.choices.push(Choice { details: glimpse::inputs(object), ..choice });
+            }
+        }
+        for way in &operation.ways {
+            let choice = Choice::new(way.label.clone(), way.command.clone());
+            let offline = format!("{} --refresh=false", way.command);
+            let settling =
+                |settlement| Choice { decision: Some(Decision::Settle(index, settlement)), ..choice.clone() };
+            left.choices.push(match way.resolution {
+                Resolution::Adopt(_) if gone.is_some() => continue,
+                Resolution::Adopt(surplus) => {
+                    let command = if self.case.options.is_offline { offline } else { way.command.clone() };
+                    Choice { adoption: Some((index, surplus)), command, ..choice }
+                }
+                // Had the cloud been able to confirm this, the operation would be settled.
+                Resolution::Complete => Choice { command: offline, ..settling(Settlement::Complete) },
+                Resolution::Discard => settling(Settlement::Discard),
+            });
+        }
+    }
+}
