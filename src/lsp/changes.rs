@@ -1,6 +1,7 @@
 //! Renames and quick fixes. The engine changes the document, and the client gets the difference.
 
 use lsp_types::{CodeAction, CodeActionKind, Position, PrepareRenameResponse, Range, TextEdit, WorkspaceEdit};
+use suture_engine::apply::likely_holder;
 use suture_engine::checkpoint::{Document, EntryId};
 use suture_engine::edit::{Revision, Typed};
 use suture_engine::json::{Node, Span, Style};
@@ -34,10 +35,17 @@ pub fn prepare_rename(file: &File, position: Position) -> Result<PrepareRenameRe
 pub fn rename(file: &File, position: Position, new: &str) -> Result<WorkspaceEdit> {
     let (analysis, _, copies) = renamed_at(file, position)?;
     let mut document = analysis.own.clone();
-    match new.parse::<Urn>() {
+    let urns = match new.parse::<Urn>() {
         Ok(urn) => ops::relocate(&mut document, &copies.iter().map(|id| (*id, urn.clone())).collect::<Vec<_>>())?,
         Err(_) => ops::rename(&mut document, &copies.iter().map(|id| (*id, new.to_owned())).collect::<Vec<_>>())?,
     };
+    // Saving a buffer follows the rename into secrets, but nothing would do so for a checkpoint.
+    if analysis.revision.is_none()
+        && let Some(holder) = likely_holder(None, &document, &urns)
+    {
+        let problem = format!("a secret of {} may hold this URN, so use `suture state rename`", holder.name());
+        return Err(Failure::new(problem));
+    }
     Ok(edit(file, analysis, &document))
 }
 

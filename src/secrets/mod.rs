@@ -8,13 +8,11 @@ pub use settings::{SettingsFile, outside_project, settings, settings_path};
 use suture_engine::apply::Target;
 use suture_engine::checkpoint::Document;
 use suture_engine::secrets::{
-    self, Census, Crypter, KeyRequest, KeyServiceError, NewUrn, Records, SecretsError, SecretsProvider,
+    self, Census, Crypter, KeyRequest, KeyServiceError, Records, SecretsError, SecretsProvider,
 };
-use suture_engine::text::count;
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
-use crate::write::Report;
 
 /// The provider in the target's state or, if the stack was never deployed, in its settings file or with Pulumi Cloud.
 pub fn provider(context: &Context, target: &Target, document: &Document) -> Result<Option<SecretsProvider>> {
@@ -62,43 +60,4 @@ pub fn seal(context: &Context, target: &Target, document: &mut Document) -> Resu
         secrets::set_provider(document, Some(&request.provider));
     }
     Ok(())
-}
-
-/// Makes the references inside the secrets of the target's `document` follow `new_urn`.
-///
-/// With `open_secrets` the key must open. Without, it is used only if it can be had unasked, and else the report says so.
-#[allow(dead_code, reason = "the last callers are going")]
-pub fn follow(
-    context: &Context,
-    target: &Target,
-    document: &mut Document,
-    new_urn: NewUrn<'_>,
-    open_secrets: bool,
-    report: &mut Report,
-) -> Result<()> {
-    let Census { long, plaintext, .. } = Census::of(document);
-    if long > 0 && open_secrets {
-        let key = key(context, target, document)?;
-        return secrets::follow(document, Some(&*key), new_urn).map(drop).map_err(failed(target));
-    }
-    if long > 0 {
-        let key = request(context, target, document).ok().and_then(|request| context.keyring().open_unasked(&request));
-        if key.is_some_and(|key| secrets::follow(document, Some(&*key), new_urn).is_ok()) {
-            return Ok(());
-        }
-        report.warn(unopened(long, target));
-    }
-    if plaintext > 0 {
-        secrets::follow(document, None, new_urn).map_err(failed(target))?;
-    }
-    Ok(())
-}
-
-/// The warning that references inside some secrets were not followed.
-pub fn unopened(secrets: usize, owner: impl std::fmt::Display) -> String {
-    format!(
-        "did not look inside {} of {owner}, where a resource reference may keep an old URN; \
-         to look, pass --open-secrets or set the stack's passphrase",
-        count(secrets, "secret"),
-    )
 }

@@ -4,13 +4,10 @@ pub mod consequences;
 mod flags;
 mod preview;
 mod purges;
-mod renames;
 mod report;
 mod session;
 
 pub use flags::{LockFlags, WriteFlags};
-#[allow(unused_imports, reason = "the last callers are going")]
-pub use renames::rehome;
 pub use report::Report;
 #[cfg(test)]
 pub use report::WriteOutcome;

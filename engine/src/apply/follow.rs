@@ -130,10 +130,11 @@ impl Slot {
     }
 }
 
-/// A custom resource that depends on one whose URN changes, and has a secret long enough to refer to it.
+/// A custom resource that depends on one whose URN changes, and has a secret long enough to refer to it. `urns` lead
+/// from `earlier` to `now`.
 ///
 /// A reference in a component's secret does no harm, since the next update writes it anew and asks no provider.
-fn likely_holder<'a>(earlier: Option<&Document>, now: &'a Document, urns: &UrnMap) -> Option<&'a Resource> {
+pub fn likely_holder<'a>(earlier: Option<&Document>, now: &'a Document, urns: &UrnMap) -> Option<&'a Resource> {
     let old_urns: HashMap<&Urn, &Urn> = urns.iter().map(|(old, new)| (new, old)).collect();
     // A move cuts the edges that would cross stacks, so the record as it was has a say too.
     let earlier = earlier.filter(|earlier| now.shares_entries_with(earlier));

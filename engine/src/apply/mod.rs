@@ -52,6 +52,7 @@ mod verified;
 
 pub use conflict::Conflict;
 pub use error::ApplyError;
+pub use follow::likely_holder;
 pub use interrupt::{Interrupt, Stopped};
 pub use journal::{Journal, KEPT_RECORDS, Status};
 pub use keys::{KeyError, KeyUse, Need, OpenKey};

@@ -268,3 +268,12 @@ fn neovim_gets_diagnostics_a_definition_and_a_rename_after_non_ascii_text() {
     assert_eq!(seen["definition"], bytes("clé"));
     assert_eq!(seen["renamed"], state("🚀 new").checkpoint().trim_end());
 }
+
+#[test]
+fn a_rename_in_a_checkpoint_is_refused_if_a_secret_may_hold_the_urn() {
+    let state = State::new().custom("first");
+    let held = crate::support::secret(crate::support::reference(&state.urn("first")));
+    let sandbox = Sandbox::with(&state.custom("B").depends_on(["first"]).input("x", held));
+    let refusal = Client::of(&sandbox).ask("rename", "::first", json!({ "newName": "Z" })).unwrap_err();
+    assert!(refusal.contains("a secret of B"), "{refusal}");
+}

@@ -58,3 +58,27 @@ fn pulumi_deploys_a_stack_that_we_created_and_reads_it_under_a_new_key() {
     sandbox.pulumi(["preview", "--expect-no-changes", "-s", "qa"]).key(NET_PASSPHRASE).ok();
     sandbox.pulumi(["config", "get", "dbPassword", "-s", "qa"]).key(NET_PASSPHRASE).ok().says("hunter2");
 }
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn pulumi_reads_a_sealed_state_its_sealed_history_and_a_mended_settings_file() {
+    let sandbox = Sandbox::new();
+    sandbox.words("stack init other --no-select").passphrase().ok();
+    sandbox.words("stack init dev").passphrase().ok();
+    sandbox.pulumi(["config", "set", "leaked", "s3cr3t-t0ken"]).ok();
+    sandbox.up("").ok();
+    sandbox.words("state set web /outputs/url db://me:s3cr3t-t0ken@host --string --yes").ok();
+    sandbox.words("state seal --containing-file - --history --yes").passphrase().stdin("s3cr3t-t0ken").ok();
+    assert_eq!(sandbox.files_holding("s3cr3t-t0ken"), ["shop/Pulumi.dev.yaml"]);
+    sandbox.pulumi(["stack", "export", "--show-secrets"]).ok().says("db://me:s3cr3t-t0ken@host");
+    sandbox.pulumi(["stack", "history", "--json", "--show-secrets"]).ok().says("s3cr3t-t0ken");
+
+    let salt =
+        |file: &str| sandbox.read(file).lines().find(|line| line.starts_with("encryptionsalt")).unwrap().to_owned();
+    let overwritten = sandbox.read("Pulumi.dev.yaml").replace(&salt("Pulumi.dev.yaml"), &salt("Pulumi.other.yaml"));
+    sandbox.write("Pulumi.dev.yaml", overwritten);
+    sandbox.pulumi(["config", "set", "--secret", "later", "added-since"]).ok();
+    sandbox.words("state repair --restore-salt --yes").passphrase().ok();
+    sandbox.pulumi(["config", "--show-secrets"]).ok().says("hunter2").says("added-since");
+    sandbox.expect_no_changes("");
+}

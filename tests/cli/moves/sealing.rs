@@ -225,7 +225,7 @@ fn a_private_key_in_the_clear_is_found_without_a_key() {
 
 /// pulumi/pulumi#17457
 #[test]
-fn a_settings_file_whose_salt_was_overwritten_is_found() {
+fn a_settings_file_whose_salt_was_overwritten_is_found_and_mended() {
     let sandbox = Sandbox::fixture("healthy");
     let ciphertext = secret(json!("config"))["ciphertext"].as_str().unwrap().to_owned();
     let salt = |settings: &str| settings.lines().find(|line| line.starts_with("encryptionsalt")).unwrap().to_owned();
@@ -240,4 +240,13 @@ fn a_settings_file_whose_salt_was_overwritten_is_found() {
     sandbox.write("Pulumi.dev.yaml", good.replace(&salt(&good), &salt(&sandbox.read("Pulumi.other.yaml"))));
     let outcome = sandbox.words("state verify").passphrase().ok().says("warning[wrong-settings-key]");
     outcome.says("does not open 1 secure value").says("suture state repair --restore-salt");
+
+    sandbox.refuses(sandbox.words("state repair --yes").passphrase(), 10).says("--restore-salt");
+    sandbox.refuses(sandbox.words("state repair --restore-salt --yes"), 1).says("need a passphrase");
+    sandbox.words("state repair --restore-salt --yes").passphrase().ok();
+    assert_eq!(sandbox.read("Pulumi.dev.yaml"), good);
+    sandbox.words("state undo --yes").ok();
+    let mut terminal = sandbox.words("state repair").passphrase().terminal();
+    terminal.expect("salt back?").send_line("y").expect("Write this change?").send_line("y").finish().ok();
+    assert_eq!(sandbox.read("Pulumi.dev.yaml"), good);
 }

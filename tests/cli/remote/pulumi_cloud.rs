@@ -6,7 +6,7 @@ use super::hosted::{DEV, Hosted, export_of};
 use super::interop::password_by_pulumi;
 use super::proxy::{Call, Fault};
 use super::stand_ins::pulumi_cloud::TOKEN;
-use crate::support::{State, files_under, secret};
+use crate::support::{State, files_under, reference, reveal, secret};
 
 fn is_import(call: &Call) -> bool {
     call.names("/import")
@@ -259,4 +259,15 @@ fn config_keys_follow_a_hosted_stack_into_another_project() {
     hosted.target.sandbox.write("Pulumi.dev.yaml", "config:\n  shop:size: large\n");
     hosted.suture(["stack", "rename", "me/store/eu"]).ok().says("name: store");
     assert_eq!(hosted.target.sandbox.read("Pulumi.eu.yaml"), "config:\n  store:size: large\n");
+}
+
+#[test]
+fn references_inside_secrets_follow_the_services_rename() {
+    let state = State::new().custom("A");
+    let state = state.clone().custom("B").depends_on(["A"]).input("x", secret(reference(&state.urn("A"))));
+    let hosted = Hosted::empty().and(DEV, &state);
+    hosted.suture(["stack", "rename", "prod", "--yes"]).code(1).says("--leave-secrets");
+    hosted.suture(["stack", "rename", "prod", "--yes"]).passphrase().ok();
+    let resources = &hosted.export("me/shop/prod")["deployment"]["resources"];
+    assert_eq!(reveal(&resources[2]["inputs"]["x"])["urn"], resources[1]["urn"]);
 }

@@ -56,7 +56,8 @@ fn assert_renames_come_back(name: &str, bytes: &[u8]) {
     };
     let sandbox = Sandbox::new();
     let file = sandbox.write("state", bytes);
-    let rename = |from: &str, to: &str| sandbox.suture(["state", "rename", "--state-file", "state", from, to]).ok();
+    let rename =
+        |from: &str, to: &str| sandbox.words("state rename --state-file state --leave-secrets").args([from, to]).ok();
     rename(resource.urn().as_str(), "a new name");
     assert!(
         !String::from_utf8(uncompressed(&fs::read(&file).unwrap()))

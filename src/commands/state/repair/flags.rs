@@ -55,6 +55,10 @@ pub struct ChoiceFlags {
     /// Break a cycle by removing the edges from one resource to another
     #[arg(long, num_args = 2, value_names = ["FROM", "TO"])]
     cut: Vec<Selector>,
+
+    /// Put the state's salt into the settings file, whose own does not open its secure values
+    #[arg(long)]
+    pub restore_salt: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -4,6 +4,7 @@ mod file;
 mod flags;
 mod guide;
 mod report;
+mod salt;
 mod work;
 
 use flags::ChoiceFlags;
@@ -122,6 +123,7 @@ impl Args {
             work.consult_program_for_providers()?;
             guide::ask(&mut work)?;
         }
+        salt::mend(&mut work, self.choices.restore_salt, may_ask)?;
         Ok(work.finish())
     }
 }
