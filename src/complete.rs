@@ -9,6 +9,7 @@ use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 use suture_engine::names::StackRef;
 use suture_engine::select::Selector;
 
+use crate::arguments::{Line, Variables};
 use crate::cli::{Cli, Global};
 use crate::context::Context;
 use crate::files;
@@ -44,8 +45,9 @@ fn with_candidates(command: Command) -> Command {
 /// The context of the line typed so far. A key press must not wait for a network or for stdin.
 fn typed_context() -> Option<Context> {
     let words = std::env::args_os().skip_while(|word| word != "--").skip(1).filter(|word| !word.is_empty());
-    let mut global =
-        Global::from_arg_matches(&Cli::command().ignore_errors(true).try_get_matches_from(words).ok()?).ok()?;
+    let mut definitions = Cli::command().ignore_errors(true).no_binary_name(true);
+    let line = Line::read(&definitions, words.skip(1), &Variables::inherited());
+    let mut global = Global::from_arg_matches(&line.matches(&mut definitions).ok()?).ok()?;
     global.non_interactive = true;
     let ui = Ui::new(&global);
     let context = Context::new(global, ui).ok()?;

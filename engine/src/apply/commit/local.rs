@@ -16,7 +16,15 @@ impl Commit<'_> {
 
     /// A folder that we may not write in would otherwise show only after the commit point, with the stacks locked.
     pub(super) fn check_writable(&self) -> Result<(), StorageError> {
-        let mut files: Vec<PathBuf> = (0..self.writes.len()).filter_map(|index| self.path(index)).collect();
+        let mut files = Vec::new();
+        for (index, write) in self.writes.iter().enumerate() {
+            let Some(path) = self.path(index) else { continue };
+            // A write goes through a link, while a deletion removes the link itself.
+            if write.after.is_some() {
+                files.extend(path.canonicalize().ok());
+            }
+            files.push(path);
+        }
         let mut moved_in = BTreeSet::new();
         for file in &self.opened.record.moves {
             for key in [&file.from, &file.to].into_iter().filter(|key| moved_in.insert((file.backend, key.folder()))) {

@@ -4,14 +4,13 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::files::{self, folder_of, followed, is_pulumi_folder};
+use super::files::{self, folder_of, is_pulumi_folder};
 use super::{failed, platform, refused};
 use crate::backend::{Content, StorageError};
 
-/// The folder in which a file is replaced or, if that does not exist yet, in which it will be made.
+/// The folder that holds a file or, if that does not exist yet, the one in which it will be made.
 pub(crate) fn nearest_folder(file: &Path) -> PathBuf {
-    let file = followed(file.to_owned());
-    files::nearest_existing(folder_of(&file)).to_owned()
+    files::nearest_existing(folder_of(file)).to_owned()
 }
 
 pub(crate) fn check_writable(folder: &Path) -> Result<(), StorageError> {
