@@ -154,6 +154,11 @@ pub fn shell_quote_verbatim(word: &str) -> Cow<'_, str> {
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
+/// A flag and its value in a suggested command. A value that could be taken for a flag is joined to its own.
+pub(crate) fn flag_with(flag: &str, value: &str) -> String {
+    format!("{flag}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_quote(value))
+}
+
 /// The most items that a message lists before it only counts the rest.
 const LONGEST_LIST: usize = 20;
 

@@ -11,7 +11,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 pub use progress::Progress;
 use serde::Serialize;
-pub use text::{Palette, Tone, ago, safe, table};
+pub use text::{Palette, Tone, ago, safe, safe_lines, table};
 pub use transfers::Transfers;
 
 use crate::cli::{Color, Global};
@@ -65,7 +65,7 @@ impl Ui {
 
     /// A result of one or more lines of plain text.
     pub fn print_line(self, line: impl Display) -> Result<()> {
-        self.print(|out, _| writeln!(out, "{}", text::safe_lines(&line.to_string())))
+        self.print(|out, _| writeln!(out, "{}", safe_lines(&line.to_string())))
     }
 
     pub fn print_json(self, value: &impl Serialize) -> Result<()> {
@@ -82,7 +82,7 @@ impl Ui {
     }
 
     pub fn status(self, message: impl Display) {
-        self.eprint(|err, _| writeln!(err, "{}", text::safe_lines(&message.to_string())));
+        self.eprint(|err, _| writeln!(err, "{}", safe_lines(&message.to_string())));
     }
 
     pub fn warn(self, message: impl Display) {
@@ -99,7 +99,7 @@ impl Ui {
 
     fn labelled(self, tone: Tone, label: &str, message: impl Display) {
         self.eprint(|err, palette| {
-            writeln!(err, "{} {}", palette.paint(tone, label), text::safe_lines(&message.to_string()))
+            writeln!(err, "{} {}", palette.paint(tone, label), safe_lines(&message.to_string()))
         });
     }
 }

@@ -9,7 +9,7 @@ use suture_engine::verify::{self, Finding};
 use crate::commands::Verb;
 use crate::context::{Context, keep_until_exit};
 use crate::failure::{Exit, Result};
-use crate::ui::{Palette, Tone, safe};
+use crate::ui::{Palette, Tone, safe, safe_lines};
 
 /// Check a state against every integrity rule
 ///
@@ -109,7 +109,7 @@ impl Args {
 pub fn headline(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
     let (tone, severity) = if finding.is_error() { (Tone::Bad, "error") } else { (Tone::Warning, "warning") };
     write!(out, "{} ", palette.paint(tone, &format!("{severity}[{}]:", finding.code)))?;
-    finding.message.split('\n').try_for_each(|line| writeln!(out, "{}", safe(line)))
+    writeln!(out, "{}", safe_lines(&finding.message))
 }
 
 pub fn render(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {

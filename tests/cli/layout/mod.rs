@@ -1,6 +1,7 @@
 //! Locks, upgrades and renamed stacks.
 
 mod access;
+mod forgery;
 mod formats;
 mod locks;
 mod rename;

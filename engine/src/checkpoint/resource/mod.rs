@@ -232,7 +232,7 @@ impl Resource {
 
     /// The words of a shell command that select this copy.
     pub fn selector(&self) -> String {
-        let id = self.id().map(|id| format!(" --id {}", crate::text::shell_quote(id))).unwrap_or_default();
+        let id = self.id().map(|id| crate::text::flag_with(" --id", id)).unwrap_or_default();
         if self.is_live() {
             self.urn().quoted().into()
         } else {

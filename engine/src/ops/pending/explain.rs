@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Surplus;
 use crate::checkpoint::{Document, Field, OperationKind, Resource};
-use crate::text::shell_quote;
+use crate::text::flag_with;
 use crate::urn::Urn;
 use crate::verify::Scope;
 
@@ -102,13 +102,13 @@ fn explanation(document: &Document, kind: &OperationKind, record: &Resource, nth
 impl Resolution {
     /// The command that settles an operation so, after `suture`. Without an id it has a placeholder.
     pub(crate) fn words(self, selector: &str, id: Option<&str>) -> String {
-        let id = id.map_or("ID".into(), shell_quote);
+        let id = flag_with("--id", id.unwrap_or("ID"));
         match self {
-            Self::Adopt(None) => format!("state pending adopt {selector} --id {id}"),
+            Self::Adopt(None) => format!("state pending adopt {selector} {id}"),
             Self::Adopt(Some(Surplus::Existing)) => {
-                format!("state pending adopt {selector} --id {id} --delete existing")
+                format!("state pending adopt {selector} {id} --delete existing")
             }
-            Self::Adopt(Some(Surplus::Adopted)) => format!("state pending adopt {selector} --id {id} --delete adopted"),
+            Self::Adopt(Some(Surplus::Adopted)) => format!("state pending adopt {selector} {id} --delete adopted"),
             Self::Complete => format!("state pending complete {selector}"),
             Self::Discard => format!("state pending discard {selector}"),
         }
