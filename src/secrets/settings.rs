@@ -23,7 +23,7 @@ pub fn settings_path(context: &Context, stack: &StackId) -> Result<Option<PathBu
 /// A stack's settings, if this is its project and it has any.
 pub fn settings(context: &Context, stack: &StackId) -> Result<Option<StackSettings>> {
     let Some(path) = settings_path(context, stack)? else { return Ok(None) };
-    match std::fs::read(&path) {
+    match suture_engine::workspace::read_small_file(&path) {
         Ok(bytes) => parse(&path, &bytes).map(Some),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Failure::io(format_args!("read {}", path.display()), error)),

@@ -17,6 +17,8 @@ pub const KEPT_RECORDS: usize = 50;
 /// Files without a record may belong to a transaction that is about to write one, but not for this long.
 const ORPHAN_AGE: SignedDuration = SignedDuration::from_hours(24);
 
+/// Enough for a record that moves some hundred thousand files.
+const LARGEST_RECORD: u64 = 64 << 20;
 const ALTERED: &str = "it was altered after it was kept";
 
 /// A record's status is the folder that it is in.
@@ -70,18 +72,25 @@ impl<'a> Journal<'a> {
     pub fn record(&self, status: Status, id: &RecordId) -> Result<Option<Record>, ApplyError> {
         let key = status.key(id);
         let parse = |bytes: &[u8]| {
-            let value: serde_json::Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-            if value["format"] != JOURNAL_FORMAT {
-                return Err(format!("it has format {}, and this suture knows only {JOURNAL_FORMAT}", value["format"]));
+            #[derive(serde::Deserialize)]
+            struct Header {
+                format: u32,
             }
-            let record: Record = serde_json::from_value(value).map_err(|error| error.to_string())?;
+            let Header { format } = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+            if format != JOURNAL_FORMAT {
+                return Err(format!("it has format {format}, and this suture knows only {JOURNAL_FORMAT}"));
+            }
+            let record: Record = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
             record.check()?;
             if record.id == *id { Ok(record) } else { Err("its id is not its name".to_owned()) }
         };
-        self.storage
-            .get(&key)?
-            .map(|object| parse(&object.bytes).map_err(|problem| self.fault(&key, problem)))
-            .transpose()
+        let object = match self.storage.get_within(&key, LARGEST_RECORD) {
+            Err(StorageError::TooLarge { limit, .. }) => {
+                return Err(self.fault(&key, format!("it holds more than the limit of {limit} bytes")));
+            }
+            object => object?,
+        };
+        object.map(|object| parse(&object.bytes).map_err(|problem| self.fault(&key, problem))).transpose()
     }
 
     /// Newest first. Each is read when it is reached.
@@ -180,7 +189,17 @@ impl<'a> Journal<'a> {
     }
 
     pub(super) fn open(&self, record: &Record) -> Result<(), StorageError> {
-        self.storage.put(&Status::Active.key(&record.id), &[to_bytes(record)], &Precondition::Always)
+        let bytes = to_bytes(record);
+        // A record that could not be read back could be neither recovered nor undone.
+        if bytes.len() as u64 > LARGEST_RECORD {
+            return Err(StorageError::Refused {
+                action: "write",
+                object: "the journal's record".to_owned(),
+                cause: format!("it would hold more than the limit of {LARGEST_RECORD} bytes"),
+                hint: Some("make the change in smaller steps".to_owned()),
+            });
+        }
+        self.storage.put(&Status::Active.key(&record.id), &[bytes], &Precondition::Always)
     }
 
     /// Moves an active record to `status`.

@@ -5,7 +5,8 @@ use bytes::Bytes;
 use super::moves::Moves;
 use super::transaction::Guard;
 use super::{ApplyError, FileRef, Purge, RecordId, Target, Transaction, commit, loose};
-use crate::checkpoint::Document;
+use crate::backend::StorageError;
+use crate::checkpoint::{Document, Limits};
 use crate::verify::{Finding, new_errors};
 
 /// A transaction that makes no state worse.
@@ -41,6 +42,9 @@ impl<'a> Verified<'a> {
         let mut changed = Vec::new();
         for (index, slot) in transaction.slots.iter().enumerate().filter(|(_, slot)| slot.is_changed()) {
             let target = slot.loaded.target();
+            if let Some(after) = slot.after() {
+                check_size(target, after, &transaction.options.limits)?;
+            }
             let before = slot.baseline.as_ref().or(transaction.slots[slot.origin.unwrap_or(index)].loaded.readable());
             let findings = slot.after().map(|after| new_errors(before, after, &target.scope()));
             match findings.unwrap_or_default() {
@@ -102,4 +106,15 @@ impl<'a> Verified<'a> {
             _ => Err(ApplyError::Mixed),
         }
     }
+}
+
+/// A state past the limit could not be read again, not even to undo the write.
+fn check_size(target: &Target, document: &Document, limits: &Limits) -> Result<(), StorageError> {
+    let size: usize = document.to_pieces().iter().map(Bytes::len).sum();
+    limits.check_size(size as u64).map_err(|_| StorageError::Refused {
+        action: "write",
+        object: target.to_string(),
+        cause: format!("it would hold {size} bytes, more than the limit of {}", limits.max_size),
+        hint: Some("raise the limit with --max-size".to_owned()),
+    })
 }

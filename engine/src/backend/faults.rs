@@ -94,6 +94,10 @@ impl Storage for Faulty {
         self.call("get", key, || self.inner.get(key))
     }
 
+    fn get_within(&self, key: &Key, limit: u64) -> Result<Option<Object>, StorageError> {
+        self.call("get", key, || self.inner.get_within(key, limit))
+    }
+
     fn head(&self, key: &Key) -> Result<Option<Metadata>, StorageError> {
         self.call("head", key, || self.inner.head(key))
     }

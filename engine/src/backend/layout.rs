@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::storage::LARGEST_NOTE;
 use super::{BackendUrl, Depth, Host, Key, LocalStorage, Location, Stack, Storage, StorageError};
 use crate::checkpoint::Compression;
 use crate::names::{ProjectName, SELF_MANAGED_ORGANIZATION, StackId, StackRef};
@@ -119,7 +120,7 @@ impl Backend {
 
     /// Pulumi's self-managed layout in any storage.
     pub fn over(storage: Arc<dyn Storage>, environment: &Environment) -> Result<Self, BackendError> {
-        let layout = match storage.get(&Self::marker_key())? {
+        let layout = match storage.get_within(&Self::marker_key(), LARGEST_NOTE)? {
             Some(marker) => read_marker(&marker.bytes)
                 .map_err(|problem| BackendError::Marker { location: storage.location().clone(), problem })?,
             None if Self::switch(environment, "LEGACY_LAYOUT") => Layout::Legacy,

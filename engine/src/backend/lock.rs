@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::process::{self, Process};
+use super::storage::LARGEST_NOTE;
 use super::{Depth, Hold, Key, Stack, StorageError};
 
 /// A process's age is known only roughly, so one that seems this much younger than a lock may still have written it.
@@ -197,8 +198,9 @@ impl Stack {
                 continue;
             }
             // A lock that went between the listing and now still counts: its holder's rival may have given way to it.
-            let holder =
-                self.storage().get(&file.key)?.and_then(|object| serde_json::from_slice::<Holder>(&object.bytes).ok());
+            // So does one that is too large to be read.
+            let object = if file.size > LARGEST_NOTE { None } else { self.storage().get(&file.key)? };
+            let holder = object.and_then(|object| serde_json::from_slice::<Holder>(&object.bytes).ok());
             let since = holder.as_ref().and_then(|holder| holder.timestamp).unwrap_or(file.modified);
             locks.push(Lock { id: LockId::of_file(file.key.name()), key: file.key, holder, since });
         }

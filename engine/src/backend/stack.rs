@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use super::storage::LARGEST_NOTE;
 use super::{Backend, BackendError, Key, Metadata, Storage, StorageError};
 use crate::Environment;
 use crate::checkpoint::Compression;
@@ -91,7 +92,8 @@ impl Stack {
 
     /// A tags file that cannot be understood counts as empty.
     pub fn tags(&self) -> Result<BTreeMap<String, String>, StorageError> {
-        let file = self.storage().get(&self.tags_key())?.map(|file| file.bytes).unwrap_or_default();
+        let file =
+            self.storage().get_within(&self.tags_key(), LARGEST_NOTE)?.map(|file| file.bytes).unwrap_or_default();
         let text = String::from_utf8_lossy(&file);
         let tags =
             Node::parse(&text).ok().and_then(|file| file.field("tags")).into_iter().flat_map(|tags| tags.members());
@@ -108,7 +110,7 @@ impl Stack {
             Node::parse(&String::from_utf8_lossy(bytes))
                 .is_ok_and(|node| matches!(node.kind(), Kind::Object | Kind::Null))
         };
-        Ok(self.storage().get(&key)?.filter(|sidecar| !is_sound(&sidecar.bytes)).map(|_| key))
+        Ok(self.storage().get_within(&key, LARGEST_NOTE)?.filter(|sidecar| !is_sound(&sidecar.bytes)).map(|_| key))
     }
 }
 

@@ -15,6 +15,9 @@ use crate::{Diagnostic, ErrorKind};
 /// An object's bytes in pieces, so that a large file is written without being assembled first.
 pub type Content = [Bytes];
 
+/// The most bytes in a lock file, a sidecar, a stack's tags or the layout's marker. Real ones hold a few hundred.
+pub(super) const LARGEST_NOTE: u64 = 1 << 20;
+
 /// A backend's URL in one spelling and without credentials: safe to show and to record, and enough to open it again.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Location(String);
@@ -90,6 +93,8 @@ pub enum StorageError {
     /// As `Failed`, but certain to have changed nothing.
     #[error("cannot {action} {object}: {cause}")]
     Refused { action: &'static str, object: String, cause: String, hint: Option<String> },
+    #[error("cannot read {object}: it holds more than the limit of {limit} bytes")]
+    TooLarge { object: String, limit: u64 },
     #[error("cannot use the backend {url}: {reason}")]
     BadUrl { url: String, reason: String },
 }
@@ -98,7 +103,9 @@ impl Diagnostic for StorageError {
     fn kind(&self) -> ErrorKind {
         match self {
             Self::Changed { .. } => ErrorKind::TryAgain,
-            Self::Failed { .. } | Self::Refused { .. } | Self::BadUrl { .. } => ErrorKind::Failed,
+            Self::Failed { .. } | Self::Refused { .. } | Self::TooLarge { .. } | Self::BadUrl { .. } => {
+                ErrorKind::Failed
+            }
         }
     }
 
@@ -106,7 +113,7 @@ impl Diagnostic for StorageError {
         match self {
             Self::Changed { .. } => vec!["run the command again".to_owned()],
             Self::Failed { hint, .. } | Self::Refused { hint, .. } => hint.iter().cloned().collect(),
-            Self::BadUrl { .. } => Vec::new(),
+            Self::TooLarge { .. } | Self::BadUrl { .. } => Vec::new(),
         }
     }
 }
@@ -118,6 +125,14 @@ pub trait Storage: fmt::Debug + Send + Sync {
     fn location(&self) -> &Location;
 
     fn get(&self, key: &Key) -> Result<Option<Object>, StorageError>;
+
+    /// As [`Storage::get`], but refuses an object of more than `limit` bytes without reading it.
+    fn get_within(&self, key: &Key, limit: u64) -> Result<Option<Object>, StorageError> {
+        if self.head(key)?.is_some_and(|file| file.size > limit) {
+            return Err(StorageError::TooLarge { object: format!(".pulumi/{key} in {}", self.location()), limit });
+        }
+        self.get(key)
+    }
 
     fn head(&self, key: &Key) -> Result<Option<Metadata>, StorageError>;
 

@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::secrecy::{self, Key, holds_secret, made_secret, secret_in};
 use super::{keys, records};
 use crate::Diagnostic;
-use crate::checkpoint::{Document, EntryId, Field, FormatError, Resource, Secret};
+use crate::checkpoint::{Document, EntryId, Field, FormatError, Limits, Resource, Secret};
 use crate::json::{Node, SyntaxError};
 use crate::ops::Collision;
 use crate::secrets::unusable_plaintext;
@@ -16,6 +16,9 @@ use crate::secrets::{self, Census, KeyServiceError};
 
 /// The most levels in a pointer, as `serde_json` allows in a value. It keeps a result within the default limits.
 const DEEPEST: usize = 128;
+
+/// The most [`weight`] that copies and moves may give a record. Each can double it, so few would use up any memory.
+const HEAVIEST: usize = 64 << 20;
 
 /// Why a patch was not read or applied. It never holds a value, which may be a secret's.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +32,8 @@ pub enum PatchError {
     NotAList,
     #[error("operation {0} needs a known `op`, a `path` that starts with `/`, and its `value` or `from`")]
     BadOperation(usize),
+    #[error("the changed resources would hold more than the limit of {0} bytes")]
+    TooLarge(u64),
     #[error("{resource}: {problem}")]
     Refused { resource: String, problem: String },
     #[error(transparent)]
@@ -45,6 +50,7 @@ impl Diagnostic for PatchError {
             Self::NotAList | Self::BadOperation(_) => {
                 vec![r#"write it as RFC 6902 does: [{"op": "replace", "path": "/inputs/size", "value": 2}]"#.to_owned()]
             }
+            Self::TooLarge(_) => vec!["raise the limit with --max-size".to_owned()],
             Self::Collision(error) => error.hints(),
             Self::Format(error) => error.hints(),
             Self::Key(error) => error.hints(),
@@ -99,7 +105,7 @@ impl Patch {
         entries: &[EntryId],
         key: Key<'_>,
     ) -> Result<Vec<EntryId>, PatchError> {
-        let records = self.changed_records(document, entries, key)?;
+        let records = self.changed_records(document, entries, key, &Limits::default())?;
         Self::store(document, &records)?;
         Ok(records.into_iter().map(|(id, _)| id).collect())
     }
@@ -110,12 +116,15 @@ impl Patch {
         document: &Document,
         entries: &[EntryId],
         key: Key<'_>,
+        limits: &Limits,
     ) -> Result<Vec<(EntryId, Resource)>, PatchError> {
-        let mut changed = Vec::new();
+        let (mut changed, mut size) = (Vec::new(), 0);
         for id in entries {
             let (old, new) = (&document[*id], self.patched(&document[*id], key)?);
             if !new.is_identical(old) {
                 records::check_version(document, Some(old), &new)?;
+                size += new.text().len() as u64;
+                limits.check_size(size).map_err(|_| PatchError::TooLarge(limits.max_size))?;
                 changed.push((*id, new));
             }
         }
@@ -164,6 +173,12 @@ impl Patch {
         let mut holder = Value::Object(Map::from_iter([(String::new(), before.clone())]));
         for step in &self.0 {
             step.run(&mut holder)?;
+            if matches!(step, Step::Standard(PatchOperation::Copy(_) | PatchOperation::Move(_)))
+                && weight(&holder[""], 0) > HEAVIEST.max(weight(&before, 0))
+            {
+                let limit = HEAVIEST >> 20;
+                return Err(Stop::Refused(format!("the patch would make it larger than the limit of {limit} MiB")));
+            }
         }
         let after = holder[""].take();
         let fields = after.as_object().ok_or_else(|| Stop::Refused("a resource must stay an object".to_owned()))?;
@@ -178,6 +193,17 @@ impl Patch {
         }
         Ok(after)
     }
+}
+
+/// Roughly the bytes that a value at this depth takes, in memory and as indented text.
+fn weight(value: &Value, depth: usize) -> usize {
+    let content = match value {
+        Value::String(text) => text.len(),
+        Value::Array(elements) => elements.iter().map(|element| weight(element, depth + 1)).sum(),
+        Value::Object(members) => members.iter().map(|(key, value)| key.len() + weight(value, depth + 1)).sum(),
+        _ => 0,
+    };
+    content + 2 * size_of::<Value>() + 8 * depth
 }
 
 fn parse_value(json: &str) -> Result<Value, PatchError> {

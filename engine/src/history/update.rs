@@ -47,7 +47,12 @@ pub struct UpdateFile {
 impl UpdateFile {
     pub fn read(&self) -> Result<Update, HistoryError> {
         let bad = |problem: String| HistoryError::BadUpdate { file: format!(".pulumi/{}", self.key), problem };
-        let stored = self.stack.storage().get(&self.key)?.ok_or_else(|| bad("it is gone".into()))?.bytes;
+        let stored = self
+            .stack
+            .storage()
+            .get_within(&self.key, LARGEST_RECORD as u64)?
+            .ok_or_else(|| bad("it is gone".into()))?
+            .bytes;
         let plain = Compression::of(&stored).decompress(&stored, LARGEST_RECORD);
         let plain = plain.map_err(|error| bad(error.to_string()))?.ok_or_else(|| bad("it is too large".into()))?;
         serde_json::from_slice(&plain).map_err(|error| bad(error.to_string()))

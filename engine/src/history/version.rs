@@ -12,7 +12,7 @@ use super::UpdateFile;
 use crate::Digest;
 use crate::apply::{ApplyError, Journal, Record};
 use crate::backend::{Key, Stack, StorageError};
-use crate::checkpoint::{Compression, Document, Limits};
+use crate::checkpoint::{Compression, Document, Limits, LoadError};
 
 /// `live`, `bak`, or eight hex digits that name the same copy for as long as it exists.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -90,26 +90,40 @@ impl Version {
     }
 
     /// The file as it is stored, perhaps compressed. A copy of the journal's must still have its hash.
-    pub fn bytes(&self) -> Result<Bytes, ApplyError> {
+    pub fn bytes_within(&self, limits: &Limits) -> Result<Bytes, ApplyError> {
+        let too_large =
+            || ApplyError::Unreadable { target: self.to_string(), error: LoadError::TooLarge(limits.max_size) };
+        let storage = self.stack.storage();
         if let Some(digest) = self.digest {
+            if storage.head(&self.key)?.is_some_and(|file| file.size > limits.max_size) {
+                return Err(too_large());
+            }
             return Journal::of(self.stack.backend()).copy(&self.key, digest);
         }
-        let object = self.stack.storage().get(&self.key)?;
+        let object = match storage.get_within(&self.key, limits.max_size) {
+            Err(StorageError::TooLarge { .. }) => return Err(too_large()),
+            object => object?,
+        };
         object.map(|object| object.bytes).ok_or_else(|| ApplyError::NoSuchFile(format!(".pulumi/{}", self.key)))
     }
 
-    /// Loads what [`Version::bytes`] gave.
+    /// As [`Version::bytes_within`] the default limits.
+    pub(super) fn bytes(&self) -> Result<Bytes, ApplyError> {
+        self.bytes_within(&Limits::default())
+    }
+
+    /// Loads what [`Version::bytes_within`] gave.
     pub fn parse(&self, bytes: Bytes, limits: &Limits) -> Result<Document, ApplyError> {
         Document::load(bytes, limits).map_err(|error| ApplyError::Unreadable { target: self.to_string(), error })
     }
 
     pub fn document(&self, limits: &Limits) -> Result<Document, ApplyError> {
-        self.parse(self.bytes()?, limits)
+        self.parse(self.bytes_within(limits)?, limits)
     }
 
     /// The copy as the stack would store it now: the same text, in the compression that the live file is named for.
     pub fn bytes_to_restore(&self, limits: &Limits) -> Result<Bytes, ApplyError> {
-        let (bytes, live) = (self.bytes()?, self.stack.checkpoint()?.map(|file| file.key));
+        let (bytes, live) = (self.bytes_within(limits)?, self.stack.checkpoint()?.map(|file| file.key));
         let present = Compression::of(&bytes);
         let wanted = Compression::ALL.iter().find(|variant| Some(self.stack.checkpoint_key(**variant)) == live);
         let Some(wanted) = wanted.filter(|wanted| **wanted != present) else { return Ok(bytes) };

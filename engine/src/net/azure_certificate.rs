@@ -30,7 +30,8 @@ impl Certificate {
     /// Reads PEM with an unencrypted key, or PKCS #12.
     pub(super) fn read(path: &Path, password: &str) -> Result<Self, Failure> {
         let unusable = |reason: String| Failure::NoCredentials(format!("cannot use {}: {reason}", path.display()));
-        let bytes = Zeroizing::new(std::fs::read(path).map_err(|error| unusable(error.to_string()))?);
+        let bytes =
+            Zeroizing::new(crate::workspace::read_small_file(path).map_err(|error| unusable(error.to_string()))?);
         let is_pem = memchr::memmem::find(&bytes, b"-----BEGIN").is_some();
         let (key, mut chain) =
             if is_pem { from_pem(&bytes) } else { from_pkcs12(&bytes, password) }.map_err(unusable)?;

@@ -81,7 +81,8 @@ fn default_document(environment: &Environment) -> Result<Option<Value>, Failure>
     let Some(path) = named.or(from_gcloud.filter(|path| path.exists())) else {
         return Ok(None);
     };
-    let text = std::fs::read(&path).map_err(|error| Failure::NoCredentials(format!("{}: {error}", path.display())))?;
+    let text = crate::workspace::read_small_file(&path)
+        .map_err(|error| Failure::NoCredentials(format!("{}: {error}", path.display())))?;
     parse(&Zeroizing::new(text), &path.display().to_string()).map(Some)
 }
 

@@ -1,12 +1,13 @@
 //! Passphrases, and the places where they are found.
 
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fmt, io};
 
 use bytes::Bytes;
 use zeroize::Zeroizing;
 
 use super::SecretsError;
+use crate::workspace::read_small_file;
 use crate::{Environment, text};
 
 const VARIABLE: &str = "PULUMI_CONFIG_PASSPHRASE";
@@ -19,7 +20,8 @@ pub struct Passphrase(Zeroizing<Vec<u8>>);
 impl Passphrase {
     /// Reads a file, without the white space at its ends.
     pub fn from_file(path: &Path) -> Result<Self, SecretsError> {
-        let bytes = fs::read(path).map_err(|source| SecretsError::PassphraseFile { path: path.into(), source })?;
+        let bytes =
+            read_small_file(path).map_err(|source| SecretsError::PassphraseFile { path: path.into(), source })?;
         let (text, _) = text::decode_shared(Bytes::from_owner(Zeroizing::new(bytes)))
             .map_err(|source| SecretsError::PassphraseEncoding { path: path.into(), source })?;
         Ok(text.trim().to_owned().into())
@@ -96,6 +98,8 @@ pub trait PassphrasePrompt: Send + Sync {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     fn found(environment: &Environment, file: Option<&str>) -> Option<String> {

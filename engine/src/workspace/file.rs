@@ -1,7 +1,7 @@
 //! Pulumi's small files on the user's machine.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde_json::{Map, Value};
@@ -9,9 +9,24 @@ use serde_json::{Map, Value};
 use super::WorkspaceError;
 use crate::text;
 
+/// The most bytes in a file of settings, credentials or a passphrase.
+pub const LARGEST_SMALL_FILE: u64 = 16 << 20;
+
+/// All of such a file. It may be a pipe or a device, whose size shows only in reading.
+pub fn read_small_file(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    let file = fs::File::open(path)?;
+    // Growing would leave copies of a secret behind.
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().clamp(1024, LARGEST_SMALL_FILE) as usize + 1);
+    if file.take(LARGEST_SMALL_FILE + 1).read_to_end(&mut bytes)? as u64 > LARGEST_SMALL_FILE {
+        let message = format!("it holds more than the limit of {LARGEST_SMALL_FILE} bytes");
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+    }
+    Ok(bytes)
+}
+
 /// A file's text. A missing file is as good as an empty one.
 pub(super) fn read(path: &Path) -> Result<String, WorkspaceError> {
-    match fs::read(path) {
+    match read_small_file(path) {
         Ok(bytes) => text::decode(bytes).map_err(|source| WorkspaceError::Encoding { path: path.into(), source }),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
         Err(source) => Err(WorkspaceError::Read { path: path.into(), source }),

@@ -19,6 +19,7 @@ use serde_json::Value;
 pub(crate) use account::{Account, Login};
 pub use directory::working_directory;
 pub use error::WorkspaceError;
+pub use file::{LARGEST_SMALL_FILE, read_small_file};
 pub use project::Project;
 use selection::Selection;
 pub use selection::SelectionReader;

@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::io::{self, IsTerminal};
+use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::PathBuf;
 
 use suture_engine::apply::Target;
@@ -9,6 +9,7 @@ use suture_engine::secrets::{
     Census, KeyRequest, NewKey, NewPassphrase, Passphrase, SecretsProvider, rekey, seal, set_provider,
 };
 use suture_engine::text::{all_bullets, count};
+use suture_engine::workspace::LARGEST_SMALL_FILE;
 use zeroize::Zeroizing;
 
 use crate::context::Context;
@@ -124,8 +125,12 @@ impl Args {
 /// An empty line is the empty passphrase, but no line at all is an accident.
 fn first_line_of_stdin() -> Result<Passphrase> {
     let mut line = Zeroizing::new(String::with_capacity(1024));
-    match io::stdin().read_line(&mut line).map_err(|error| Failure::io("read the new passphrase", error))? {
+    let mut stdin = io::stdin().lock().take(LARGEST_SMALL_FILE);
+    match stdin.read_line(&mut line).map_err(|error| Failure::io("read the new passphrase", error))? {
         0 => Err(Failure::new("no new passphrase was given").hint("write it to stdin, or pass --new-passphrase-file")),
+        _ if stdin.limit() == 0 => {
+            Err(Failure::new(format!("the new passphrase reaches the limit of {LARGEST_SMALL_FILE} bytes")))
+        }
         _ => Ok(line.trim().to_owned().into()),
     }
 }

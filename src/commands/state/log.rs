@@ -100,7 +100,7 @@ fn entries(context: &Context, target: &Target, timeline: &Timeline, limit: usize
     let mut entries: Vec<LogEntry> = Vec::new();
     let mut by_hash: HashMap<Digest, usize> = HashMap::new();
     for version in timeline.versions() {
-        let bytes = version.bytes();
+        let bytes = version.bytes_within(&context.limits());
         let hash = bytes.as_ref().ok().map(|bytes| version.digest.unwrap_or_else(|| Digest::of(bytes)));
         match hash.and_then(|hash| by_hash.get(&hash).copied()) {
             Some(twin) if is_mere_copy(version.source) => entries[twin].copies.push(version.name.clone()),

@@ -75,7 +75,9 @@ impl Patching<'_> {
     pub fn run(self, session: &mut Session<'_>, patch: &Patch, action: &str, result: &str) -> Result<usize> {
         let entries = session.select(std::slice::from_ref(self.selector), self.filter, Copies::Live)?.entries;
         let (target, document) = (session.target()?, session.transaction.document(&session.target()?)?);
-        let changed = patch.changed_records(document, &entries, &editor::key(session.context, &target, document))?;
+        let limits = session.context.limits();
+        let changed =
+            patch.changed_records(document, &entries, &editor::key(session.context, &target, document), &limits)?;
         if changed.is_empty() {
             return Ok(0);
         }

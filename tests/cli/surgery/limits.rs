@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use serde_json::json;
 
@@ -16,9 +17,9 @@ fn shell(sandbox: &Sandbox, script: &str) -> Run {
 #[cfg(target_os = "linux")]
 fn past_a_limit_the_refusal_fits_in_little_memory() {
     let sandbox = Sandbox::new();
-    let verify = |file: &str| shell(&sandbox, &format!("ulimit -v 400000 && \"$0\" state verify --state-file {file}"));
+    let verify = |file: &str| capped(&sandbox, &format!("state verify --state-file {file}"));
 
-    fs::File::create(sandbox.project().join("huge")).unwrap().set_len(2 << 30).unwrap();
+    make_huge(&sandbox.project().join("huge"));
     verify("huge").code(1).says("--max-size");
     verify("huge --max-size 3G").code(1).says("cannot read").never_says("panicked");
 
@@ -28,6 +29,73 @@ fn past_a_limit_the_refusal_fits_in_little_memory() {
 
     sandbox.write("deep", format!(r#"{{"version":3,"deployment":{{"resources":[{{"inputs":{}"#, "[".repeat(5_000_000)));
     verify("deep").code(1).says("nested more than 500 deep").says("--max-depth");
+}
+
+/// Runs suture with 400 MB of address space.
+fn capped(sandbox: &Sandbox, arguments: &str) -> Run {
+    shell(sandbox, &format!("ulimit -v 400000 && \"$0\" {arguments}"))
+}
+
+/// A file of 2 GiB that takes no room on the disk.
+fn make_huge(path: &Path) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::File::create(path).unwrap().set_len(2 << 30).unwrap();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_patch_that_doubles_a_record_again_and_again_is_refused() {
+    let state = State::new().custom("A").input("size", 1);
+    let sandbox = Sandbox::with(&state);
+    let copies = (0..30).map(|number| json!({ "op": "copy", "from": "/inputs", "path": format!("/inputs/{number}") }));
+    let copies: Vec<_> = copies.collect();
+    sandbox.write("all.json", json!(copies).to_string());
+    capped(&sandbox, "state patch A all.json --yes").code(1).says("larger than the limit of 64 MiB");
+    sandbox.write("some.json", json!(copies[..10]).to_string());
+    capped(&sandbox, "state patch A some.json --yes --max-size 20K").code(1).says("--max-size");
+    assert_eq!(sandbox.checkpoint_text("dev"), state.checkpoint());
+    capped(&sandbox, "state patch A some.json --yes").ok();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_file_beside_the_state_is_read_past_its_limit() {
+    let reveal = |file: &str| format!("state get A --show-secrets --passphrase-file {file}");
+    for (file, command, code, message) in [
+        ("backend/.pulumi/locks/organization/shop/dev/1.json", "state delete A --yes", 75, "is locked"),
+        ("backend/.pulumi/meta.yaml", "state list", 1, "limit of 1048576 bytes"),
+        ("backend/.pulumi/stacks/shop/dev.json.attrs", "state verify", 1, "limit of 1048576 bytes"),
+        ("backend/.pulumi/stacks/shop/dev.json.bak", "state restore bak --yes", 1, "--max-size"),
+        ("backend/.pulumi/history/shop/dev/dev-1.history.json", "stack history", 1, "limit of 67108864 bytes"),
+        ("shop/Pulumi.yaml", "state list", 1, "limit of 16777216 bytes"),
+        ("shop/huge", &reveal("huge"), 1, "limit of 16777216 bytes"),
+        ("shop/unused", &reveal("/dev/zero"), 1, "limit of 16777216 bytes"),
+    ] {
+        let sandbox = Sandbox::with(&State::new().custom("A").output("token", crate::support::secret(json!(1))));
+        make_huge(&sandbox.path(file));
+        capped(&sandbox, command).code(code).says(message);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_huge_journal_record_is_named_and_not_read() {
+    let sandbox = Sandbox::with(&State::new().custom("A").custom("B"));
+    sandbox.words("state delete A --yes").ok();
+    let done = files_under(&sandbox.stored("suture/done")).remove(0);
+    make_huge(&sandbox.stored("suture/active").join(done.file_name().unwrap()));
+    capped(&sandbox, "state recover --yes").code(1).says("suture/active").says("limit of 67108864 bytes");
+}
+
+#[test]
+fn no_write_passes_the_limit_under_which_it_would_be_undone() {
+    let state = State::new().custom("A");
+    let sandbox = Sandbox::with(&state);
+    let within = |words: &str| sandbox.words(&format!("{words} --yes --max-size {}", state.checkpoint().len() + 10));
+    within("state rename A much-longer-than-before").code(1).says("--max-size").says("Nothing was written");
+    within("state rename A longer").ok();
+    within("state undo").ok();
+    assert_eq!(sandbox.checkpoint_text("dev"), state.checkpoint());
 }
 
 #[test]

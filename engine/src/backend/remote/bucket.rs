@@ -69,11 +69,17 @@ impl<S: Service> Bucket<S> {
 
 impl<S: Service> Driver for Bucket<S> {
     fn get(&self, name: &str) -> Result<Option<(Entry, Bytes)>, Failure> {
+        self.get_within(name, u64::MAX)
+    }
+
+    fn get_within(&self, name: &str, limit: u64) -> Result<Option<(Entry, Bytes)>, Failure> {
         let path = path(name)?;
         let options = GetOptions { extensions: self.metered(&path), ..GetOptions::default() };
         unless_missing(run(async {
             let found = self.service.store().get_opts(&path, options).await?;
-            Ok((Self::entry(found.meta.clone()), found.bytes().await?))
+            let entry = Self::entry(found.meta.clone());
+            let bytes = if entry.size > limit { Bytes::new() } else { found.bytes().await? };
+            Ok((entry, bytes))
         }))
     }
 

@@ -33,6 +33,15 @@ pub(super) enum Written {
 pub(super) trait Driver: Send + Sync + 'static {
     fn get(&self, name: &str) -> Result<Option<(Entry, Bytes)>, Failure>;
 
+    /// As `get`, but an object of more than `limit` bytes comes without them.
+    fn get_within(&self, name: &str, limit: u64) -> Result<Option<(Entry, Bytes)>, Failure> {
+        match self.head(name)? {
+            Some(entry) if entry.size > limit => Ok(Some((entry, Bytes::new()))),
+            Some(_) => self.get(name),
+            None => Ok(None),
+        }
+    }
+
     fn head(&self, name: &str) -> Result<Option<Entry>, Failure>;
 
     fn put(&self, name: &str, content: &Content, when: &Precondition) -> Result<Written, Failure>;
@@ -136,6 +145,13 @@ impl<D: Driver> Storage for Remote<D> {
     fn get(&self, key: &Key) -> Result<Option<Object>, StorageError> {
         let found = self.retry("read", key, |name| self.driver.get(name))?;
         Ok(found.map(|(entry, bytes)| Object { metadata: entry.into_metadata(key.clone()), bytes }))
+    }
+
+    fn get_within(&self, key: &Key, limit: u64) -> Result<Option<Object>, StorageError> {
+        match self.retry("read", key, |name| self.driver.get_within(name, limit))? {
+            Some((entry, _)) if entry.size > limit => Err(StorageError::TooLarge { object: self.shown(key), limit }),
+            found => Ok(found.map(|(entry, bytes)| Object { metadata: entry.into_metadata(key.clone()), bytes })),
+        }
     }
 
     fn head(&self, key: &Key) -> Result<Option<Metadata>, StorageError> {

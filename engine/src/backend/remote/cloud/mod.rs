@@ -198,6 +198,14 @@ impl Storage for Cloud {
         }
     }
 
+    fn get_within(&self, key: &Key, limit: u64) -> Result<Option<Object>, StorageError> {
+        match Place::of(key) {
+            Place::Local => self.local.get_within(key, limit),
+            // The service tells no size beforehand.
+            _ => self.get(key),
+        }
+    }
+
     fn head(&self, key: &Key) -> Result<Option<Metadata>, StorageError> {
         match Place::of(key) {
             Place::Checkpoint(stack) => self.checkpoint(&stack).head(key),

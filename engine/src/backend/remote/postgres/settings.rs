@@ -75,7 +75,8 @@ impl Settings {
         let password_file = given.file("passfile", "PGPASSFILE", ".pgpass");
         let password = password.or_else(|| {
             let host = if host.starts_with('/') { "localhost" } else { &host };
-            look_up_password(&std::fs::read_to_string(password_file?).ok()?, [host, &port, &database, &user])
+            let bytes = crate::workspace::read_small_file(password_file?).ok()?;
+            look_up_password(str::from_utf8(&bytes).ok()?, [host, &port, &database, &user])
         });
 
         let mut config = Config::new();
