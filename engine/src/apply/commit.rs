@@ -25,6 +25,11 @@ impl Slot {
         if matches!(self.draft, Draft::Removed) { None } else { self.document().ok() }
     }
 
+    /// While a state lacks a resource that it names, the `.bak` may be the only copy that has it.
+    fn may_become_bak(&self) -> bool {
+        self.loaded.readable().is_some() && self.after().is_none_or(|after| crate::repair::lost(after).is_empty())
+    }
+
     fn turn(&self) -> Turn {
         let has_more = |one: &Document, other: &Document| one.ids().iter().any(|id| other.position(*id).is_none());
         match (self.loaded.readable(), self.after()) {
@@ -90,7 +95,7 @@ impl<'a> Commit<'a> {
             // A state that lives on under another name leaves no `.bak`, which would invite bringing it back twice.
             let has_moved =
                 |index| write.after.is_none() && transaction.slots.iter().any(|slot| slot.origin == Some(index));
-            let keeps_bak = slot.is_some_and(|(index, slot)| slot.loaded.readable().is_some() && !has_moved(index));
+            let keeps_bak = slot.is_some_and(|(index, slot)| slot.may_become_bak() && !has_moved(index));
             let stack = slot.map(|(index, _)| index);
             let change = FileChange { backend, file, stack, before: None, after: None, keeps_bak, link: None };
             planned.push((rank, change, write));
