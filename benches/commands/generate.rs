@@ -50,6 +50,10 @@ pub fn child_urn(service: usize, child: usize) -> String {
     urn(&format!("{SERVICE_TYPE}${}", CHILD_TYPES[child]), &child_name(service, child))
 }
 
+pub fn pending_urn(number: usize) -> String {
+    urn(LINK_TYPE, &format!("new-{number}"))
+}
+
 pub fn link_urn(link: usize) -> String {
     urn(LINK_TYPE, &format!("link-{link}"))
 }
@@ -58,9 +62,11 @@ pub fn link_urn(link: usize) -> String {
 pub fn backend(folder: &Path, state: State) -> io::Result<u64> {
     fs::create_dir_all(folder.join(".pulumi/stacks/shop"))?;
     fs::write(folder.join(".pulumi/meta.yaml"), "version: 1\n")?;
-    let destination = checkpoint(DESTINATION, DESTINATION_SALT, [root(DESTINATION)]);
+    let destination = checkpoint(DESTINATION, DESTINATION_SALT, [root(DESTINATION)], Vec::new());
     write(&folder.join(state.file(DESTINATION)), state.format, &destination)?;
-    write(&folder.join(state.file(SOURCE)), state.format, &checkpoint(SOURCE, SOURCE_SALT, Resources(state)))
+    let interrupted = if state.shape == Shape::Pending { state.resources } else { 0 };
+    let source = checkpoint(SOURCE, SOURCE_SALT, Resources(state), (0..interrupted).map(pending_create).collect());
+    write(&folder.join(state.file(SOURCE)), state.format, &source)
 }
 
 fn write(path: &Path, format: Format, document: &impl Serialize) -> io::Result<u64> {
@@ -83,7 +89,7 @@ fn write(path: &Path, format: Format, document: &impl Serialize) -> io::Result<u
     Ok(file.into_inner()?.metadata()?.len())
 }
 
-fn checkpoint(stack: &str, salt: &str, resources: impl Serialize) -> impl Serialize {
+fn checkpoint(stack: &str, salt: &str, resources: impl Serialize, pending_operations: Vec<Value>) -> impl Serialize {
     #[derive(Serialize)]
     struct Envelope<T> {
         version: u8,
@@ -99,11 +105,14 @@ fn checkpoint(stack: &str, salt: &str, resources: impl Serialize) -> impl Serial
         manifest: Value,
         secrets_providers: Value,
         resources: T,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        pending_operations: Vec<Value>,
     }
     let latest = Deployment {
         manifest: json!({ "time": TIME, "magic": MAGIC, "version": "3.125.0" }),
         secrets_providers: json!({ "type": "passphrase", "state": { "salt": salt } }),
         resources,
+        pending_operations,
     };
     Envelope { version: 3, checkpoint: Checkpoint { stack: format!("organization/shop/{stack}"), latest } }
 }
@@ -114,13 +123,17 @@ struct Resources(State);
 impl Serialize for Resources {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let state = self.0;
-        let groups = if state.shape == Shape::Chain { state.resources } else { state.services() };
+        let groups =
+            if matches!(state.shape, Shape::Services | Shape::Wide) { state.services() } else { state.resources };
         let rest = (0..groups).flat_map(|number| match state.shape {
             Shape::Services => service(number, 2),
             Shape::Wide => service(number, 180),
             Shape::Chain => vec![link(number)],
+            Shape::Flat | Shape::Hub | Shape::Pending => vec![queue(number)],
+            Shape::Copies => copies(number),
         });
-        let all = [root(SOURCE), provider()].into_iter().chain(rest);
+        let hub = (state.shape == Shape::Hub).then(|| hub(state.resources));
+        let all = [root(SOURCE), provider()].into_iter().chain(rest).chain(hub);
         if state.is_reversed { serializer.collect_seq(all.rev()) } else { serializer.collect_seq(all) }
     }
 }
@@ -159,6 +172,40 @@ fn link(number: usize) -> Value {
         "parent": root_urn(SOURCE), "dependencies": Vec::from_iter(number.checked_sub(1).map(link_urn)),
         "provider": provider_reference(),
     })
+}
+
+fn queue(number: usize) -> Value {
+    let properties = json!({ "name": format!("queue-{number}"), "delaySeconds": 0 });
+    json!({
+        "urn": link_urn(number), "custom": true, "id": format!("queue-{number}"), "type": LINK_TYPE,
+        "inputs": properties, "outputs": properties, "parent": root_urn(SOURCE), "provider": provider_reference(),
+    })
+}
+
+fn hub(queues: usize) -> Value {
+    let mut hub = queue(queues);
+    hub["dependencies"] = (0..queues).map(link_urn).collect();
+    hub
+}
+
+fn pending_create(number: usize) -> Value {
+    let resource = json!({
+        "urn": pending_urn(number), "custom": true, "type": LINK_TYPE, "inputs": { "name": format!("new-{number}") },
+        "parent": root_urn(SOURCE), "provider": provider_reference(),
+    });
+    json!({ "resource": resource, "type": "creating" })
+}
+
+/// The first is the live one.
+fn copies(number: usize) -> Vec<Value> {
+    if number == 0 {
+        return vec![queue(0)];
+    }
+    let (mut provider, mut copy) = (provider(), queue(number));
+    (provider["id"], provider["delete"]) = (json!(number.to_string()), json!(true));
+    (copy["urn"], copy["delete"]) = (json!(link_urn(0)), json!(true));
+    copy["provider"] = json!(format!("{}::{number}", provider_urn()));
+    vec![provider, copy]
 }
 
 /// Each child depends on the one before, and the first on the first of some earlier service.

@@ -3,17 +3,21 @@
 use crate::report::{Report, Row, Side, Target};
 use crate::runner::{Memory, Runner};
 use crate::stacks::{Format, SERVICE_SIZE, Shape, State};
+use crate::work::Line;
 use crate::work::Verb::{self, *};
 use crate::work::Work::{self, Pulumi, Suture};
 
 const EDITS: [Verb; 3] = [Rename, Unprotect, Delete];
 const LARGE: usize = 10_000;
 const HUGE: usize = 100_000;
+/// The smaller size of the states in the group `growth`.
+const MODEST: usize = 2_000;
+const MODEST_PENDING: usize = 500;
 const SMOKE_DIVISOR: usize = 100;
 
 type Group = (&'static str, fn(&mut Bench));
 
-pub const GROUPS: [Group; 11] = [
+pub const GROUPS: [Group; 12] = [
     ("small", |bench| bench.edits(&[100, 1000])),
     ("large", |bench| bench.edits(&[LARGE])),
     ("copy", Bench::copy),
@@ -25,6 +29,7 @@ pub const GROUPS: [Group; 11] = [
     ("scale", Bench::scale),
     ("idle", Bench::scale_from_idle),
     ("chain", |bench| bench.growth(Shape::Chain, &[Verify, List, Rename, DeleteWithDependents, Repair])),
+    ("growth", Bench::unusual_growth),
 ];
 
 pub struct Bench {
@@ -84,6 +89,28 @@ impl Bench {
             let [huge, large] = if verb == Repair { states.map(State::reversed) } else { states };
             self.compare((Suture(verb), huge), (Suture(verb), large), Target::Within(12.0));
         }
+    }
+
+    /// Inputs that grow in other ways than by their resources alone.
+    fn unusual_growth(&mut self) {
+        self.runner.is_brief = true;
+        for (verb, shape) in [
+            (Verify, Shape::Pending),
+            (RepairOffline, Shape::Pending),
+            (PendingList, Shape::Pending),
+            (PlanOf(Line::Move), Shape::Flat),
+            (PlanOf(Line::Set), Shape::Flat),
+            (PlanOf(Line::Delete), Shape::Flat),
+            (PlanOf(Line::Adopt), Shape::Pending),
+            (PlanOf(Line::Rename), Shape::Hub),
+            (Verify, Shape::Copies),
+            (Rename, Shape::Copies),
+        ] {
+            let size = if shape == Shape::Pending { MODEST_PENDING } else { MODEST };
+            let [more, fewer] = [10 * size, size].map(|resources| (Suture(verb), self.state(resources, shape)));
+            self.compare(more, fewer, Target::Within(15.0));
+        }
+        self.runner.is_brief = false;
     }
 
     fn on_large(&mut self, verb: Verb, other: Work, target: Target) {

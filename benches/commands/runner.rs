@@ -11,7 +11,7 @@ use std::{env, io};
 use tempfile::TempDir;
 
 use crate::stacks::{Format, PASSPHRASE, SOURCE, State};
-use crate::work::{self, PLAN_FILE, Verb, Work};
+use crate::work::{PLAN_FILE, Verb, Work};
 use crate::{Result, generate, lsp};
 
 /// Rounds of samples are taken until they have used this time, between these counts.
@@ -68,6 +68,8 @@ pub struct Runner {
     pulumi: PathBuf,
     is_smoke: bool,
     pub memory: Memory,
+    /// Whether to stop at the fewest rounds.
+    pub is_brief: bool,
     /// Where each state's untouched backend is, and its size.
     originals: HashMap<State, (PathBuf, u64)>,
 }
@@ -80,7 +82,7 @@ impl Runner {
         fs::write(scratch.path().join("shop/Pulumi.yaml"), "name: shop\nruntime: python\n")?;
         let tools = PathBuf::from(env::var_os("SUTURE_TEST_TOOLS").unwrap_or("/opt/suture-ci".into()));
         let pulumi = tools.join("pulumi/bin/pulumi");
-        Ok(Self { scratch, pulumi, is_smoke, memory: Memory::Ready, originals: HashMap::new() })
+        Ok(Self { scratch, pulumi, is_smoke, memory: Memory::Ready, is_brief: false, originals: HashMap::new() })
     }
 
     /// Samples the tasks in turns, so that a machine whose speed drifts is the same for all. A failure is printed.
@@ -100,6 +102,7 @@ impl Runner {
         let (fewest, most) = match tasks {
             _ if self.is_smoke => (1, 1),
             [(Work::Pulumi(_), _)] => (FEWEST_ROUNDS_OF_PULUMI, MOST_ROUNDS),
+            _ if self.is_brief => (FEWEST_ROUNDS, FEWEST_ROUNDS),
             _ => (FEWEST_ROUNDS, MOST_ROUNDS),
         };
         let budget = BUDGET * tasks.len() as u32;
@@ -119,11 +122,8 @@ impl Runner {
         let opening = is_server.then(|| lsp::opening(&self.path("backend").join(&file), &original.join(&file)));
         let mut task =
             Task { work, state, original, size, opening: opening.transpose()?, peak: None, times: Vec::new() };
-        if work == Work::Suture(Verb::Plan) {
-            fs::write(self.path("shop").join(PLAN_FILE), work::plan(state))?;
-        }
         let report = self.path("peak");
-        self.sample(&["time".into(), "-f".into(), "%M".into(), "-o".into(), (&report).into()], &task)?;
+        self.sample(&["time".into(), "-q".into(), "-f".into(), "%M".into(), "-o".into(), (&report).into()], &task)?;
         self.check_effect(&task)?;
         if matches!(work, Work::Suture(_)) {
             task.peak = Some(fs::read_to_string(report)?.trim().parse::<u64>()? * 1024);
@@ -149,6 +149,11 @@ impl Runner {
             fs::remove_dir_all(&backend)?;
         }
         copy_synced(original, &backend)?;
+        if let Work::Suture(verb) = work
+            && let Some(plan) = verb.plan(state)
+        {
+            fs::write(self.path("shop").join(PLAN_FILE), plan)?;
+        }
         if self.memory == Memory::Ready && size > NEEDS_FRESH_MEMORY {
             drop(std::hint::black_box(vec![1_u8; 3 * size as usize]));
         }
@@ -167,7 +172,8 @@ impl Runner {
             let status = command.status().map_err(|error| failed(&error))?;
             (start.elapsed(), status)
         };
-        if status.success() { Ok(time) } else { Err(failed(&status).into()) }
+        let expected = if let Work::Suture(verb) = work { verb.exit_code() } else { 0 };
+        if status.code() == Some(expected) { Ok(time) } else { Err(failed(&status).into()) }
     }
 
     /// A command that does nothing succeeds too, and quickly.
@@ -180,7 +186,9 @@ impl Runner {
             {
                 Err("the state did not change".into())
             }
-            Work::Suture(Verb::Verify | Verb::List) if fs::metadata(self.path("output"))?.len() == 0 => {
+            Work::Suture(Verb::Verify | Verb::List | Verb::PendingList | Verb::RepairOffline)
+                if fs::metadata(self.path("output"))?.len() == 0 =>
+            {
                 Err("nothing was printed".into())
             }
             _ => Ok(()),

@@ -19,6 +19,14 @@ pub enum Shape {
     Wide,
     /// Small resources, each depending on the one before.
     Chain,
+    /// Small resources that need only the provider.
+    Flat,
+    /// The same, and one more that depends on them all.
+    Hub,
+    /// Small resources, and as many whose creation was interrupted.
+    Pending,
+    /// Copies of one resource that await deletion, each with its own copy of one provider.
+    Copies,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,6 +70,10 @@ impl fmt::Display for State {
             Shape::Services => "",
             Shape::Wide => " of 120 KB",
             Shape::Chain => " in a chain",
+            Shape::Flat => " small",
+            Shape::Hub => " that one depends on",
+            Shape::Pending => " pending",
+            Shape::Copies => " copies of one URN",
         };
         let format = match self.format {
             Format::Indented => "",

@@ -60,7 +60,6 @@ fn a_patch_that_doubles_a_record_again_and_again_is_refused() {
 #[test]
 #[cfg(target_os = "linux")]
 fn no_file_beside_the_state_is_read_past_its_limit() {
-    let reveal = |file: &str| format!("state get A --show-secrets --passphrase-file {file}");
     for (file, command, code, message) in [
         ("backend/.pulumi/locks/organization/shop/dev/1.json", "state delete A --yes", 75, "is locked"),
         ("backend/.pulumi/meta.yaml", "state list", 1, "limit of 1048576 bytes"),
@@ -68,12 +67,11 @@ fn no_file_beside_the_state_is_read_past_its_limit() {
         ("backend/.pulumi/stacks/shop/dev.json.bak", "state restore bak --yes", 1, "--max-size"),
         ("backend/.pulumi/history/shop/dev/dev-1.history.json", "stack history", 1, "limit of 67108864 bytes"),
         ("shop/Pulumi.yaml", "state list", 1, "limit of 16777216 bytes"),
-        ("shop/huge", &reveal("huge"), 1, "limit of 16777216 bytes"),
-        ("shop/unused", &reveal("/dev/zero"), 1, "limit of 16777216 bytes"),
+        ("shop/passphrase", "state get A --show-secrets", 1, "limit of 16777216 bytes"),
     ] {
         let sandbox = Sandbox::with(&State::new().custom("A").output("token", crate::support::secret(json!(1))));
         make_huge(&sandbox.path(file));
-        capped(&sandbox, command).code(code).says(message);
+        capped(&sandbox, command).env("PULUMI_CONFIG_PASSPHRASE_FILE", "passphrase").code(code).says(message);
     }
 }
 
