@@ -12,8 +12,11 @@ use crate::text::count;
 use crate::urn::Urn;
 
 /// What the Node.js and Python SDKs give for an Output used as a string. A `<` may be escaped, so none is searched for.
-const STRINGIFIED: [(&str, &[&str]); 2] =
-    [("Calling [to", &["String] on an [Output", "JSON]"]), ("pulumi.output.Output object at", &[""])];
+const STRINGIFIED: [(&str, &[&str]); 3] = [
+    ("Calling [to", &["String] on an [Output", "JSON]"]),
+    ("pulumi.output.Output object at", &[""]),
+    ("Calling __str__ on an Output", &[""]),
+];
 
 pub(super) fn check(check: &mut Check<'_>) {
     signed_values(check);

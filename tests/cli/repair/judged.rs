@@ -277,8 +277,7 @@ fn lost_providers_are_made_again_from_the_program_and_lost_resources_come_back_o
 fn resources_that_a_refresh_dropped_come_back_and_later_ones_stay() {
     let sandbox = Sandbox::deployed();
     let log = sandbox.suture(["state", "log", "--json"]).ok().json();
-    let version =
-        log["versions"].as_array().unwrap().iter().find(|it| it["source"] == "history").unwrap()["name"].clone();
+    let version = log.as_array().unwrap().iter().find(|it| it["source"] == "history").unwrap()["version"].clone();
     sandbox.up("create").ok();
     sandbox.edit_deployment("dev", |it| {
         ["orders", "orders-db", "app-user", "jobs"].into_iter().for_each(|name| Shop(it).lose(name))
