@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::diff::{self, Detail, Sides, StateChange};
 use crate::failure::Result;
 use crate::ui::{Palette, Tone};
-use crate::values::Secrets;
+use crate::values::{MASK, Secrets};
 
 /// Beyond this many, a brief preview only counts the files that are not checkpoints.
 const BRIEF_FILES: usize = 5;
@@ -39,6 +39,12 @@ pub fn changes(verified: &Verified<'_>, detail: Detail) -> Vec<StateChange> {
             _ => state.is_empty().then_some("only the layout of the file, or its manifest, changes"),
         };
         state.note = note.map(str::to_owned);
+        let properties = state.entries.iter_mut().flat_map(|entry| &mut entry.properties);
+        for value in properties.flat_map(|change| [&mut change.before, &mut change.after]).flatten() {
+            if verified.purges().iter().any(|purge| purge.is_in(&value.to_string())) {
+                *value = MASK.into();
+            }
+        }
     }
     states
 }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use jsonptr::PointerBuf;
 
 use super::copies::{self, Copy, Keeper};
+use super::keys::KeyFinder;
 use super::original::Original;
 use super::scrub::{Scrubbed, Scrubber};
 use super::transaction::Slot;
@@ -39,7 +40,7 @@ impl Transaction {
         self.purges.clear();
         for index in 0..self.slots.len() {
             let slot = &self.slots[index];
-            let (Some(after), Some(exposure)) = (slot.after(), slot.exposure()) else { continue };
+            let (Some(after), Some(exposure)) = (slot.after(), slot.exposure(&self.options)) else { continue };
             let Some(key) = self.key_finder(index, after).for_need(&Need::SealCopies)? else {
                 self.slots[index].unmet.push(Need::SealCopies);
                 continue;
@@ -61,13 +62,18 @@ impl Transaction {
 
 impl Slot {
     /// What was to be sealed, and what any edit has turned into a secret.
-    fn exposure(&self) -> Option<Exposure> {
+    fn exposure(&self, options: &Options) -> Option<Exposure> {
         let (mut exposure, mut has_concealed) = (self.sealing.clone(), false);
         if let (Some(before), Some(after)) = (self.loaded.readable(), self.after())
             && self.is_changed()
             && !secrets::ciphertexts(before).eq(secrets::ciphertexts(after))
         {
-            for (record, pointer) in Diff::between(Some(before), Some(after)).concealed() {
+            let diff = Diff::between(Some(before), Some(after));
+            let open = |ciphertexts: &[&str]| {
+                let key = KeyFinder { slot: self, document: after, options }.at_hand();
+                key.and_then(|key| key.crypter.decrypt(ciphertexts).ok()).unwrap_or_default()
+            };
+            for (record, pointer) in diff.concealed().into_iter().chain(diff.absorbed(open)) {
                 has_concealed |= record.node().locate(&pointer).is_some_and(|value| !value.is_empty());
                 exposure.add_value(record, &pointer, after);
             }
@@ -77,6 +83,11 @@ impl Slot {
 }
 
 impl Purge {
+    /// Whether `text` holds one of the values, and so must not be shown.
+    pub fn is_in(&self, text: &str) -> bool {
+        self.exposure.is_in(text)
+    }
+
     fn survey(&mut self, seals_history: bool, options: &Options) -> Result<(), ApplyError> {
         let (mut sealed, mut history, mut stuck) = (Vec::new(), Vec::new(), Vec::new());
         self.with_storage(|storage| {

@@ -1,11 +1,13 @@
 //! What a difference means for secrets.
 
 use jsonptr::PointerBuf;
+use zeroize::Zeroizing;
 
 use super::values::compare_records;
 use super::{Diff, PropertyChange, PropertyKind};
 use crate::checkpoint::{Document, Resource, Secret, Signed};
-use crate::secrets::{self, Census, KeyRequest, Keyring};
+use crate::json::Kind;
+use crate::secrets::{self, Census, KeyRequest, Keyring, Plaintext};
 
 impl<'a> Diff<'a> {
     /// The values that were readable and are now encrypted, each with the record as it was.
@@ -13,7 +15,7 @@ impl<'a> Diff<'a> {
         let is_plaintext =
             |side: Option<_>| matches!(side.and_then(Signed::read), Some(Signed::Secret(Secret::Plaintext(_))));
         let mut found = Vec::new();
-        for (old, change) in self.changes_beside_secrets() {
+        for ([old, _], change) in self.changes_beside_secrets() {
             let was_readable = change.kind == PropertyKind::Concealed || is_plaintext(change.before);
             if was_readable
                 && matches!(change.after.and_then(Signed::read), Some(Signed::Secret(Secret::Ciphertext(_))))
@@ -24,15 +26,39 @@ impl<'a> Diff<'a> {
         found
     }
 
+    /// The plain values that have left their places for a new secret of the same record. `open` gives the values of
+    /// ciphertexts, as far as it can, and is called only if there is a candidate.
+    pub(crate) fn absorbed(&self, open: impl Fn(&[&str]) -> Vec<Plaintext>) -> Vec<(&'a Resource, PointerBuf)> {
+        let mut found = Vec::new();
+        for ([old, new], change) in self.changes_beside_secrets() {
+            let has_left = matches!(change.kind, PropertyKind::Removed | PropertyKind::Changed);
+            let Some(value) = change.before.filter(|value| has_left && Signed::read(*value).is_none()) else {
+                continue;
+            };
+            // A number or a flag is in a secret's text by chance.
+            if !matches!(value.kind(), Kind::String | Kind::Array | Kind::Object) {
+                continue;
+            }
+            let mut added: Vec<_> = secrets::ciphertexts(new).collect();
+            added.retain(|text| secrets::ciphertexts(old).all(|known| known != *text));
+            let json = Zeroizing::new(value.to_value().to_string());
+            let added: Vec<&str> = added.iter().map(AsRef::as_ref).collect();
+            if !added.is_empty() && open(&added).iter().any(|secret| secret.contains(json.as_str())) {
+                found.push((old, change.pointer));
+            }
+        }
+        found
+    }
+
     /// The changes in the records that end up with an encrypted secret, pending ones included.
-    fn changes_beside_secrets(&self) -> impl Iterator<Item = (&'a Resource, PropertyChange<'a>)> {
+    fn changes_beside_secrets(&self) -> impl Iterator<Item = ([&'a Resource; 2], PropertyChange<'a>)> {
         let entries = self.resources.iter().filter_map(|change| change.before.zip(change.after));
         let pending = self.pending().into_iter();
         let pending =
             pending.filter_map(|change| change.before?.resource.as_ref().zip(change.after?.resource.as_ref()));
         let pairs = entries.chain(pending).filter(|(_, new)| Census::of(*new).encrypted > 0);
         pairs.flat_map(|(old, new)| {
-            compare_records(old, new, &self.renames).changes.into_iter().map(move |it| (old, it))
+            compare_records(old, new, &self.renames).changes.into_iter().map(move |it| ([old, new], it))
         })
     }
 }

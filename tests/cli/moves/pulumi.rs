@@ -64,7 +64,7 @@ fn pulumi_deploys_a_stack_that_we_created_and_reads_it_under_a_new_key() {
 fn pulumi_reads_a_sealed_state_its_sealed_history_and_a_mended_settings_file() {
     let sandbox = Sandbox::new();
     sandbox.words("stack init other --no-select").passphrase().ok();
-    sandbox.words("stack init dev").passphrase().ok();
+    sandbox.words("stack init dev --no-select").passphrase().ok();
     sandbox.pulumi(["config", "set", "leaked", "s3cr3t-t0ken"]).ok();
     sandbox.up("").ok();
     sandbox.words("state set web /outputs/url db://me:s3cr3t-t0ken@host --string --yes").ok();

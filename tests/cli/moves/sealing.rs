@@ -250,3 +250,12 @@ fn a_settings_file_whose_salt_was_overwritten_is_found_and_mended() {
     terminal.expect("salt back?").send_line("y").expect("Write this change?").send_line("y").finish().ok();
     assert_eq!(sandbox.read("Pulumi.dev.yaml"), good);
 }
+
+#[test]
+fn a_plain_value_that_is_moved_into_a_secret_leaves_no_copy() {
+    let sandbox = Sandbox::with(&State::new().custom("A").input("token", LEAKED).input("vault", secret(json!({}))));
+    let patch = json!([{ "op": "move", "from": "/inputs/token", "path": "/inputs/vault/token" }]);
+    let outcome = sandbox.words("state patch A - --yes").passphrase().stdin(patch.to_string()).ok();
+    assert_eq!(sandbox.files_holding(LEAKED), [""; 0]);
+    outcome.never_says(LEAKED);
+}
