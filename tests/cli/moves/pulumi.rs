@@ -80,5 +80,8 @@ fn pulumi_reads_a_sealed_state_its_sealed_history_and_a_mended_settings_file() {
     sandbox.pulumi(["config", "set", "--secret", "later", "added-since"]).ok();
     sandbox.words("state repair --restore-salt --yes").passphrase().ok();
     sandbox.pulumi(["config", "--show-secrets"]).ok().says("hunter2").says("added-since");
+    // The provider takes an output that it never gave for a difference.
+    sandbox.words("state unset web /outputs/url --yes").ok();
+    sandbox.words("state seal web /outputs/image --yes").passphrase().ok().says("Sealed 1 value");
     sandbox.expect_no_changes("");
 }
