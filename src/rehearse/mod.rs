@@ -102,8 +102,10 @@ pub fn rehearse(context: &Context, flags: &RehearsalFlags, verified: &Verified<'
     let mut rehearsals = Vec::new();
     for (subject, program) in subjects.iter().zip(&programs) {
         context.ui.status(format_args!("Rehearsing {} with Pulumi…", subject.stack));
-        let file = FileRef::Settings(program.settings.clone());
-        let settings = verified.other_changes().find(|(changed, _)| *changed == file).and_then(|(_, content)| content);
+        let remote = subject.target.stack().map(|stack| FileRef::Key(stack.remote_settings_key()));
+        let files = [Some(FileRef::Settings(program.settings.clone())), remote];
+        let changed = verified.other_changes().find(|(changed, _)| files.contains(&Some(changed.clone())));
+        let settings = changed.and_then(|(_, content)| content);
         let stage = Stage::new(context, &pulumi, subject, program)?.after(transaction, settings.map(|it| &it[..]))?;
         let steps = stage.preview(if depth == Depth::Refresh { &["--refresh"] } else { &[] })?.changes();
         let is_allowed = |step: &PlannedChange| StepKind::of(step).is_some_and(|kind| flags.allow.contains(&kind));

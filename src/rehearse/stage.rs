@@ -52,10 +52,12 @@ impl<'a> Stage<'a> {
     ) -> Result<Self> {
         let hosted = subject.hosted_backend(context)?;
         let scratch = Scratch::new(context, &subject.stack, hosted.as_ref().and_then(Backend::host))?;
-        let settings = match std::fs::read(&program.settings) {
-            Ok(bytes) => bytes,
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => b"{}\n".to_vec(),
-            Err(error) => return Err(Failure::io(format_args!("read {}", program.settings.display()), error)),
+        let remote = hosted.map(|backend| backend.stack(subject.stack.clone()).remote_settings()).transpose()?;
+        let settings = match (remote.flatten(), std::fs::read(&program.settings)) {
+            (Some(remote), _) => remote.to_vec(),
+            (None, Ok(bytes)) => bytes,
+            (None, Err(error)) if error.kind() == std::io::ErrorKind::NotFound => b"{}\n".to_vec(),
+            (None, Err(error)) => return Err(Failure::io(format_args!("read {}", program.settings.display()), error)),
         };
         let settings = scratch.put_beside(&program.settings, &settings)?;
         let passphrase = passphrase_for(context, subject)?;

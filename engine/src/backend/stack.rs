@@ -5,6 +5,8 @@ use std::fmt;
 use std::path::Path;
 
 use super::storage::LARGEST_NOTE;
+use bytes::Bytes;
+
 use super::{Backend, BackendError, Key, Metadata, Storage, StorageError};
 use crate::Environment;
 use crate::checkpoint::Compression;
@@ -57,6 +59,19 @@ impl Stack {
 
     pub fn tags_key(&self) -> Key {
         Key::trusted(format!("stacks/{}.pulumi-tags", self.path()))
+    }
+
+    /// Where Pulumi Cloud has the stack's settings, if it keeps them in place of `Pulumi.<stack>.yaml`.
+    pub fn remote_settings_key(&self) -> Key {
+        Key::trusted(format!("settings/{}.json", self.path()))
+    }
+
+    /// Those settings, as the JSON of a settings file.
+    pub fn remote_settings(&self) -> Result<Option<Bytes>, StorageError> {
+        if self.backend.host().is_none() {
+            return Ok(None);
+        }
+        Ok(self.storage().get(&self.remote_settings_key())?.map(|file| file.bytes))
     }
 
     pub fn history_folder(&self) -> Key {

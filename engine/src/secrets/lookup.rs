@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
-use super::{SecretsError, SecretsProvider, provider_of};
+use super::{KeyServiceError, SecretsError, SecretsProvider, provider_of};
 use crate::Environment;
 use crate::backend::Stack;
 use crate::checkpoint::Document;
@@ -20,12 +20,26 @@ pub fn provider_for(
         (None, Some(stack)) => stack,
         (named, _) => return Ok(named),
     };
-    match settings_of(stack.id(), environment)? {
-        Some((_, settings)) if settings.secrets_provider().is_some() || settings.key_service().is_some() => {
+    let settings = match remote_settings_of(stack)? {
+        Some(remote) => Some(remote),
+        None => settings_of(stack.id(), environment)?.map(|(_, settings)| settings),
+    };
+    match settings {
+        Some(settings) if settings.secrets_provider().is_some() || settings.key_service().is_some() => {
             Ok(settings.secrets_provider())
         }
         _ => Ok(stack.backend().host().map(|host| host.key_of(stack.id()))),
     }
+}
+
+/// The settings that Pulumi Cloud keeps for a stack, in place of its file.
+fn remote_settings_of(stack: &Stack) -> Result<Option<StackSettings>, SecretsError> {
+    let failed = |error: &dyn std::error::Error| SecretsError::Service {
+        stack: stack.to_string(),
+        source: KeyServiceError::new(error.to_string(), None),
+    };
+    let remote = stack.remote_settings().map_err(|error| failed(&error))?;
+    remote.map(|bytes| StackSettings::parse(&bytes).map_err(|error| failed(&error))).transpose()
 }
 
 /// A stack's settings file, if the working directory is in its project and it has one.

@@ -2,7 +2,8 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::PathBuf;
 
-use suture_engine::apply::Target;
+use bytes::Bytes;
+use suture_engine::apply::{OtherFile, Target};
 use suture_engine::backend::Stack;
 use suture_engine::history::{Source, Timeline};
 use suture_engine::secrets::{
@@ -10,6 +11,7 @@ use suture_engine::secrets::{
 };
 use suture_engine::text::{all_bullets, count};
 use suture_engine::workspace::LARGEST_SMALL_FILE;
+use suture_engine::workspace::StackSettings;
 use zeroize::Zeroizing;
 
 use crate::context::Context;
@@ -65,9 +67,13 @@ impl Edit for Args {
         let (census, old) =
             (Census::of(session.document()?), secrets::provider(context, &target, session.document()?)?);
         // A settings file left with the old key would make the next update fail, or go back to that key.
-        let mut settings =
-            |stack: &Stack| SettingsFile::read(session, stack.id())?.ok_or_else(|| secrets::outside_project(stack));
-        let file = target.stack().map(&mut settings).transpose()?;
+        let (mut file, mut remote) = (None, None);
+        if let Some(stack) = target.stack() {
+            remote = remote_settings(session, stack)?;
+            if remote.is_none() {
+                file = Some(SettingsFile::read(session, stack.id())?.ok_or_else(|| secrets::outside_project(stack))?);
+            }
+        }
 
         // The old keys come first, so that nobody types a new passphrase in vain.
         let old_key =
@@ -90,6 +96,10 @@ impl Edit for Args {
             file.write(session, file.rekeyed(context, stack, old.as_ref(), &new)?)?;
             let values = file.settings.as_ref().map_or(0, |settings| settings.secure_values().len());
             changed += &format!(" and {}", count(values, "secure value"));
+        }
+        if let Some((place, content)) = remote {
+            let content = StackSettings::remote_rekeyed(&content, &new.provider)?;
+            session.transaction.write_file(&place, Some(content.into()))?;
         }
         if old.is_some() {
             session.report.warn(format!(
@@ -120,6 +130,15 @@ impl Args {
         let passphrase = self.passphrase.clone().map_or(NewPassphrase::Asked, NewPassphrase::Given);
         Ok(context.keyring().create(&self.provider.parse()?, &target.to_string(), passphrase)?.0)
     }
+}
+
+/// The settings that Pulumi Cloud keeps for the stack, if it does. Pulumi then ignores the file.
+fn remote_settings(session: &mut Session<'_>, stack: &Stack) -> Result<Option<(OtherFile, Bytes)>> {
+    if stack.backend().host().is_none() {
+        return Ok(None);
+    }
+    let place = OtherFile::Stored(stack.backend().clone(), stack.remote_settings_key());
+    Ok(session.transaction.read_file(&place)?.map(|content| (place, content)))
 }
 
 /// An empty line is the empty passphrase, but no line at all is an accident.

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::hosted::Hosted;
 use super::stand_ins::pulumi_cloud::{TOKEN, from_environment};
 use crate::support::pulumi::tool;
-use crate::support::{Run, Sandbox, files_under, path_with};
+use crate::support::{Run, Sandbox, State, files_under, path_with};
 
 const DEV: &str = "acme/shop/dev";
 
@@ -96,6 +96,33 @@ fn the_program_sees_its_organization_its_environments_and_the_planned_stacks() {
     rehearse("").ok().says("no changes");
     rehearse(&format!("set shop-dev /outputs/serverId other --string -s {DEV}")).code(1).says("AssertionError");
     assert_eq!(hosted.writes(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn settings_that_the_service_keeps_are_rehearsed_and_take_a_new_key() {
+    let (hosted, (setting, value)) = (Hosted::empty().and(DEV, &State::new().without_key()), from_environment());
+    let sandbox = &hosted.target.sandbox;
+    let (config, original) = (|| hosted.cloud.service().stacks[DEV].config.clone(), json!({ "environment": "common" }));
+    hosted.cloud.service().create(DEV).config = original.clone();
+    sandbox.write("__main__.py", format!("import pulumi\nassert pulumi.Config().require('{setting}') == '{value}'"));
+    let ignored = format!("config:\n  shop:{setting}: ignored\n");
+    sandbox.write("Pulumi.dev.yaml", &ignored);
+    hosted.asking_pulumi(&format!("protect shop-dev -s {DEV} --rehearse --dry-run")).ok().says("no changes");
+
+    let change = hosted.suture(["stack", "change-secrets-provider", "passphrase", "-s", DEV, "--yes", "--rehearse"]);
+    change.with_pulumi().stdin("another").ok().says("no changes");
+    let salt = &hosted.export(DEV)["deployment"]["secrets_providers"]["state"]["salt"];
+    assert_eq!(config(), json!({ "environment": "common", "encryptionSalt": salt.as_str().unwrap() }));
+    assert_eq!(sandbox.read("Pulumi.dev.yaml"), ignored);
+    hosted.suture(["state", "undo", "-s", DEV, "--yes"]).ok();
+    assert_eq!(config(), original);
+
+    // A state that names no key takes the one in those settings.
+    hosted.cloud.service().create(DEV).config["encryptionSalt"] = salt.clone();
+    let set = hosted.suture(["state", "set", "shop-dev", "/outputs/token", "1", "--secret", "-s", DEV, "--yes"]);
+    set.env("PULUMI_CONFIG_PASSPHRASE", "another").ok();
+    assert_eq!(hosted.export(DEV)["deployment"]["secrets_providers"]["state"]["salt"], *salt);
 }
 
 #[test]

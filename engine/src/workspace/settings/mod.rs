@@ -82,6 +82,17 @@ impl StackSettings {
         edit::apply("", settings.into_iter().map(|(key, value)| empty.insert(key, value, None)).collect()).into_bytes()
     }
 
+    /// A stack's [remote settings](crate::backend::Stack::remote_settings) under another key, spelt as they will be
+    /// read back.
+    pub fn remote_rekeyed(remote: &[u8], provider: &SecretsProvider) -> Result<Vec<u8>, SettingsError> {
+        let old: Value = serde_json::from_slice(remote).map_err(|error| SettingsError::Syntax(error.to_string()))?;
+        let mut new = serde_json::json!({ "environment": old["environment"] });
+        for (key, value) in key_settings(provider) {
+            new[key] = value.into();
+        }
+        Ok(new.to_string().into_bytes())
+    }
+
     /// The key with which `pulumi up` would encrypt, if the file holds one.
     pub fn secrets_provider(&self) -> Option<SecretsProvider> {
         Some(match self.key_service() {

@@ -39,6 +39,8 @@ pub struct Stack {
     pub is_updating: bool,
     /// What an update will store just before the next import arrives.
     pub slips_in: Option<Value>,
+    /// The settings, if the service keeps them.
+    pub config: Value,
     /// Ciphertext is bound to this, which a rename keeps.
     id: String,
 }
@@ -203,12 +205,17 @@ impl Stack {
             ("GET", []) => {
                 let mut stack = self.summary(name);
                 stack["version"] = latest.into();
+                stack["config"] = self.config.clone();
                 stack["activeUpdate"] = format!("update-{}", latest + usize::from(self.is_updating)).into();
                 if self.is_updating {
                     stack["currentOperation"] =
                         json!({ "kind": "update", "author": "ops", "started": time_of(latest) });
                 }
                 ok(stack)
+            }
+            ("PUT", ["config"]) => {
+                self.config = body;
+                Response::new(204, "")
             }
             ("GET", ["export"]) => ok(self.export()),
             ("GET", ["export", version]) => {

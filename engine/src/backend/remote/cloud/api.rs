@@ -27,6 +27,8 @@ pub(super) struct Status {
     /// The latest update, even if it is over.
     pub(super) active_update: String,
     pub(super) tags: Value,
+    /// Only if the service keeps the stack's settings.
+    pub(super) config: Value,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -197,6 +199,11 @@ impl StackApi<'_> {
     pub(super) fn rename(&self, to: &StackId) -> Result<(), Failure> {
         let body = json!({ "newName": to.name, "newProject": to.project });
         self.post_once(&self.path("/rename"), &body, || Ok(self.status()?.is_none()))
+    }
+
+    pub(super) fn set_config(&self, config: &Value) -> Result<(), Failure> {
+        let (path, body) = (self.path("/config"), [Bytes::from(config.to_string())]);
+        self.patience().retry(|| self.client.send(Method::PUT, &path, &body, None)).map(drop)
     }
 
     /// Without `force`, the service refuses if there are resources.

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `stacks/ORG/PROJECT/STACK.json` | the stack's deployment |
 //! | `stacks/ORG/PROJECT/STACK.pulumi-tags` | its tags |
+//! | `settings/ORG/PROJECT/STACK.json` | its settings, if the service keeps them |
 //! | `history/ORG/PROJECT/STACK/…` | its updates, and the deployment after each |
 //! | `locks/ORG/PROJECT/STACK/update-ID.json` | a running update; deleting it cancels the update |
 //! | any other, such as our locks and the journal | a file under the Pulumi home folder |
@@ -13,6 +14,7 @@ mod checkpoint;
 mod envelope;
 mod host;
 mod mirror;
+mod settings;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -57,6 +59,7 @@ enum Place {
     Version(StackId, u64),
     Record(StackId),
     Tags(StackId),
+    Settings(StackId),
     RunningUpdate(StackId, String),
     Local,
 }
@@ -72,6 +75,9 @@ impl Place {
                 Some(name) => stack_named(organization, project, name).map(Self::Tags),
                 None => stack_named(organization, project, file.strip_suffix(".json")?).map(Self::Checkpoint),
             },
+            ["settings", organization, project, file] => {
+                stack_named(organization, project, file.strip_suffix(".json")?).map(Self::Settings)
+            }
             ["history", organization, project, name, file] => {
                 let stack = stack_named(organization, project, name)?;
                 let Some(stem) = file.strip_suffix(".checkpoint.json") else {
@@ -193,6 +199,7 @@ impl Storage for Cloud {
                     |tags: Value| made_up(key.clone(), json!({ "version": 1, "tags": tags }).to_string().into(), 0);
                 Ok(self.checkpoint(&stack).status()?.map(|status| status.tags).filter(Value::is_object).map(file))
             }
+            Place::Settings(stack) => self.get_settings(&stack, key),
             Place::RunningUpdate(stack, _) => Ok(self.running_update(&stack)?.filter(|lock| lock.metadata.key == *key)),
             Place::Local => self.local.get(key),
         }
@@ -210,7 +217,7 @@ impl Storage for Cloud {
         match Place::of(key) {
             Place::Checkpoint(stack) => self.checkpoint(&stack).head(key),
             Place::Version(stack, _) => Ok(self.history(&stack)?.into_iter().find(|file| file.key == *key)),
-            Place::Record(_) | Place::Tags(_) | Place::RunningUpdate(..) => {
+            Place::Record(_) | Place::Tags(_) | Place::Settings(_) | Place::RunningUpdate(..) => {
                 Ok(self.get(key)?.map(|object| object.metadata))
             }
             Place::Local => self.local.head(key),
@@ -220,6 +227,7 @@ impl Storage for Cloud {
     fn put(&self, key: &Key, content: &Content, when: &Precondition) -> Result<(), StorageError> {
         match Place::of(key) {
             Place::Checkpoint(stack) => self.checkpoint(&stack).put(content.concat().into(), when),
+            Place::Settings(stack) => self.put_settings(&stack, key, &content.concat(), when),
             // A compressed variant would hide the service's state from us, and from nobody else.
             Place::Local
                 if key.as_str().starts_with("stacks/")
@@ -261,7 +269,7 @@ impl Storage for Cloud {
             Place::RunningUpdate(stack, update) => {
                 self.api(&stack).cancel(&update).map_err(failed("cancel the update of", self.shown(&stack)))
             }
-            Place::Version(..) | Place::Record(_) | Place::Tags(_) => Err(self.read_only(key)),
+            Place::Version(..) | Place::Record(_) | Place::Tags(_) | Place::Settings(_) => Err(self.read_only(key)),
             Place::Local => self.local.delete(key),
         }
     }
