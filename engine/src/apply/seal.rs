@@ -1,6 +1,7 @@
 //! Encrypts, in place, values that were stored in the clear.
 
 use jsonptr::{Pointer, PointerBuf};
+use zeroize::Zeroizing;
 
 use super::{ApplyError, Need, Target, Transaction};
 use crate::checkpoint::{Document, EntryId, Field, Resource, Secret, Signed};
@@ -14,7 +15,7 @@ use crate::urn::Urn;
 pub enum Sealing<'a> {
     /// The one at `pointer`, in each of the entries that has it.
     At { entries: &'a [EntryId], pointer: &'a Pointer },
-    /// Every string that holds this text.
+    /// Every string that holds this text, with either kind of line break.
     Containing(&'a str),
     /// All that verification finds: unencrypted secrets, private keys, and the stack's own secrets in the clear.
     Found,
@@ -34,7 +35,12 @@ impl Transaction {
         let mut exposure = Exposure::default();
         match what {
             Sealing::At { entries, pointer } => check_pointer(&before, entries, pointer).map_err(Box::new)?,
-            Sealing::Containing(text) => exposure.add_text(text),
+            Sealing::Containing(text) => {
+                let with_line_feeds = Zeroizing::new(text.replace("\r\n", "\n"));
+                exposure.add_text(&with_line_feeds);
+                exposure.add_text(&Zeroizing::new(with_line_feeds.replace('\n', "\r\n")));
+                exposure.add_text(text);
+            }
             Sealing::Found => exposure = Exposure::of_private_keys(),
         }
         let finder = self.key_finder(index, &before);

@@ -259,3 +259,10 @@ fn a_plain_value_that_is_moved_into_a_secret_leaves_no_copy() {
     assert_eq!(sandbox.files_holding(LEAKED), [""; 0]);
     outcome.never_says(LEAKED);
 }
+
+#[test]
+fn a_value_of_several_lines_is_found_however_its_file_was_saved() {
+    let sandbox = Sandbox::with(&State::new().custom("A").output("key", format!("{LEAKED}\nsecond line")));
+    sandbox.write("value.txt", crate::support::utf16(&format!("{LEAKED}\r\nsecond line\r\n")));
+    sandbox.quietly("state seal --containing-file value.txt --yes").says("Sealed 1 value");
+}
