@@ -53,7 +53,7 @@ impl<'a> Stage<'a> {
         let hosted = subject.hosted_backend(context)?;
         let scratch = Scratch::new(context, &subject.stack, hosted.as_ref().and_then(Backend::host))?;
         let remote = hosted.map(|backend| backend.stack(subject.stack.clone()).remote_settings()).transpose()?;
-        let settings = match (remote.flatten(), std::fs::read(&program.settings)) {
+        let settings = match (remote.flatten(), suture_engine::workspace::read_small_file(&program.settings)) {
             (Some(remote), _) => remote.to_vec(),
             (None, Ok(bytes)) => bytes,
             (None, Err(error)) if error.kind() == std::io::ErrorKind::NotFound => b"{}\n".to_vec(),

@@ -217,11 +217,12 @@ impl Document {
         let survivors =
             earlier.entries().filter(|(id, _)| self.shares_entries_with(earlier) && self.position(*id).is_some());
         let (mut renames, mut live) = (UrnMap::default(), Vec::new());
+        let mut lacks_live_copy = foldhash::HashMap::default();
         for (id, old) in survivors.filter(|(id, old)| !old.is_identical(&self[*id]) && old.urn() != self[*id].urn()) {
             let rename = (old.urn().clone(), self[id].urn().clone());
             if old.is_live() {
                 live.push(rename);
-            } else if earlier.live_copy(old.urn()).is_none() {
+            } else if *lacks_live_copy.entry(old.urn()).or_insert_with(|| earlier.live_copy(old.urn()).is_none()) {
                 renames.extend([rename]);
             }
         }

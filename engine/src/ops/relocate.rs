@@ -33,25 +33,27 @@ pub fn relocate(document: &mut Document, moves: &[(EntryId, Urn)]) -> Result<Urn
     plan.check(document)?;
 
     // A reference to a provider names one copy, and follows that copy alone.
-    let mut providers: HashMap<Urn, Vec<(Resource, Urn)>> = HashMap::default();
+    let mut providers: HashMap<ProviderRef, &Urn> = HashMap::default();
     // So does the pending delete of an old copy.
     let mut old_copies: HashMap<(Urn, String), &Urn> = HashMap::default();
     let (mut touched, mut declared) = (Vec::new(), Vec::new());
     for (id, urn) in &plan.moves {
         let old = &document[*id];
         if old.is_provider() {
-            providers.entry(old.urn().clone()).or_default().push((old.clone(), urn.clone()));
+            providers.entry(old.provider_ref()).or_insert(urn);
+            if old.id().is_none() {
+                // Pulumi has spelt a missing id in two ways.
+                providers.entry(ProviderRef::new(old.urn().clone(), "")).or_insert(urn);
+            }
         }
         if snippets::uuid_in(old).is_some() {
             declared.push((old.clone(), urn.clone()));
         }
         old_copies.extend(old.id().filter(|_| !old.is_live()).map(|id| ((old.urn().clone(), id.to_owned()), urn)));
-        touched.extend(document.referrers(old.urn()).into_iter().chain([*id]));
+        touched.push(*id);
     }
-    let new_provider = |reference: &ProviderRef| {
-        let moved = providers.get(reference.urn())?.iter().find(|(copy, _)| copy.answers_to(reference));
-        moved.map(|(_, urn)| urn.clone())
-    };
+    touched.extend(plan.remaining.keys().flat_map(|urn| document.referrers(urn)));
+    let new_provider = |reference: &ProviderRef| providers.get(reference).map(|urn| (*urn).clone());
     let follow = |resource: &Resource| {
         resource.with_references(|reference| match resource.provider().filter(|_| reference.site == Site::Provider) {
             Some(provider) => new_provider(provider).into(),
@@ -93,6 +95,15 @@ struct Plan {
     moves: Vec<(EntryId, Urn)>,
     indexes: HashMap<EntryId, usize>,
     followed: UrnMap,
+    /// For each URN that an entry leaves.
+    remaining: HashMap<Urn, Remaining>,
+}
+
+/// The copies of a URN that do not move, counted so that each move need not look at them all.
+struct Remaining {
+    copies: usize,
+    live: usize,
+    had_live: bool,
 }
 
 impl Plan {
@@ -106,11 +117,15 @@ impl Plan {
             return;
         }
         self.indexes.insert(id, self.moves.len());
-        let copies = document.copies(old);
-        let stays = |copy: &EntryId| !self.indexes.contains_key(copy);
-        let has_heir =
-            copies.iter().any(|copy| document[*copy].is_live() && (stays(copy) || self.followed.contains_key(old)));
-        if !has_heir && (document[id].is_live() || !copies.iter().any(stays)) {
+        let remaining = self.remaining.entry(old.clone()).or_insert_with(|| {
+            let copies = document.copies(old);
+            let live = copies.iter().filter(|copy| document[**copy].is_live()).count();
+            Remaining { copies: copies.len(), live, had_live: live > 0 }
+        });
+        remaining.copies = remaining.copies.saturating_sub(1);
+        remaining.live = remaining.live.saturating_sub(usize::from(document[id].is_live()));
+        let has_heir = remaining.live > 0 || (remaining.had_live && self.followed.contains_key(old));
+        if !has_heir && (document[id].is_live() || remaining.copies == 0) {
             self.followed.insert(old.clone(), urn.clone());
         }
         self.moves.push((id, urn));

@@ -1,7 +1,7 @@
 //! Finds out which key is a stack's.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use super::{KeyServiceError, SecretsError, SecretsProvider, provider_of};
 use crate::Environment;
@@ -53,7 +53,7 @@ pub(crate) fn settings_of(
         return Ok(None);
     }
     let Some(path) = workspace.settings_path(&stack.name) else { return Ok(None) };
-    let bytes = match fs::read(&path) {
+    let bytes = match crate::workspace::read_small_file(&path) {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         Err(source) => return Err(SecretsError::SettingsFile { path, source }),
