@@ -113,7 +113,7 @@ fn a_flag_raises_each_limit() {
 /// A state large enough to be shared between threads, whose last resource holds `value`.
 fn large_with(value: &str) -> String {
     let state = (0..2100).fold(State::new(), |state, number| state.custom(&format!("r{number}")));
-    state.custom("A").input("x", "here").minified().checkpoint().replace("\"here\"", value)
+    state.custom("A").output("x", "here").minified().checkpoint().replace("\"here\"", value)
 }
 
 #[test]
