@@ -1,32 +1,11 @@
 //! The `suture` command: arguments, prompts, rendering and exit codes. All decisions are the engine's.
 
-mod arguments;
+mod app;
 mod cli;
 mod commands;
-mod complete;
-mod context;
-mod diff;
 mod editor;
-mod failure;
-mod files;
-#[cfg(test)]
-mod generated;
 mod lsp;
-#[cfg(test)]
-mod manual;
-mod placeholder;
-mod pulumi;
-mod rehearse;
-mod reservation;
-#[cfg(test)]
-mod schemas;
-mod secrets;
-mod selection;
-mod signals;
-mod tree;
 mod ui;
-mod values;
-mod versions;
 mod write;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -34,12 +13,14 @@ use std::process::ExitCode;
 use std::thread;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
-use suture_engine::checkpoint::Limits;
+use suture_engine::state::Limits;
 
-use cli::{Cli, Global};
+use app::context::Context;
+use app::failure::Failure;
+use app::flags::Global;
+use app::signals;
+use cli::{Cli, arguments, complete};
 use commands::Command;
-use context::Context;
-use failure::Failure;
 use ui::Ui;
 
 /// Values are walked by recursion, and this is room for Pulumi's deepest. Only what is touched takes memory.

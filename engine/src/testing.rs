@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::checkpoint::{Document, EntryId};
 use crate::json::{Node, Style};
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId};
 
 /// The URN of `name` in [`state`], if it has no parent there. `stack` is the root, and `P…` is a provider.
 pub fn urn(name: &str) -> Urn {
@@ -49,8 +49,7 @@ pub fn state(entries: &str) -> Document {
                 (single @ ("deletedWith" | "viewOf"), target) => record[single] = json!(urn_of(target)),
                 ("ref", target) => {
                     let signature = "5cf8f73096256a8f31e491e813e4eb8e";
-                    record["outputs"]["ref"] =
-                        json!({ crate::checkpoint::Signed::KEY: signature, "urn": urn_of(target) });
+                    record["outputs"]["ref"] = json!({ crate::state::Signed::KEY: signature, "urn": urn_of(target) });
                 }
                 ("provider", provider) => {
                     let (name, id) = provider.split_once('#').unwrap();

@@ -5,8 +5,8 @@
 use std::sync::LazyLock;
 
 use suture_engine::Diagnostic;
-use suture_engine::checkpoint::Document;
-use suture_engine::select::{Filter, Glob, Selector, select};
+use suture_engine::state::Document;
+use suture_engine::state::select::{Filter, Glob, Selector, select};
 
 static STACK: LazyLock<Document> = LazyLock::new(|| {
     Document::parse(include_str!("../../examples/shop/state/.pulumi/stacks/shop/dev.json")).expect("the example loads")

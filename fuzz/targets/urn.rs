@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use suture_engine::urn::{ProviderRef, Urn};
+use suture_engine::state::urn::{ProviderRef, Urn};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(urn) = text.parse::<Urn>() {

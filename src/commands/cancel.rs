@@ -1,13 +1,13 @@
-use suture_engine::apply::{LockError, Target};
-use suture_engine::backend::{Liveness, Lock, Stack};
-use suture_engine::names::StackRef;
-use suture_engine::text::{bullets, count};
+use suture_engine::base::names::StackRef;
+use suture_engine::base::text::{bullets, count};
+use suture_engine::store::{Liveness, Lock, Stack};
+use suture_engine::transaction::{LockError, Target};
 
 use super::stack::locks::locks_of;
 use super::stack::unlock::release;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
 
 /// Remove a stack's locks, except those whose holders are provably alive
 ///

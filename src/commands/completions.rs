@@ -1,9 +1,9 @@
 use clap_complete::env::Shells;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::cli::complete;
 use crate::commands::Verb;
-use crate::complete;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
 
 /// Print the script that sets up completion in a shell
 ///

@@ -9,8 +9,8 @@ mod version;
 
 use clap::Subcommand;
 
-use crate::context::Context;
-use crate::failure::{Exit, Result};
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::write::Edit;
 
 /// A command ready to run. One that changes states implements [`Edit`] instead, and gets this for free.

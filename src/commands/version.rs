@@ -1,6 +1,6 @@
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 
 /// Print suture's version
 #[derive(clap::Args)]

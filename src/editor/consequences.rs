@@ -1,7 +1,7 @@
 //! What a change by hand may have done unawares.
 
-use suture_engine::checkpoint::{Document, Field, Resource};
-use suture_engine::secrets::provider_of;
+use suture_engine::state::secrets::provider_of;
+use suture_engine::state::{Document, Field, Resource};
 
 use crate::write::Report;
 use crate::write::consequences::{changes_structure, new_warnings};

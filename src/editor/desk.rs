@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use suture_engine::Environment;
-use suture_engine::secrets::{KeyRequest, Keyring};
+use suture_engine::keys::{KeyRequest, Keyring};
 use zeroize::Zeroizing;
 
 use super::draft::{Draft, DraftKey, Drafts};
 use super::folder::Folder;
 use super::notes::without_notes;
-use crate::failure::{Failure, Result};
-use crate::signals::{self, Cleanup};
+use crate::app::failure::{Failure, Result};
+use crate::app::signals::{self, Cleanup};
 use crate::ui::Ui;
 
 /// Turns a folder into a draft.

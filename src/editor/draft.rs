@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use suture_engine::apply::{OpenKey, Target};
-use suture_engine::secrets::{Crypter, KeyRequest, SecretsProvider};
+use suture_engine::keys::KeyRequest;
+use suture_engine::state::secrets::{Crypter, SecretsProvider};
+use suture_engine::transaction::{OpenKey, Target};
 use suture_engine::{Digest, Environment};
 use zeroize::Zeroizing;
 
 use super::folder::create_private_folders;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::files::{self, Readers};
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::files::{self, Readers};
 
 /// The version of the file's format. A file with another is refused and left alone.
 const FORMAT: u32 = 1;

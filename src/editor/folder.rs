@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use suture_engine::edit::Buffer;
-use suture_engine::{Digest, Environment, schema};
+use suture_engine::state::schema;
+use suture_engine::{Digest, Environment};
 use zeroize::Zeroizing;
 
-use crate::failure::{Failure, Result};
+use crate::app::failure::{Failure, Result};
 
 const PREFIX: &str = "suture-edit-";
 /// How an editor's settings, and the language server, know a buffer.
@@ -112,7 +113,7 @@ impl Folder {
     pub fn texts(&self) -> io::Result<[Zeroizing<String>; 2]> {
         let read = |path: PathBuf| {
             let bytes = bytes::Bytes::from_owner(Zeroizing::new(fs::read(path)?));
-            let text = suture_engine::text::decode(bytes.clone());
+            let text = suture_engine::base::text::decode(bytes.clone());
             io::Result::Ok(Zeroizing::new(text.unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into_owned())))
         };
         Ok([read(self.path.join(ORIGINAL_FILE))?, read(self.buffer())?])

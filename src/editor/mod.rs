@@ -15,12 +15,12 @@ pub use consequences::warn_of_consequences;
 pub use draft::encrypt_drafts;
 pub use folder::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
 pub use start::{Request, run};
-use suture_engine::apply::Target;
-use suture_engine::checkpoint::Document;
-use suture_engine::secrets::{Crypter, KeyServiceError, is_revealed};
+use suture_engine::state::Document;
+use suture_engine::state::secrets::{Crypter, KeyServiceError, is_revealed};
+use suture_engine::transaction::Target;
 
-use crate::context::Context;
-use crate::secrets;
+use crate::app::context::Context;
+use crate::app::secrets;
 
 /// Opens the target's key when an edit asks for it. An export that was made with `--show-secrets` stays in plaintext.
 pub fn key<'a>(

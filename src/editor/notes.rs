@@ -2,8 +2,8 @@
 
 use std::iter::Peekable;
 
+use suture_engine::base::text::Position;
 use suture_engine::edit::Problem;
-use suture_engine::text::Position;
 use zeroize::Zeroizing;
 
 use crate::ui::safe;
@@ -68,8 +68,8 @@ fn take_before<'a>(problems: &mut Peekable<impl Iterator<Item = &'a Problem>>, e
 
 #[cfg(test)]
 mod tests {
-    use suture_engine::checkpoint::Limits;
     use suture_engine::edit::Typed;
+    use suture_engine::state::Limits;
 
     use super::*;
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use suture_engine::Environment;
 
-use crate::failure::{Failure, Result};
-use crate::signals;
+use crate::app::failure::{Failure, Result};
+use crate::app::signals;
 use crate::ui::Ui;
 
 /// Editors that hand the file to a window and return, with the flags that make them wait. The first is the one we add.

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use suture_engine::apply::{Target, Transaction};
-use suture_engine::checkpoint::Document;
+use suture_engine::base::text::{self, Position, bullets, count};
 use suture_engine::edit::{Buffer, Problem, Typed};
-use suture_engine::text::{self, Position, bullets, count};
+use suture_engine::state::Document;
+use suture_engine::transaction::{Target, Transaction};
 use zeroize::Zeroizing;
 
 use super::desk::Desk;
@@ -13,9 +13,9 @@ use super::draft::DraftKey;
 use super::notes::{MOST_ERRORS, annotated, described};
 use super::program::Editor;
 use super::warn_of_consequences;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::secrets;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::secrets;
 use crate::write::{self, Report, WriteFlags};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

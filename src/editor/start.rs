@@ -1,10 +1,10 @@
 //! From the command line to an open buffer.
 
-use suture_engine::apply::Target;
-use suture_engine::checkpoint::{Document, EntryId, Resource};
+use suture_engine::base::text::count;
 use suture_engine::edit::{Buffer, Problem};
-use suture_engine::select::Selector;
-use suture_engine::text::count;
+use suture_engine::state::select::Selector;
+use suture_engine::state::{Document, EntryId, Resource};
+use suture_engine::transaction::Target;
 
 use super::desk::{Desk, Keeper};
 use super::draft::{Draft, DraftKey, Drafts, identity};
@@ -12,10 +12,10 @@ use super::folder::{Folder, Label};
 use super::notes::annotated;
 use super::program::Editor;
 use super::rounds::Rounds;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::secrets;
-use crate::selection::{Chooser, Copies, FilterArgs};
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::secrets;
+use crate::app::selection::{Chooser, Copies, FilterArgs};
 use crate::ui::ago;
 use crate::write::{self, WriteFlags, summarised};
 

@@ -1,20 +1,20 @@
 //! Renames and quick fixes. The engine changes the document, and the client gets the difference.
 
 use lsp_types::{CodeAction, CodeActionKind, Position, PrepareRenameResponse, Range, TextEdit, WorkspaceEdit};
-use suture_engine::apply::likely_holder;
-use suture_engine::checkpoint::{Document, EntryId};
-use suture_engine::edit::{Revision, Typed};
+use suture_engine::base::text::count;
+use suture_engine::edit::{Merged, Typed};
 use suture_engine::json::{Node, Span, Style};
 use suture_engine::ops;
-use suture_engine::repair::{self, Change};
-use suture_engine::text::count;
-use suture_engine::urn::Urn;
+use suture_engine::repair::{self, Mend};
+use suture_engine::state::urn::Urn;
+use suture_engine::state::{Document, EntryId};
+use suture_engine::transaction::likely_holder;
 use suture_engine::verify::{Code, Finding};
 
 use super::difference::{applied, changes};
 use super::file::{Analysis, File};
 use super::navigation::mention_at;
-use crate::failure::{Failure, Result};
+use crate::app::failure::{Failure, Result};
 
 fn renamed_at(file: &File, position: Position) -> Result<(&Analysis, Span, Vec<EntryId>)> {
     let (analysis, mention) = mention_at(file, position).ok_or_else(|| Failure::new("there is no URN here"))?;
@@ -36,7 +36,7 @@ pub fn rename(file: &File, position: Position, new: &str) -> Result<WorkspaceEdi
     let (analysis, _, copies) = renamed_at(file, position)?;
     let mut document = analysis.own.clone();
     let urns = match new.parse::<Urn>() {
-        Ok(urn) => ops::relocate(&mut document, &copies.iter().map(|id| (*id, urn.clone())).collect::<Vec<_>>())?,
+        Ok(urn) => ops::change_urns(&mut document, &copies.iter().map(|id| (*id, urn.clone())).collect::<Vec<_>>())?,
         Err(_) => ops::rename(&mut document, &copies.iter().map(|id| (*id, new.to_owned())).collect::<Vec<_>>())?,
     };
     // Saving a buffer follows the rename into secrets, but nothing would do so for a checkpoint.
@@ -100,11 +100,11 @@ pub fn quick_fixes(file: &File, range: Range) -> Option<Vec<CodeAction>> {
 /// What `state repair` would do about `finding` unasked, and then each choice that it would offer.
 fn fixes(file: &File, state: &Document, finding: &Finding) -> Vec<(String, Document, bool)> {
     let mend = |document: &mut Document, code: Code| {
-        let mut options = repair::Options::default();
+        let mut options = repair::RepairOptions::default();
         options.only = Some(code);
         repair::repair(document, &file.scope, &options)
     };
-    let (mut mended, no_witnesses) = (state.clone(), repair::Options::default());
+    let (mut mended, no_witnesses) = (state.clone(), repair::RepairOptions::default());
     let repaired = mend(&mut mended, finding.code);
     let mut fixes = Vec::from_iter(title(&repaired.changes).map(|title| (title, mended.clone(), true)));
     let left =
@@ -123,7 +123,7 @@ fn fixes(file: &File, state: &Document, finding: &Finding) -> Vec<(String, Docum
     fixes
 }
 
-fn title(changes: &[Change]) -> Option<String> {
+fn title(changes: &[Mend]) -> Option<String> {
     Some(match changes {
         [] => return None,
         [only] => only.action.clone(),
@@ -132,7 +132,7 @@ fn title(changes: &[Change]) -> Option<String> {
 }
 
 /// A buffer with as much of a repair of its whole state as it can show.
-fn projected(own: &Document, revision: &Revision, fixed: &Document) -> Document {
+fn projected(own: &Document, revision: &Merged, fixed: &Document) -> Document {
     let (mut own, state) = (own.clone(), &revision.document);
     let (mut removed, mut order) = (Vec::new(), Vec::new());
     for (id, source) in state.ids().iter().filter_map(|id| Some((*id, revision.source(*id)?))) {

@@ -1,8 +1,8 @@
 //! Completes URNs and provider references. It looks at the line alone, since the text may not parse yet.
 
 use lsp_types::{CompletionItem, CompletionItemKind, CompletionList, Position, TextEdit};
-use suture_engine::checkpoint::{Field, Resource};
 use suture_engine::json::{Span, quote};
+use suture_engine::state::{Field, Resource};
 
 use super::file::File;
 use super::text::string_length;

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Uri};
-use suture_engine::backend::Stack;
-use suture_engine::checkpoint::{Document, Limits, LoadError};
-use suture_engine::edit::{Buffer, Problem, Revision, Typed};
+use suture_engine::edit::{Buffer, Merged, Problem, Typed};
 use suture_engine::json::Span;
+use suture_engine::state::{Document, Limits, LoadError};
+use suture_engine::store::Stack;
 use suture_engine::verify::{Anchor, Code, Finding, Scope, verify};
 
 use super::text::Text;
-use crate::context::Context;
+use crate::app::context::Context;
+use crate::app::files;
 use crate::editor::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
-use crate::files;
 
 /// The state that an edit buffer is part of, from the files that `state edit` puts beside it.
 pub struct Surroundings {
@@ -54,7 +54,7 @@ pub struct Analysis {
     /// How many bytes of `own` come before the file's first and after its last.
     pub margins: [usize; 2],
     /// For a buffer, the state that saving it would give.
-    pub revision: Option<Revision>,
+    pub revision: Option<Merged>,
     /// What `verify` finds in [`Analysis::state`], each with its place if the text has one.
     pub findings: Vec<(Finding, Option<Span>)>,
 }

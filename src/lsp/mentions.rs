@@ -1,8 +1,8 @@
 //! Where URNs are in a text.
 
-use suture_engine::checkpoint::{Document, EntryId, Field, Resource, Site};
 use suture_engine::json::Span;
-use suture_engine::urn::{ProviderRef, Urn};
+use suture_engine::state::urn::{ProviderRef, Urn};
+use suture_engine::state::{Document, EntryId, Field, Resource, Site};
 
 use super::file::{Analysis, File};
 

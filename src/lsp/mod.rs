@@ -26,8 +26,8 @@ use serde_json::{Value, json};
 use text::Text;
 use transport::Incoming;
 
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
 
 pub fn serve(context: &Context) -> Result<Exit> {
     let (sender, inbox) = mpsc::channel();

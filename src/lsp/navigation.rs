@@ -1,8 +1,8 @@
 //! Definitions, references, hover and the outline.
 
 use lsp_types::{DocumentSymbol, Hover, HoverContents, Location, MarkupContent, MarkupKind, Position, SymbolKind};
-use suture_engine::checkpoint::{Document, EntryId, Field, Site};
-use suture_engine::text::bullets;
+use suture_engine::base::text::bullets;
+use suture_engine::state::{Document, EntryId, Field, Site};
 
 use super::file::{Analysis, File};
 use super::mentions::{Mention, Placed, Source, declaration};

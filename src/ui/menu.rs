@@ -7,7 +7,7 @@ use std::io;
 use dialoguer::console::{Key, Term, measure_text_width};
 
 use super::{Ui, safe};
-use crate::failure::{Failure, Result};
+use crate::app::failure::{Failure, Result};
 
 /// Ask only if [`Ui::is_interactive`]. `None` means that the user cancelled.
 impl Ui {

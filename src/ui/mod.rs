@@ -1,10 +1,13 @@
 //! The terminal. Results go to stdout; progress, warnings and errors to stderr.
 
+pub mod diff;
 mod menu;
 mod progress;
 mod prompt;
 mod text;
 mod transfers;
+pub mod tree;
+pub mod values;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -14,8 +17,8 @@ use serde::Serialize;
 pub use text::{Palette, Tone, ago, safe, safe_lines, table};
 pub use transfers::Transfers;
 
-use crate::cli::{Color, Global};
-use crate::failure::{Failure, Result};
+use crate::app::failure::{Failure, Result};
+use crate::app::flags::{Color, Global};
 
 /// Set by the systems that Pulumi takes for CI, where a terminal has nobody in front of it.
 const CI_VARIABLES: [&str; 7] =

@@ -3,10 +3,10 @@
 use std::io;
 
 use dialoguer::{Confirm, FuzzySelect, Input, Password};
-use suture_engine::secrets::{self, Passphrase, PassphrasePurpose};
+use suture_engine::keys::{Passphrase, PassphrasePurpose};
 
 use super::{Ui, safe};
-use crate::failure::{Failure, Result};
+use crate::app::failure::{Failure, Result};
 
 const PICKER_HEIGHT: usize = 15;
 
@@ -53,7 +53,7 @@ impl Ui {
 
 pub struct PassphrasePrompt;
 
-impl secrets::PassphrasePrompt for PassphrasePrompt {
+impl suture_engine::keys::PassphrasePrompt for PassphrasePrompt {
     fn ask(&self, stack: &str, purpose: PassphrasePurpose) -> io::Result<Passphrase> {
         let (prompt, stack) = (Password::new().allow_empty_password(true), safe(stack));
         let prompt = match purpose {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
-use suture_engine::text::{count, is_hidden};
+use suture_engine::base::text::{count, is_hidden};
 
 /// Text from a state, made harmless to print within a line.
 pub fn safe(text: &str) -> Cow<'_, str> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use suture_engine::checkpoint::{Document, Resource};
+use suture_engine::state::{Document, Resource};
 use suture_engine::verify::{Anchor, Code, Finding, Scope, verify};
 
 /// Whether more than values and options differ: something that ties resources together.

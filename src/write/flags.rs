@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use suture_engine::apply::{KeyUse, Notice, Options, Outcome};
-use suture_engine::text::bullets;
+use suture_engine::base::text::bullets;
+use suture_engine::transaction::{KeyUse, Notice, Options, Outcome};
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::rehearse::RehearsalFlags;
-use crate::signals;
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::rehearse::RehearsalFlags;
+use crate::app::signals;
 use crate::ui::{Progress, Ui};
 
 #[derive(Args, Clone, Default)]

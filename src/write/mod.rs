@@ -13,14 +13,15 @@ pub use report::Report;
 pub use report::WriteOutcome;
 pub use session::{Session, resources_were, summarised};
 use suture_engine::Digest;
-use suture_engine::apply::{Target, Transaction, Verified};
-use suture_engine::select::Selector;
+use suture_engine::state::select::Selector;
+use suture_engine::transaction::{Target, Transaction, Verified};
 
+use crate::app::context::{Context, keep_until_exit};
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::rehearse;
 use crate::commands::Verb;
 use crate::commands::state::pending::Settles;
-use crate::context::{Context, keep_until_exit};
-use crate::failure::{Exit, Failure, Result};
-use crate::{editor, rehearse};
+use crate::editor;
 
 pub const NOTHING_WRITTEN: &str = "Nothing was written.";
 
@@ -192,7 +193,7 @@ pub fn consent(context: &Context, flags: &WriteFlags, may_go_unasked: bool) -> R
     }
 }
 
-pub fn engine_failure(error: suture_engine::apply::ApplyError) -> Failure {
+pub fn engine_failure(error: suture_engine::transaction::TransactionError) -> Failure {
     let aftermath = if error.may_have_written() { "Part of the change may be written." } else { NOTHING_WRITTEN };
     Failure::from(error).aftermath(aftermath)
 }

@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 
-use suture_engine::apply::{Change, Verified};
-use suture_engine::diff::with_secrets_opened;
-use suture_engine::text::count;
+use suture_engine::base::text::count;
+use suture_engine::keys::with_secrets_opened;
+use suture_engine::transaction::{Change, Verified};
 
 use super::WriteFlags;
-use crate::context::Context;
-use crate::diff::{self, Detail, Sides, StateChange};
-use crate::failure::Result;
+use crate::app::context::Context;
+use crate::app::failure::Result;
+use crate::ui::diff::{self, Detail, Sides, StateChange};
+use crate::ui::values::{MASK, Secrets};
 use crate::ui::{Palette, Tone};
-use crate::values::{MASK, Secrets};
 
 /// Beyond this many, a brief preview only counts the files that are not checkpoints.
 const BRIEF_FILES: usize = 5;

@@ -1,16 +1,16 @@
 //! What to say when plain values become secrets.
 
-use suture_engine::apply::{Purge, Target};
-use suture_engine::backend::Key;
-use suture_engine::text::{bullets, count};
+use suture_engine::base::text::{bullets, count};
+use suture_engine::storage::ObjectKey;
+use suture_engine::transaction::{Purge, Target};
 
 use super::Report;
-use crate::context::Context;
+use crate::app::context::Context;
 
 pub fn describe(context: &Context, purge: &Purge, report: &mut Report) {
     let scope = context.scope(&purge.target);
     let folder = if purge.target.stack().is_some() { ".pulumi/" } else { "" };
-    let listed = |files: &[Key]| bullets(files.iter().map(|file| format!("{folder}{file}")));
+    let listed = |files: &[ObjectKey]| bullets(files.iter().map(|file| format!("{folder}{file}")));
     if !purge.sealed.is_empty() {
         report.results.push(format!("Sealed {} of earlier states", count(purge.sealed.len(), "file")));
     }

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::{RecordId, Target, Verified};
-use suture_engine::checkpoint::{Document, Resource};
+use suture_engine::state::{Document, Resource};
+use suture_engine::transaction::{RecordId, Target, Verified};
 
 use super::consequences::{changes_structure, new_warnings};
 use super::preview;
+use crate::app::failure::{Exit, Result};
+use crate::app::rehearse::Rehearsal;
 use crate::commands::state::repair::RepairOutcome;
-use crate::diff::{Detail, StateChange};
-use crate::failure::{Exit, Result};
-use crate::rehearse::Rehearsal;
 use crate::ui::Ui;
+use crate::ui::diff::{Detail, StateChange};
 
 /// Gathered while editing, and shown at the right moment.
 #[derive(Default)]

@@ -1,14 +1,14 @@
 //! What an edit works with.
 
-use suture_engine::apply::{Target, Transaction};
-use suture_engine::checkpoint::Document;
-use suture_engine::select::Selector;
-use suture_engine::text::count;
+use suture_engine::base::text::count;
+use suture_engine::state::Document;
+use suture_engine::state::select::Selector;
+use suture_engine::transaction::{Target, Transaction};
 
 use super::Report;
-use crate::context::Context;
-use crate::failure::Result;
-use crate::selection::{Chooser, Copies, FilterArgs, Selected};
+use crate::app::context::Context;
+use crate::app::failure::Result;
+use crate::app::selection::{Chooser, Copies, FilterArgs, Selected};
 
 /// An open transaction, seen from one command. The methods work on the context's own target.
 pub struct Session<'a> {

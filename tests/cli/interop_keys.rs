@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use suture_engine::Environment;
-use suture_engine::secrets::{KeyRequest, Keyring, NewKey, NewPassphrase};
+use suture_engine::keys::{KeyRequest, Keyring, NewKey, NewPassphrase};
 use suture_engine::workspace::StackSettings;
 
 use crate::support::{PASSPHRASE, Sandbox, State};

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 
 use super::values::{Comparison, compare_records};
 use super::{Diff, PropertyChange};
-use crate::checkpoint::{DEPLOYMENT_FIELDS, Document, PendingOperation};
 use crate::json::Node;
+use crate::state::{DEPLOYMENT_FIELDS, Document, PendingOperation};
 
 /// A pending operation that is on one side only, or whose record differs.
 #[derive(Clone, Copy, Debug)]

@@ -14,11 +14,10 @@ pub use frame::PendingChange;
 use pairing::Pairing;
 use renames::Renames;
 use schemars::JsonSchema;
-pub use secrets::with_secrets_opened;
 use serde::Serialize;
 pub use values::{Loss, PropertyChange, PropertyKind};
 
-use crate::checkpoint::{Document, Field, Resource};
+use crate::state::{Document, Field, Resource};
 
 /// In the order in which a reader should see them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use foldhash::HashMap;
 
 use super::renames::local_part;
-use crate::checkpoint::{Document, Resource};
+use crate::state::{Document, Resource};
 
 /// Entries are addressed by their positions.
 pub(super) struct Pairing<'a> {

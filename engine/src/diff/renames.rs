@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::checkpoint::{Reference, Resource};
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Reference, Resource};
 
 const PREFIX: &str = "urn:pulumi:";
 

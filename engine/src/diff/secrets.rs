@@ -5,9 +5,9 @@ use zeroize::Zeroizing;
 
 use super::values::compare_records;
 use super::{Diff, PropertyChange, PropertyKind};
-use crate::checkpoint::{Document, Resource, Secret, Signed};
 use crate::json::Kind;
-use crate::secrets::{self, Census, KeyRequest, Keyring, Plaintext};
+use crate::state::secrets::{self, Census, Plaintext};
+use crate::state::{Resource, Secret, Signed};
 
 impl<'a> Diff<'a> {
     /// The values that were readable and are now encrypted, each with the record as it was.
@@ -50,6 +50,11 @@ impl<'a> Diff<'a> {
         found
     }
 
+    /// Whether some secret has other ciphertext, which may or may not hold another value.
+    pub(crate) fn has_new_ciphertext(&self) -> bool {
+        self.changes_beside_secrets().any(|(_, change)| change.kind == PropertyKind::Reencrypted)
+    }
+
     /// The changes in the records that end up with an encrypted secret, pending ones included.
     fn changes_beside_secrets(&self) -> impl Iterator<Item = ([&'a Resource; 2], PropertyChange<'a>)> {
         let entries = self.resources.iter().filter_map(|change| change.before.zip(change.after));
@@ -61,25 +66,4 @@ impl<'a> Diff<'a> {
             compare_records(old, new, &self.renames).changes.into_iter().map(move |it| ([old, new], it))
         })
     }
-}
-
-/// Both states with their secrets opened, so that a [`Diff`] of them tells a new value from new ciphertext. That is
-/// done only if the ciphertext of some secret differs and both keys are at hand.
-pub fn with_secrets_opened(before: &Document, after: &Document, keyring: &Keyring) -> Option<[Document; 2]> {
-    if secrets::ciphertexts(before).eq(secrets::ciphertexts(after)) {
-        return None;
-    }
-    let diff = Diff::between(Some(before), Some(after));
-    if !diff.changes_beside_secrets().any(|(_, change)| change.kind == PropertyKind::Reencrypted) {
-        return None;
-    }
-    let opened = |state: &Document| {
-        let mut state = state.clone();
-        if Census::of(&state).encrypted > 0 {
-            let key = keyring.open_unasked(&KeyRequest::new(secrets::provider_of(&state).ok()??, ""))?;
-            secrets::reveal(&mut state, &*key).ok()?;
-        }
-        Some(state)
-    };
-    Some([opened(before)?, opened(after)?])
 }

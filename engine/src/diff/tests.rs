@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::checkpoint::Secret;
+use crate::state::Secret;
 use crate::testing::state;
 
 /// One line for each resource that differs, with its properties, then the counts that are not zero.

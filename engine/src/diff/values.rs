@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::renames::Renames;
-use crate::checkpoint::{Field, Resource, Secret, Signed};
 use crate::json::{Kind, Member, Node};
+use crate::state::{Field, Resource, Secret, Signed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -3,8 +3,8 @@
 use zeroize::Zeroizing;
 
 use super::{Problem, Typed, pairing};
-use crate::checkpoint::{Document, EntryId, Limits, Resource};
 use crate::json::{Member, Node, Style, quote};
+use crate::state::{Document, EntryId, Limits, Resource};
 
 const MARGIN: &str = "    ";
 const RECORD_MARGIN: &str = "        ";
@@ -25,7 +25,7 @@ impl Buffer {
     pub const SCHEMA_FILE: &str = "edit-buffer.schema.json";
 
     /// A buffer of the `selected` entries or, without a selection, of the whole deployment.
-    /// `shown` is `stored`, or a clone of it in which secrets were [revealed](crate::secrets::reveal).
+    /// `shown` is `stored`, or a clone of it in which secrets were [revealed](crate::state::secrets::reveal).
     pub fn new(
         stored: &Document,
         shown: Document,

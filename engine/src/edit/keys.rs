@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::checkpoint::{DEPLOYMENT_FIELDS, Field, MANIFEST_FIELDS};
+use crate::base::text::nearest_word;
 use crate::json::{Kind, Node, Span, field_matches};
-use crate::text::nearest_word;
+use crate::state::{DEPLOYMENT_FIELDS, Field, MANIFEST_FIELDS};
 
 const TIMEOUT_FIELDS: &[&str] = &["create", "update", "delete", "read"];
 const HOOKS: &[&str] =

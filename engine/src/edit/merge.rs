@@ -3,7 +3,7 @@
 use jsonptr::PointerBuf;
 use serde_json::Value;
 
-use crate::checkpoint::Signed;
+use crate::state::Signed;
 
 /// `present` with the changes that made `typed` of `original`, and the places that both changed, where `typed` wins.
 pub(super) fn merge(original: &Value, typed: &Value, present: &Value) -> (Value, Vec<PointerBuf>) {

@@ -17,6 +17,6 @@ mod typed;
 
 pub use buffer::Buffer;
 pub use patch::{Patch, PatchError};
-pub use revision::Revision;
+pub use revision::Merged;
 pub use secrecy::Key;
 pub use typed::{Problem, Typed};

@@ -4,8 +4,8 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use crate::checkpoint::{Field, Resource};
 use crate::json::Style;
+use crate::state::{Field, Resource};
 
 /// For each of `news`, the index of the one among `olds` that has its URN.
 pub(super) fn by_urn(olds: &[&Resource], news: &[&Resource]) -> Vec<Option<usize>> {

@@ -8,11 +8,10 @@ use zeroize::Zeroizing;
 use super::secrecy::{self, Key, holds_secret, made_secret, secret_in};
 use super::{keys, records};
 use crate::Diagnostic;
-use crate::checkpoint::{Document, EntryId, Field, FormatError, Limits, Resource, Secret};
 use crate::json::{Node, SyntaxError};
 use crate::ops::Collision;
-use crate::secrets::unusable_plaintext;
-use crate::secrets::{self, Census, KeyServiceError};
+use crate::state::secrets::{self, Census, KeyServiceError, unusable_plaintext};
+use crate::state::{Document, EntryId, Field, FormatError, Limits, Resource, Secret};
 
 /// The most levels in a pointer, as `serde_json` allows in a value. It keeps a result within the default limits.
 const DEEPEST: usize = 128;

@@ -4,11 +4,10 @@ use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 use zeroize::Zeroizing;
 
-use crate::checkpoint::{Document, EntryId, Field, FormatError, Reference, Resource, Rewrite, Site};
-use crate::graph;
 use crate::json::{Node, field_matches};
-use crate::ops::{Collision, relocate};
-use crate::urn::Urn;
+use crate::ops::{Collision, change_urns};
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId, Field, FormatError, Reference, Resource, Rewrite, Site, graph};
 use crate::verify::{Code, Scope, new_errors};
 
 /// `old` with the meaning of `new`, a changed [`Resource::to_value`]. No duplicate of a changed field is left to hide it.
@@ -89,7 +88,7 @@ pub(super) fn follow(document: &mut Document, before: &Document, changed: &[Entr
         Some(old) if !was_pending.contains(record.urn()) => record.with_urn(old),
         _ => record.clone(),
     });
-    let followed = relocate(document, &moves)?;
+    let followed = change_urns(document, &moves)?;
 
     // A URN that one entry gave up and another took means the newer, where the user has retyped references.
     let is_ambiguous =

@@ -7,18 +7,17 @@ use super::keys::{self, Struct};
 use super::merge::merge;
 use super::typed::nearest_token;
 use super::{Buffer, Key, Problem, Typed, pairing, records, secrecy};
-use crate::checkpoint::{DEPLOYMENT_FIELDS, Document, EntryId, Resource};
 use crate::json::{Node, Span, field_matches, same_meaning};
-use crate::secrets::unusable_plaintext;
-use crate::secrets::{self, KeyServiceError};
+use crate::state::secrets::{self, KeyServiceError, unusable_plaintext};
+use crate::state::{DEPLOYMENT_FIELDS, Document, EntryId, Resource};
 use crate::verify::{Anchor, Code, Finding, Scope, new_errors};
 
 const URN: &Pointer = Pointer::from_static("/urn");
 
 /// A state with a buffer's changes.
-pub struct Revision {
+pub struct Merged {
     pub document: Document,
-    /// What is wrong with the buffer itself. [`Revision::errors`] adds what is wrong with the state.
+    /// What is wrong with the buffer itself. [`Merged::errors`] adds what is wrong with the state.
     pub problems: Vec<Problem>,
     before: Document,
     typed: Typed,
@@ -33,9 +32,9 @@ pub(super) fn is_ours(key: &str) -> bool {
 
 impl Buffer {
     /// Changes the state as `typed` differs from the buffer's text. Changes that the state has had since are kept.
-    pub fn revise(&self, typed: Typed, key: Key<'_>) -> Result<Revision, KeyServiceError> {
+    pub fn revise(&self, typed: Typed, key: Key<'_>) -> Result<Merged, KeyServiceError> {
         let (document, before) = (self.stored.clone(), self.stored.clone());
-        let mut revision = Revision { document, problems: Vec::new(), before, typed, sources: HashMap::default() };
+        let mut revision = Merged { document, problems: Vec::new(), before, typed, sources: HashMap::default() };
         revision.take_frame(self, key)?;
         let changed = revision.take_records(self, key)?;
         if let Err(collision) = records::follow(&mut revision.document, &self.stored, &changed) {
@@ -53,7 +52,7 @@ impl Buffer {
     }
 }
 
-impl Revision {
+impl Merged {
     /// The buffer's problems and the errors that the state did not have before, in the order of the buffer.
     pub fn errors(&self, scope: &Scope) -> Vec<Problem> {
         let findings = new_errors(Some(&self.before), &self.document, scope);
@@ -63,7 +62,7 @@ impl Revision {
         errors
     }
 
-    /// Where a finding about [`Revision::document`] shows in the buffer, if it does.
+    /// Where a finding about [`Merged::document`] shows in the buffer, if it does.
     pub fn locate(&self, finding: &Finding) -> Option<Span> {
         let on_key = matches!(finding.code, Code::MisspeltKey | Code::DuplicateKey);
         let Anchor::Entry(id) = finding.anchor else {
@@ -82,7 +81,7 @@ impl Revision {
         })
     }
 
-    /// The entry of [`Typed::document`] that an entry of [`Revision::document`] came from.
+    /// The entry of [`Typed::document`] that an entry of [`Merged::document`] came from.
     pub fn source(&self, id: EntryId) -> Option<EntryId> {
         self.sources.get(&id).copied()
     }

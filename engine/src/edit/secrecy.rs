@@ -5,9 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::checkpoint::{Resource, Secret, Signed};
 use crate::json::{Node, same_meaning};
-use crate::secrets::{self, Crypter, KeyServiceError};
+use crate::state::secrets::{self, Crypter, KeyServiceError};
+use crate::state::{Resource, Secret, Signed};
 
 /// Gets the state's key, and is called only when a secret's value is needed. With no key, new secrets stay `plaintext`.
 pub type Key<'a> = &'a dyn Fn() -> Result<Option<Arc<dyn Crypter>>, KeyServiceError>;

@@ -3,9 +3,9 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::checkpoint::{Document, EntryId, Field, Limits};
 use crate::json::{Node, Style};
-use crate::secrets::{self, Crypter, KeyServiceError, Plaintext};
+use crate::state::secrets::{self, Crypter, KeyServiceError, Plaintext};
+use crate::state::{Document, EntryId, Field, Limits};
 use crate::testing::{entry, names, state, urn};
 use crate::verify::Scope;
 
@@ -147,7 +147,7 @@ fn buffer(document: &Document, selected: &str) -> Buffer {
     Buffer::new(document, revealed(document), selected, &Limits::default()).unwrap()
 }
 
-fn revise(buffer: &Buffer, text: &str) -> Revision {
+fn revise(buffer: &Buffer, text: &str) -> Merged {
     buffer.revise(Typed::parse(text, &Limits::default()).unwrap().unwrap(), KEY).unwrap()
 }
 

@@ -3,9 +3,9 @@
 use jsonptr::Pointer;
 use zeroize::Zeroizing;
 
-use crate::checkpoint::{Document, EntryId, Limits, LoadError};
+use crate::base::text::wiped_on_drop;
 use crate::json::{Kind, Node, Span, SyntaxError, blank_comments};
-use crate::text::wiped_on_drop;
+use crate::state::{Document, EntryId, Limits, LoadError};
 
 /// A buffer is a deployment, and this makes an export of it.
 const BEFORE: &str = "{\n    \"version\": 3,\n    \"deployment\": ";

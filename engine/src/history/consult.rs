@@ -3,13 +3,13 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Source, Timeline, Version};
-use crate::apply::Target;
-use crate::backend::Stack;
-use crate::checkpoint::{Document, Field, Limits, OperationKind, Resource};
-use crate::names::StackId;
+use crate::base::names::StackId;
 use crate::repair::{Past, Search};
-use crate::secrets::SecretsProvider;
-use crate::urn::Urn;
+use crate::state::secrets::SecretsProvider;
+use crate::state::urn::Urn;
+use crate::state::{Document, Field, Limits, OperationKind, Resource};
+use crate::store::Stack;
+use crate::transaction::Target;
 
 /// Whether `document` lacks anything that [`Timeline::consult`] could find.
 pub fn is_worth_consulting(document: &Document) -> bool {

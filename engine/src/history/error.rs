@@ -1,16 +1,17 @@
 //! Why a past state cannot be had.
 
 use super::VersionName;
-use crate::apply::{ApplyError, FileRef, RecordId};
-use crate::backend::{Stack, StorageError};
-use crate::names::StackId;
+use crate::base::names::StackId;
+use crate::storage::StorageError;
+use crate::store::Stack;
+use crate::transaction::{FileRef, RecordId, TransactionError};
 use crate::{Diagnostic, Digest, ErrorKind};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum HistoryError {
     #[error(transparent)]
-    Apply(#[from] ApplyError),
+    Apply(#[from] TransactionError),
     #[error("{stack} has no version {typed:?}")]
     NoSuchVersion { stack: StackId, typed: String, nearest: Vec<VersionName> },
     #[error("{typed:?} is the start of several versions of {stack}: {}", listed(.matches))]

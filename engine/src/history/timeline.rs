@@ -8,9 +8,10 @@ use super::transactions::{checkpoint_index, records_of};
 use super::update::{stem, time_in};
 use super::{HistoryError, Source, UpdateFile, Version, VersionName};
 use crate::Digest;
-use crate::apply::{ApplyError, Journal, Status};
-use crate::backend::{Depth, Key, Metadata, Stack, StorageError};
-use crate::checkpoint::Compression;
+use crate::state::Compression;
+use crate::storage::{Depth, Metadata, ObjectKey, StorageError};
+use crate::store::Stack;
+use crate::transaction::{Journal, Status, TransactionError};
 
 /// Anything shorter is more likely one of Pulumi Cloud's version numbers than the start of a name.
 const SHORTEST_PREFIX: usize = 4;
@@ -21,12 +22,12 @@ const SUGGESTIONS: usize = 3;
 pub struct Timeline {
     stack: Stack,
     versions: Vec<Version>,
-    unreadable: Vec<ApplyError>,
+    unreadable: Vec<TransactionError>,
 }
 
 impl Timeline {
     /// Takes no lock. The stack's live file may be missing or damaged.
-    pub fn of(stack: &Stack) -> Result<Self, ApplyError> {
+    pub fn of(stack: &Stack) -> Result<Self, TransactionError> {
         let mut timeline = Self { stack: stack.clone(), versions: Vec::new(), unreadable: Vec::new() };
         timeline.add_journal(Status::Done)?;
         timeline.add_journal(Status::Abandoned)?;
@@ -46,7 +47,7 @@ impl Timeline {
     }
 
     /// Why records of the journal, which may or may not concern this stack, were passed over.
-    pub fn unreadable(&self) -> &[ApplyError] {
+    pub fn unreadable(&self) -> &[TransactionError] {
         &self.unreadable
     }
 
@@ -96,7 +97,7 @@ impl Timeline {
         near.into_iter().take(SUGGESTIONS).map(|(_, name)| name.clone()).collect()
     }
 
-    fn add_journal(&mut self, status: Status) -> Result<(), ApplyError> {
+    fn add_journal(&mut self, status: Status) -> Result<(), TransactionError> {
         let (records, unreadable) = records_of(&self.stack, status)?;
         self.unreadable.extend(unreadable);
         for record in records.into_iter().map(Arc::new) {
@@ -120,7 +121,7 @@ impl Timeline {
     /// What Pulumi keeps at the end of a run.
     fn add_runs(&mut self) -> Result<(), StorageError> {
         let history = self.list(&self.stack.history_folder())?;
-        let records: HashMap<&str, &Key> =
+        let records: HashMap<&str, &ObjectKey> =
             history.iter().filter_map(|file| Some((stem(&file.key, ".history.json")?, &file.key))).collect();
         for file in &history {
             let Some(stem) = stem(&file.key, ".checkpoint.json") else { continue };
@@ -168,7 +169,7 @@ impl Timeline {
         Some(Version::new(&self.stack, name, source, time, file.key.clone()))
     }
 
-    fn list(&self, folder: &Key) -> Result<Vec<Metadata>, StorageError> {
+    fn list(&self, folder: &ObjectKey) -> Result<Vec<Metadata>, StorageError> {
         self.stack.storage().list(folder, Depth::Children)
     }
 }

@@ -2,11 +2,14 @@
 
 use foldhash::HashSet;
 
-use crate::apply::{ApplyError, Journal, Record, Status};
-use crate::backend::Stack;
+use crate::store::Stack;
+use crate::transaction::{Journal, Record, Status, TransactionError};
 
 /// The records that locked `stack`, newest first, and why any others could not be read.
-pub(super) fn records_of(stack: &Stack, status: Status) -> Result<(Vec<Record>, Vec<ApplyError>), ApplyError> {
+pub(super) fn records_of(
+    stack: &Stack,
+    status: Status,
+) -> Result<(Vec<Record>, Vec<TransactionError>), TransactionError> {
     let journal = Journal::of(stack.backend());
     let (mut records, mut unreadable) = (Vec::new(), Vec::new());
     let ids = journal.ids(status)?;
@@ -22,7 +25,7 @@ pub(super) fn records_of(stack: &Stack, status: Status) -> Result<(Vec<Record>, 
                 foreign.insert(id.stacks_hash());
             }
             Ok(_) => {}
-            Err(error @ ApplyError::Journal { .. }) => unreadable.push(error),
+            Err(error @ TransactionError::Journal { .. }) => unreadable.push(error),
             Err(error) => return Err(error),
         }
     }

@@ -4,9 +4,9 @@ use foldhash::HashSet;
 
 use super::transactions::{checkpoint_index, records_of, summary};
 use super::{HistoryError, Overwritten};
-use crate::apply::{FileChange, FileRef, Journal, OtherFile, Record, RecordId, Status, Target, Transaction};
-use crate::backend::{Backend, Layout, Stack};
-use crate::names::StackId;
+use crate::base::names::StackId;
+use crate::store::{Backend, Layout, Stack};
+use crate::transaction::{FileChange, FileRef, Journal, OtherFile, Record, RecordId, Status, Target, Transaction};
 use crate::{Digest, Environment};
 
 /// The last transaction on a stack that has not been taken back.

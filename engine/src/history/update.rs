@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 use super::HistoryError;
-use crate::backend::{Depth, Key, Stack, StorageError};
-use crate::checkpoint::Compression;
+use crate::state::Compression;
+use crate::storage::{Depth, ObjectKey, StorageError};
+use crate::store::Stack;
 
 /// No record that Pulumi writes comes near this size.
 const LARGEST_RECORD: usize = 64 << 20;
@@ -41,7 +42,7 @@ fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input
 #[derive(Clone, Debug)]
 pub struct UpdateFile {
     pub(super) stack: Stack,
-    pub(super) key: Key,
+    pub(super) key: ObjectKey,
 }
 
 impl UpdateFile {
@@ -67,7 +68,7 @@ pub fn updates(stack: &Stack) -> Result<Vec<UpdateFile>, StorageError> {
 }
 
 /// The file's name up to `ending`, which any compression's suffix may follow.
-pub(super) fn stem<'a>(key: &'a Key, ending: &str) -> Option<&'a str> {
+pub(super) fn stem<'a>(key: &'a ObjectKey, ending: &str) -> Option<&'a str> {
     Compression::ALL.iter().find_map(|variant| key.name().strip_suffix(variant.suffix())?.strip_suffix(ending))
 }
 

@@ -10,9 +10,10 @@ use serde::Serialize;
 
 use super::UpdateFile;
 use crate::Digest;
-use crate::apply::{ApplyError, Journal, Record};
-use crate::backend::{Key, Stack, StorageError};
-use crate::checkpoint::{Compression, Document, Limits, LoadError};
+use crate::state::{Compression, Document, Limits, LoadError};
+use crate::storage::{ObjectKey, StorageError};
+use crate::store::Stack;
+use crate::transaction::{Journal, Record, TransactionError};
 
 /// `live`, `bak`, or eight hex digits that name the same copy for as long as it exists.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -75,7 +76,7 @@ pub struct Version {
     pub source: Source,
     /// When the copy was made.
     pub time: Timestamp,
-    pub key: Key,
+    pub key: ObjectKey,
     /// The hash that the journal gives one of its copies.
     pub digest: Option<Digest>,
     /// The transaction that kept the copy.
@@ -85,14 +86,14 @@ pub struct Version {
 }
 
 impl Version {
-    pub(super) fn new(stack: &Stack, name: VersionName, source: Source, time: Timestamp, key: Key) -> Self {
+    pub(super) fn new(stack: &Stack, name: VersionName, source: Source, time: Timestamp, key: ObjectKey) -> Self {
         Self { name, source, time, key, digest: None, record: None, update: None, stack: stack.clone() }
     }
 
     /// The file as it is stored, perhaps compressed. A copy of the journal's must still have its hash.
-    pub fn bytes_within(&self, limits: &Limits) -> Result<Bytes, ApplyError> {
+    pub fn bytes_within(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
         let too_large =
-            || ApplyError::Unreadable { target: self.to_string(), error: LoadError::TooLarge(limits.max_size) };
+            || TransactionError::Unreadable { target: self.to_string(), error: LoadError::TooLarge(limits.max_size) };
         let storage = self.stack.storage();
         if let Some(digest) = self.digest {
             if storage.head(&self.key)?.is_some_and(|file| file.size > limits.max_size) {
@@ -104,25 +105,25 @@ impl Version {
             Err(StorageError::TooLarge { .. }) => return Err(too_large()),
             object => object?,
         };
-        object.map(|object| object.bytes).ok_or_else(|| ApplyError::NoSuchFile(format!(".pulumi/{}", self.key)))
+        object.map(|object| object.bytes).ok_or_else(|| TransactionError::NoSuchFile(format!(".pulumi/{}", self.key)))
     }
 
     /// As [`Version::bytes_within`] the default limits.
-    pub(super) fn bytes(&self) -> Result<Bytes, ApplyError> {
+    pub(super) fn bytes(&self) -> Result<Bytes, TransactionError> {
         self.bytes_within(&Limits::default())
     }
 
     /// Loads what [`Version::bytes_within`] gave.
-    pub fn parse(&self, bytes: Bytes, limits: &Limits) -> Result<Document, ApplyError> {
-        Document::load(bytes, limits).map_err(|error| ApplyError::Unreadable { target: self.to_string(), error })
+    pub fn parse(&self, bytes: Bytes, limits: &Limits) -> Result<Document, TransactionError> {
+        Document::load(bytes, limits).map_err(|error| TransactionError::Unreadable { target: self.to_string(), error })
     }
 
-    pub fn document(&self, limits: &Limits) -> Result<Document, ApplyError> {
+    pub fn document(&self, limits: &Limits) -> Result<Document, TransactionError> {
         self.parse(self.bytes_within(limits)?, limits)
     }
 
     /// The copy as the stack would store it now: the same text, in the compression that the live file is named for.
-    pub fn bytes_to_restore(&self, limits: &Limits) -> Result<Bytes, ApplyError> {
+    pub fn bytes_to_restore(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
         let (bytes, live) = (self.bytes_within(limits)?, self.stack.checkpoint()?.map(|file| file.key));
         let present = Compression::of(&bytes);
         let wanted = Compression::ALL.iter().find(|variant| Some(self.stack.checkpoint_key(**variant)) == live);

@@ -4,6 +4,7 @@
 //! Here a [`Node`] is a place in a checked text, and a [`Splice`] changes some places and copies the rest.
 
 mod comments;
+pub(crate) mod excerpt;
 mod node;
 mod reconcile;
 pub(crate) mod scan;

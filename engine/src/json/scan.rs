@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use wide::u8x16;
 
 use super::{Span, unescape};
-use crate::text::Position;
+use crate::base::text::Position;
 
 /// The key that makes an object one of Pulumi's special values.
 pub(crate) const SIGNATURE_KEY: &str = "4dabf18193072939515e22adb298388d";

@@ -22,7 +22,7 @@ const ESCAPES: [u8; 256] = {
 ///
 /// A language server gets a state in this way, and holding the escaped text first takes longer than verifying it.
 pub fn read_string(source: &mut impl BufRead, most: usize) -> io::Result<Bytes> {
-    crate::buffer::read_up_to(Unescaper { source, is_closed: false }, most)
+    crate::base::buffer::read_up_to(Unescaper { source, is_closed: false }, most)
 }
 
 struct Unescaper<'a, R> {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::checkpoint::{Document, Field, Resource, Signed};
+use crate::state::{Document, Field, Resource, Signed};
 
 /// Each costs a call to the cloud.
 const MOST_CANDIDATES: usize = 8;

@@ -3,9 +3,9 @@
 use super::properties::differing_inputs;
 use super::{Answers, Inquiry, Sighting};
 use crate::Diagnostic;
-use crate::checkpoint::{Document, OperationKind};
 use crate::ops::pending::Settlement;
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Document, OperationKind};
 
 /// A claim that the cloud does not contradict, with what it showed of the object.
 #[derive(Clone, Debug)]

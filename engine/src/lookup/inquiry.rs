@@ -2,8 +2,8 @@
 
 use super::probe::Answer;
 use super::{Answers, Question};
-use crate::checkpoint::{Document, EntryId, Field, OperationKind, Resource};
 use crate::ops::pending::{self, Settlement};
+use crate::state::{Document, EntryId, Field, OperationKind, Resource};
 
 /// No object has this id. A provider that finds it does not look at ids, as when it has no `read` of its own.
 const IMPOSSIBLE_ID: &str = "suture-no-such-object";

@@ -4,9 +4,9 @@ use std::hash::{Hash, Hasher};
 
 use foldhash::{HashMap, HashSet};
 
-use crate::checkpoint::{Document, Field, Resource};
 use crate::json::Node;
-use crate::urn::{ProviderRef, Urn, UrnParts};
+use crate::state::urn::{ProviderRef, Urn, UrnParts};
+use crate::state::{Document, Field, Resource};
 
 /// A read that succeeds clears `initErrors`, so an entry that still has this one was not read.
 const UNREAD: &str = "not read yet";

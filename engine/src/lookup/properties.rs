@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::checkpoint::{Field, Resource, Signed};
+use crate::state::{Field, Resource, Signed};
 
 /// The recorded inputs for which the object has another value. A provider need not give every input back, and
 /// secrets cannot be compared without a key, so neither counts.

@@ -2,9 +2,9 @@ use serde_json::{Value, json};
 
 use super::candidates::has_generated_name;
 use super::*;
-use crate::checkpoint::{Document, Field, Resource};
 use crate::json::Style;
 use crate::ops::pending::Settlement;
+use crate::state::{Document, Field, Resource};
 use crate::testing::state;
 
 fn record(kind: &str, name: &str, fields: Value) -> Resource {

@@ -3,8 +3,8 @@
 use super::Sighting;
 use super::candidates::has_generated_name;
 use super::properties::differing_inputs;
-use crate::checkpoint::{Document, Field, OperationKind, Resource};
 use crate::ops::pending::{Settlement, Surplus};
+use crate::state::{Document, Field, OperationKind, Resource};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Verdict {

@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn a_backend_that_a_journal_names_cannot_choose_its_server() {
         let environment = Environment::new("/").with("PULUMI_BACKEND_URL", "file:///state");
-        environment.note_backend(&crate::backend::BackendUrl::new("postgres://me:pw@db.test/infra"));
+        environment.note_backend(&crate::BackendUrl::new("postgres://me:pw@db.test/infra"));
         let hosts = Hosts::named_by_a_file(&environment);
         for url in
             ["file:///x", "s3://b?region=r", "gs://b", "azblob://c?storage_account=a", "postgres://me@db.test/other"]
@@ -143,7 +143,7 @@ mod tests {
     #[test]
     fn a_list_of_servers_is_admitted_only_as_the_user_gave_it() {
         let environment = Environment::new("/").with("PULUMI_BACKEND_URL", "postgres://me@localhost/infra");
-        environment.note_backend(&crate::backend::BackendUrl::new("postgres://me@a.test,b.test/infra"));
+        environment.note_backend(&crate::BackendUrl::new("postgres://me@a.test,b.test/infra"));
         let hosts = Hosts::named_by_a_file(&environment);
         for (host, is_admitted) in [("a.test,b.test", true), ("/run/socket", true), ("/run/socket,other.test", false)] {
             assert_eq!(hosts.admit_backend(&format!("postgres:///infra?host={host}")).is_ok(), is_admitted, "{host}");

@@ -18,7 +18,7 @@ use zeroize::Zeroizing;
 use super::tls::Trust;
 use super::{Failure, Http, Meter, Response, block_on, json_request, parse_json};
 use crate::Environment;
-use crate::names::{OrganizationName, ProjectName, StackName};
+use crate::base::names::{OrganizationName, ProjectName, StackName};
 use crate::workspace::{Account, Login, PULUMI_CLOUD};
 
 pub(crate) const NAME: &str = "Pulumi Cloud";

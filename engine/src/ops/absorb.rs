@@ -1,6 +1,6 @@
 //! Takes over what a refresh learned from the cloud.
 
-use crate::checkpoint::{Document, Field, Resource};
+use crate::state::{Document, Field, Resource};
 
 /// Gives each custom resource the id, inputs and outputs that it has in `refreshed`, which Pulumi made from this
 /// document, and removes those that are gone. Nothing else is taken: Pulumi also rewrites times, order and edges,

@@ -3,8 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::Diagnostic;
-use crate::checkpoint::{Document, EntryId, Field, Reference, Resource, Rewrite, Secret, Signed, Site};
-use crate::urn::{ProviderRef, Urn};
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, EntryId, Field, Reference, Resource, Rewrite, Secret, Signed, Site};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -214,7 +214,7 @@ mod tests {
         let (mut document, earlier) = (state(now), state(earlier));
         let returning = Earlier::new(&document, &earlier).plan(&document, &[entry(&earlier, name)], along)?;
         returning.apply(&mut document);
-        crate::graph::sort(&mut document);
+        crate::state::graph::sort(&mut document);
         Ok(document.to_text())
     }
 

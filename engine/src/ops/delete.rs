@@ -7,10 +7,10 @@ use foldhash::HashSet;
 
 use super::precede::order_with_first;
 use super::{SnippetError, snippets};
-use crate::checkpoint::{Document, EntryId, Field, Reference, Resource, Rewrite, Site};
-use crate::text::{bullets, count};
-use crate::urn::Urn;
-use crate::{Diagnostic, graph};
+use crate::Diagnostic;
+use crate::base::text::{bullets, count};
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId, Field, Reference, Resource, Rewrite, Site, graph};
 
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]

@@ -1,6 +1,6 @@
 //! Protects and taints.
 
-use crate::checkpoint::{Document, EntryId, Field, FormatError};
+use crate::state::{Document, EntryId, Field, FormatError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

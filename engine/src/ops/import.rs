@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use super::{Collision, snippets};
 use crate::Diagnostic;
-use crate::checkpoint::{Document, Resource, UrnMap};
-use crate::names::StackId;
-use crate::urn::{ROOT_TYPE, Urn, UrnParts};
+use crate::base::names::StackId;
+use crate::state::urn::{ROOT_TYPE, Urn, UrnParts};
+use crate::state::{Document, Resource, UrnMap};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this state is not {stack}'s: it holds {urn}")]

@@ -2,13 +2,13 @@
 
 mod absorb;
 pub mod bring_back;
+mod change_urns;
 mod delete;
 mod flags;
 mod import;
 mod moves;
 pub mod pending;
 mod precede;
-mod relocate;
 mod rename;
 mod reparent;
 mod replace_provider;
@@ -16,12 +16,12 @@ mod retype;
 mod snippets;
 
 pub use absorb::absorb;
+pub use change_urns::{Collision, change_urns};
 pub use delete::{DeleteError, DeleteOptions, Deleted, Edge, delete};
 pub use flags::{Flag, set_flag};
 pub use import::{ForeignState, check_belongs, rehome, rehomed};
 pub use moves::{Move, MoveError, MoveKeys, MoveOptions, Moved, ProviderChoice};
 pub use precede::Cycle;
-pub use relocate::{Collision, relocate};
 pub use rename::{RenameBatch, RenameError, rename};
 pub use reparent::{ReparentError, add_parent, reparent};
 pub use replace_provider::{ReplaceProviderError, copy_provider, replace_provider};

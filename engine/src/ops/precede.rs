@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::checkpoint::{Document, EntryId};
-use crate::text::bullets;
-use crate::urn::Urn;
+use crate::base::text::bullets;
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId};
 
 /// A new edge would close a circle.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

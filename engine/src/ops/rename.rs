@@ -2,12 +2,12 @@
 
 use foldhash::HashSet;
 
-use super::{Collision, SnippetError, relocate, snippets};
+use super::{Collision, SnippetError, change_urns, snippets};
 use crate::Diagnostic;
-use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
-use crate::select::{Filter, Selector, select};
-use crate::text::shell_quote;
-use crate::urn::{Urn, UrnParts};
+use crate::base::text::shell_quote;
+use crate::state::select::{Filter, Selector, select};
+use crate::state::urn::{Urn, UrnParts};
+use crate::state::{Document, EntryId, Resource, UrnMap};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -91,7 +91,7 @@ pub fn rename(document: &mut Document, names: &[(EntryId, String)]) -> Result<Ur
         snippets::check_respelling(document, &document[*id], &urn)?;
         moves.push((*id, urn));
     }
-    Ok(relocate(document, &moves)?)
+    Ok(change_urns(document, &moves)?)
 }
 
 /// Renames that do not depend on one another, and so can be made in one pass. One at a time, each would rewrite a

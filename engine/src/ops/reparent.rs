@@ -4,11 +4,11 @@ use foldhash::HashSet;
 
 use super::precede::order_with_first;
 use super::snippets::Snippet;
-use super::{Collision, Cycle, SnippetError, relocate};
-use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
-use crate::text::bullets;
-use crate::urn::{ROOT_TYPE, Urn};
-use crate::{Diagnostic, graph};
+use super::{Collision, Cycle, SnippetError, change_urns};
+use crate::Diagnostic;
+use crate::base::text::bullets;
+use crate::state::urn::{ROOT_TYPE, Urn};
+use crate::state::{Document, EntryId, Resource, UrnMap, graph};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -78,7 +78,7 @@ pub fn reparent(
     // The parents change first, so that a moved entry no longer counts as a descendant of its old one.
     let originals: Vec<(EntryId, Resource)> = entries.iter().map(|id| (*id, document[*id].clone())).collect();
     originals.iter().for_each(|(id, old)| document.replace(*id, old.with_parent(parent_urn.as_ref())));
-    let followed = relocate(document, &moves).inspect_err(|_| {
+    let followed = change_urns(document, &moves).inspect_err(|_| {
         originals.iter().for_each(|(id, old)| document.replace(*id, old.clone()));
     })?;
     let moved: HashSet<&Urn> = moves.iter().filter(|(id, _)| document[*id].is_live()).map(|(_, urn)| urn).collect();
@@ -193,7 +193,7 @@ mod tests {
     fn the_same_parent_derives_a_wrong_urn_again() {
         let mut document = state("C a(parent=C) b(dep=a)");
         let (expected, a) = (document.to_text(), entry(&document, "a"));
-        relocate(&mut document, &[(a, urn("a"))]).unwrap();
+        change_urns(&mut document, &[(a, urn("a"))]).unwrap();
         under(&mut document, "a", "C").unwrap();
         assert_eq!(document.to_text(), expected);
     }

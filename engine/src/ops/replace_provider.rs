@@ -6,8 +6,8 @@ use super::Cycle;
 use super::precede::order_with_first;
 use super::reparent::parent_for;
 use crate::Diagnostic;
-use crate::checkpoint::{Document, EntryId, Field, Resource};
-use crate::urn::{ProviderRef, Urn, provider_package};
+use crate::state::urn::{ProviderRef, Urn, provider_package};
+use crate::state::{Document, EntryId, Field, Resource};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::{Collision, SnippetError, relocate, snippets};
-use crate::checkpoint::{Document, EntryId, Field, UrnMap};
-use crate::urn::{ROOT_TYPE, Urn, UrnParts, provider_package};
-use crate::{Diagnostic, graph};
+use super::{Collision, SnippetError, change_urns, snippets};
+use crate::Diagnostic;
+use crate::state::urn::{ROOT_TYPE, Urn, UrnParts, provider_package};
+use crate::state::{Document, EntryId, Field, UrnMap, graph};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -59,7 +59,7 @@ pub fn retype(document: &mut Document, types: &[(EntryId, String)]) -> Result<Ur
     for (id, urn) in &moves {
         snippets::check_respelling(document, &document[*id], urn)?;
     }
-    let followed = relocate(document, &moves)?;
+    let followed = change_urns(document, &moves)?;
 
     for (id, new) in types {
         if document[*id].resource_type() != new {

@@ -2,13 +2,13 @@
 
 use super::missing::{Missing, Witnesses};
 use super::parents::{Parents, root_parent};
-use super::{Change, Options, edges, providers};
-use crate::checkpoint::{Document, EntryId, Field, Resource};
+use super::{Mend, RepairOptions, edges, providers};
+use crate::Diagnostic;
 use crate::ops::pending::{self, PendingError, Settlement};
 use crate::ops::{Collision, ReplaceProviderError};
-use crate::urn::{ProviderRef, Urn};
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, EntryId, Field, Resource, graph};
 use crate::verify::Code;
-use crate::{Diagnostic, graph};
 
 /// What becomes of the live copies of a URN that are not kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +77,11 @@ impl Diagnostic for DecisionError {
 }
 
 /// Carries out a decision, or leaves the document as it was. Call [`repair`](super::repair) afterwards, for the order.
-pub fn decide(document: &mut Document, decision: &Decision, options: &Options) -> Result<Vec<Change>, DecisionError> {
+pub fn decide(
+    document: &mut Document,
+    decision: &Decision,
+    options: &RepairOptions,
+) -> Result<Vec<Mend>, DecisionError> {
     match decision {
         Decision::Keep { entry, others } => Ok(keep(document, *entry, *others)),
         Decision::Cut { entry, target } => cut(document, *entry, target),
@@ -105,7 +109,7 @@ fn missing(document: &Document, urn: &Urn) -> Result<Missing, DecisionError> {
     found.ok_or_else(|| DecisionError::NotMissing(urn.clone()))
 }
 
-fn restore(document: &mut Document, urn: &Urn, options: &Options) -> Result<Vec<Change>, DecisionError> {
+fn restore(document: &mut Document, urn: &Urn, options: &RepairOptions) -> Result<Vec<Mend>, DecisionError> {
     let records = &options.past.records;
     let (entry, code) = match providers::missing(document).iter().find(|gone| gone.urn() == urn) {
         Some(gone) => (records.provider(gone), Code::MissingProvider),
@@ -116,7 +120,7 @@ fn restore(document: &mut Document, urn: &Urn, options: &Options) -> Result<Vec<
     Ok(super::restore(document, &returning, code, &options.past))
 }
 
-fn drop_all_edges(document: &mut Document, missing: &Missing) -> Vec<Change> {
+fn drop_all_edges(document: &mut Document, missing: &Missing) -> Vec<Mend> {
     let mut changes = missing.drop_edges(document, CHOSEN);
     let root = root_parent(document);
     for &child in &missing.children {
@@ -124,12 +128,12 @@ fn drop_all_edges(document: &mut Document, missing: &Missing) -> Vec<Change> {
             .replace(child, document[child].with_parent(root.as_ref().filter(|root| *root != document[child].urn())));
         let action =
             format!("drop {} as the parent of {}, which keeps its URN", missing.urn.name(), document[child].name());
-        changes.push(Change::new(Code::MissingParent, Some(document[child].urn()), action, CHOSEN));
+        changes.push(Mend::new(Code::MissingParent, Some(document[child].urn()), action, CHOSEN));
     }
     changes
 }
 
-fn move_to_root(document: &mut Document, missing: &Missing) -> Result<Vec<Change>, DecisionError> {
+fn move_to_root(document: &mut Document, missing: &Missing) -> Result<Vec<Mend>, DecisionError> {
     const NEW_URNS: &str =
         "resources get new URNs, so the next update replaces them unless the program has moved them too";
     // The edges go first, so that none can come to mean a child that takes the missing URN.
@@ -139,7 +143,7 @@ fn move_to_root(document: &mut Document, missing: &Missing) -> Result<Vec<Change
     let actions = edges::rehome(&mut moved, &missing.children, root.as_ref())?;
     for (child, action) in missing.children.iter().zip(actions) {
         let caution = (moved[*child].urn() != document[*child].urn()).then(|| NEW_URNS.to_owned());
-        changes.push(Change { caution, ..Change::new(Code::MissingParent, Some(moved[*child].urn()), action, CHOSEN) });
+        changes.push(Mend { caution, ..Mend::new(Code::MissingParent, Some(moved[*child].urn()), action, CHOSEN) });
     }
     *document = moved;
     Ok(changes)
@@ -150,7 +154,7 @@ fn described(copy: &Resource) -> String {
     copy.id().map_or_else(|| "a copy".to_owned(), |id| format!("the copy with the id {id}"))
 }
 
-fn keep(document: &mut Document, entry: EntryId, others: Others) -> Vec<Change> {
+fn keep(document: &mut Document, entry: EntryId, others: Others) -> Vec<Mend> {
     let kept = document[entry].clone();
     let mut rivals = document.copies(kept.urn());
     rivals.retain(|id| *id != entry && document[*id].is_live());
@@ -169,13 +173,13 @@ fn keep(document: &mut Document, entry: EntryId, others: Others) -> Vec<Change> 
         let reason = format!("{} of {} was chosen to stay", described(&kept), kept.name());
         let action = format!("{verb} {}", described(&rival));
         let caution = (is_another_object && rival.is_provider()).then(|| providers::replacement_caution(&rival));
-        changes.push(Change { caution, ..Change::new(Code::DuplicateUrn, Some(kept.urn()), action, reason) });
+        changes.push(Mend { caution, ..Mend::new(Code::DuplicateUrn, Some(kept.urn()), action, reason) });
     }
     document.remove(&forgotten);
     changes
 }
 
-fn cut(document: &mut Document, entry: EntryId, target: &Urn) -> Result<Vec<Change>, DecisionError> {
+fn cut(document: &mut Document, entry: EntryId, target: &Urn) -> Result<Vec<Mend>, DecisionError> {
     const REASON: &str = "this edge was chosen to break the cycle";
     let (mut changes, mut target) = (Vec::new(), target.clone());
     if document[entry].parent() == Some(&target) {
@@ -185,7 +189,7 @@ fn cut(document: &mut Document, entry: EntryId, target: &Urn) -> Result<Vec<Chan
         let parent = graph::parent(document, entry);
         let actions = edges::rehome(document, &family, root_parent(document).as_ref())?;
         let urn = document[entry].urn();
-        changes.extend(actions.into_iter().map(|action| Change::new(Code::Cycle, Some(urn), action, REASON)));
+        changes.extend(actions.into_iter().map(|action| Mend::new(Code::Cycle, Some(urn), action, REASON)));
         // In a cycle of parents, the former parent is a descendant too, and has a new URN.
         target = parent.map_or(target, |parent| document[parent].urn().clone());
     }

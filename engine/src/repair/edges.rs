@@ -2,12 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::{Case, Change, all_sufferers};
-use crate::checkpoint::{Document, EntryId, Reference, Rewrite, Site};
-use crate::graph;
-use crate::ops::{Collision, relocate};
-use crate::text::count;
-use crate::urn::{ROOT_TYPE, Urn};
+use super::{Case, Mend, all_sufferers};
+use crate::base::text::count;
+use crate::ops::{Collision, change_urns};
+use crate::state::urn::{ROOT_TYPE, Urn};
+use crate::state::{Document, EntryId, Reference, Rewrite, Site, graph};
 use crate::verify::{Code, Finding};
 
 /// Whether Pulumi reads the edge in this file, and it can go without changing what the resource is.
@@ -21,7 +20,7 @@ pub(super) fn drop_edges(
     document: &mut Document,
     id: EntryId,
     fault: impl Fn(&Document, &Urn) -> Option<(Code, String)>,
-) -> Vec<Change> {
+) -> Vec<Mend> {
     let resource = &document[id];
     let (mut changes, mut listed) = (Vec::new(), HashSet::default());
     let pruned = resource.with_references(|reference| {
@@ -30,7 +29,7 @@ pub(super) fn drop_edges(
         if listed.insert((reference.site, reference.urn.clone())) {
             let target = if reference.urn.is_empty() { "\"\"" } else { reference.urn.name() };
             let action = format!("drop {target} from the `{}` of {}", reference.site, resource.name());
-            changes.push(Change::new(code, Some(resource.urn()), action, reason));
+            changes.push(Mend::new(code, Some(resource.urn()), action, reason));
         }
         Rewrite::Remove
     });
@@ -38,14 +37,14 @@ pub(super) fn drop_edges(
     changes
 }
 
-pub(super) fn drop_empty(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn drop_empty(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     const REASON: &str = "older Pulumi versions refuse an empty string there";
     let fault = |_: &Document, urn: &Urn| urn.is_empty().then(|| (Code::EmptyDependency, REASON.to_owned()));
     all_sufferers(document, findings).into_iter().flat_map(|id| drop_edges(document, id, fault)).collect()
 }
 
 /// Unlike a longer cycle, a resource that depends on itself leaves nothing to choose.
-pub(super) fn drop_self_edges(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn drop_self_edges(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     let mut changes = Vec::new();
     for id in all_sufferers(document, findings) {
         changes.extend(drop_edges(document, id, |document, urn| {
@@ -65,7 +64,7 @@ pub(super) fn rehome(
     let new_urn = |id: &EntryId| document[*id].urn().parts().map(|parts| (*id, parts.derived(None, parts.own_type())));
     let moves: Vec<(EntryId, Urn)> = entries.iter().filter_map(new_urn).collect();
     let old_urns: Vec<Urn> = entries.iter().map(|id| document[*id].urn().clone()).collect();
-    relocate(document, &moves)?;
+    change_urns(document, &moves)?;
     let adopt = |(&id, old): (&EntryId, Urn)| {
         let parent = root.filter(|_| document[id].resource_type() != ROOT_TYPE);
         document.replace(id, document[id].with_parent(parent));
@@ -79,12 +78,12 @@ pub(super) fn rehome(
     Ok(entries.iter().zip(old_urns).map(adopt).collect())
 }
 
-pub(super) fn sort(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn sort(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     let moved = graph::sort(document);
     let Some(first) = findings.first().filter(|_| !moved.is_empty()) else { return Vec::new() };
     let what = match moved.as_slice() {
         few if few.len() <= 5 => few.iter().map(|id| document[*id].name()).collect::<Vec<_>>().join(", "),
         many => count(many.len(), "resource"),
     };
-    vec![Change::mending(first, format!("move {what} in the list"))]
+    vec![Mend::mending(first, format!("move {what} in the list"))]
 }

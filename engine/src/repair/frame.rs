@@ -1,24 +1,24 @@
 //! Repairs of all that is not a resource.
 
-use super::{Case, Change};
-use crate::checkpoint::{
+use super::{Case, Mend};
+use crate::base::text::nearest_word;
+use crate::json::{Node, Span, field_matches, quote};
+use crate::state::secrets::{provider_of, set_provider};
+use crate::state::{
     CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, Document, ENVELOPE_FIELDS, Envelope, Limits, MANIFEST_FIELDS,
 };
-use crate::json::{Node, Span, field_matches, quote};
-use crate::secrets::{provider_of, set_provider};
-use crate::text::nearest_word;
 use crate::verify::{Anchor, Code, Finding, magic_of, new_errors};
 
-fn all(findings: &[&Finding], action: &str) -> Vec<Change> {
-    findings.iter().map(|finding| Change::mending(finding, action)).collect()
+fn all(findings: &[&Finding], action: &str) -> Vec<Mend> {
+    findings.iter().map(|finding| Mend::mending(finding, action)).collect()
 }
 
-pub(super) fn encoding(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn encoding(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     document.reencode();
     all(findings, "write plain UTF-8")
 }
 
-pub(super) fn envelope_keys(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn envelope_keys(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     document.edit_frame(|document, splice| {
         for (member, name) in document.path_to_resources() {
             if field_matches(&member.name(), name) {
@@ -34,7 +34,7 @@ pub(super) fn envelope_keys(document: &mut Document, _: &Case<'_>, findings: &[&
 }
 
 /// Corrects one key, which moves the others. A key stays if its value would do harm once Pulumi reads it.
-pub(super) fn other_keys(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn other_keys(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     for finding in findings.iter().filter(|finding| finding.anchor == Anchor::Frame) {
         let Some((key, name)) = correction(document, finding.offset) else { continue };
         let mut frame = document.frame().text().to_owned();
@@ -50,7 +50,7 @@ pub(super) fn other_keys(document: &mut Document, case: &Case<'_>, findings: &[&
         let is_mended_next = |error: &Finding| matches!(error.code, Code::BadMagic | Code::EmptyPendingOperation);
         if new_errors(Some(document), &corrected, case.scope).iter().all(is_mended_next) {
             *document = corrected;
-            return vec![Change::mending(finding, format!("rename the key to `{name}`"))];
+            return vec![Mend::mending(finding, format!("rename the key to `{name}`"))];
         }
     }
     Vec::new()
@@ -72,7 +72,7 @@ fn correction(document: &Document, offset: usize) -> Option<(Span, &'static str)
     })
 }
 
-pub(super) fn envelope(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn envelope(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     let mut actions = Vec::new();
     if document.version() == 0 {
         let lists_features = document.frame().field("features").is_some_and(|list| !list.is_empty());
@@ -97,7 +97,7 @@ pub(super) fn envelope(document: &mut Document, case: &Case<'_>, findings: &[&Fi
     all(findings, &actions.join(" and "))
 }
 
-pub(super) fn magic(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn magic(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     document.edit_frame(|document, splice| {
         if let Some(manifest) = document.deployment_field("manifest") {
             let magic = quote(&magic_of(&manifest.string_field("version").unwrap_or_default()));
@@ -107,7 +107,7 @@ pub(super) fn magic(document: &mut Document, _: &Case<'_>, findings: &[&Finding]
     all(findings, "compute the magic again")
 }
 
-pub(super) fn key(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn key(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     let Some((key, source)) = &case.options.past.key else { return Vec::new() };
     if provider_of(document).is_ok_and(|present| present.as_ref() == Some(key)) {
         return Vec::new();
@@ -116,12 +116,12 @@ pub(super) fn key(document: &mut Document, case: &Case<'_>, findings: &[&Finding
     all(findings, &format!("take the secrets provider from {source}"))
 }
 
-pub(super) fn empty_operations(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn empty_operations(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     document.retain_pending(|_, operation| operation.resource.is_some());
     all(findings, "remove the operation")
 }
 
-pub(super) fn features(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn features(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     match document.declare_features(&document.needed_features()) {
         Ok(()) => all(findings, &format!("declare version {} with the features in use", document.version())),
         Err(_) => Vec::new(),

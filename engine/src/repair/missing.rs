@@ -3,11 +3,11 @@
 use foldhash::{HashMap, HashSet};
 
 use super::parents::{Parents, root_parent, set_parents};
-use super::{Case, Change, Options, edges, without_new_cycles};
-use crate::checkpoint::{Document, EntryId, Field, OperationKind, Resource, Rewrite, Signed, Site};
-use crate::names::StackId;
+use super::{Case, Mend, RepairOptions, edges, without_new_cycles};
+use crate::base::names::StackId;
 use crate::ops::bring_back::{Along, Earlier, Returning, insert_before_dependents};
-use crate::urn::{ROOT_TYPE, Urn};
+use crate::state::urn::{ROOT_TYPE, Urn};
+use crate::state::{Document, EntryId, Field, OperationKind, Resource, Rewrite, Signed, Site};
 use crate::verify::{Code, Finding};
 
 /// What is known of a missing resource.
@@ -63,18 +63,18 @@ impl Missing {
         if self.children.is_empty() { Code::MissingDependency } else { Code::MissingParent }
     }
 
-    fn change(&self, action: String, reason: String) -> Change {
-        Change::new(self.code(), Some(&self.urn), action, reason)
+    fn change(&self, action: String, reason: String) -> Mend {
+        Mend::new(self.code(), Some(&self.urn), action, reason)
     }
 
     /// Removes every edge but those from children.
-    pub fn drop_edges(&self, document: &mut Document, reason: &str) -> Vec<Change> {
+    pub fn drop_edges(&self, document: &mut Document, reason: &str) -> Vec<Mend> {
         let fault = |_: &Document, urn: &Urn| (*urn == self.urn).then(|| (Code::MissingDependency, reason.to_owned()));
         self.dependents.iter().flat_map(|entry| edges::drop_edges(document, *entry, fault)).collect()
     }
 
     /// Adds a component with the missing URN, which has nothing in the cloud and which the next update fills in.
-    pub fn stand_in(&self, document: &mut Document, parents: &Parents) -> Change {
+    pub fn stand_in(&self, document: &mut Document, parents: &Parents) -> Mend {
         let parent = parents.only_fit(&self.urn).unwrap_or_else(|| root_parent(document));
         insert_before_dependents(document, &Resource::component(&self.urn, parent.as_ref()));
         let reason = "its children must keep their URNs, and a component has nothing in the cloud".to_owned();
@@ -84,7 +84,7 @@ impl Missing {
 
 /// Weighs the state, the past and the program.
 pub(super) struct Witnesses<'a> {
-    options: &'a Options,
+    options: &'a RepairOptions,
     earlier: Earlier<'a>,
     awaited: HashSet<Urn>,
     /// Whether the resources of each type in the state are custom.
@@ -93,7 +93,7 @@ pub(super) struct Witnesses<'a> {
 }
 
 impl<'a> Witnesses<'a> {
-    pub fn new(document: &Document, options: &'a Options) -> Self {
+    pub fn new(document: &Document, options: &'a RepairOptions) -> Self {
         let creates = document.pending().iter();
         let creates = creates.filter(|it| matches!(it.kind, OperationKind::Creating | OperationKind::Importing));
         let providers = document.resources().filter_map(|resource| resource.urn().parts()?.provider_package());
@@ -179,7 +179,7 @@ pub fn lost(document: &Document) -> Vec<Urn> {
 }
 
 /// Whether a preview could tell something about a missing resource that the state and the past do not.
-pub fn is_worth_previewing(document: &Document, options: &Options) -> bool {
+pub fn is_worth_previewing(document: &Document, options: &RepairOptions) -> bool {
     let all = Missing::all(document);
     if all.is_empty() {
         return false;
@@ -188,7 +188,7 @@ pub fn is_worth_previewing(document: &Document, options: &Options) -> bool {
     all.iter().any(|missing| matches!(witnesses.fate(document, &missing.urn), Fate::Custom | Fate::Unknown))
 }
 
-pub(super) fn mend(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+pub(super) fn mend(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Mend> {
     let mut all = Missing::all(document);
     all.retain(|missing| case.is_wanted(missing.code()));
     let (witnesses, parents) = (Witnesses::new(document, case.options), Parents::of(document));
@@ -255,7 +255,7 @@ fn needs_no_choice(document: &Document, returning: &Returning) -> bool {
     }) && returning.dropped.is_empty()
 }
 
-fn repoint(document: &mut Document, missing: &Missing, successor: &Urn) -> Change {
+fn repoint(document: &mut Document, missing: &Missing, successor: &Urn) -> Mend {
     for &entry in missing.children.iter().chain(&missing.dependents) {
         let is_successor = document[entry].urn() == successor;
         let repointed = document[entry].with_references(|reference| match reference.site {

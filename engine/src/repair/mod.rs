@@ -1,6 +1,6 @@
 //! Mends what [`verify`](crate::verify) finds. What needs no guess is done; the rest comes back with its choices.
 //!
-//! Nothing here does I/O: what the past, the cloud and the program know comes in through [`Options`]. Without a
+//! Nothing here does I/O: what the past, the cloud and the program know comes in through [`RepairOptions`]. Without a
 //! [`Decision`], no URN changes, and an id leaves the state only if the cloud says that its delete went through.
 
 mod choices;
@@ -31,16 +31,15 @@ pub use salvage::{Remnant, remnants};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::checkpoint::{Document, EntryId, Resource};
-use crate::graph;
 use crate::lookup::Answers;
 use crate::ops::bring_back::Returning;
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId, Resource, graph};
 use crate::verify::{Anchor, Code, Finding, Scope, after_sort, for_repair, verify};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Options {
+pub struct RepairOptions {
     /// Mend only findings of this kind.
     pub only: Option<Code>,
     /// Where a provider is gone and exactly one of its package is live, use that one.
@@ -59,7 +58,7 @@ pub struct Options {
 /// One thing that was done.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Change {
+pub struct Mend {
     /// The kind of finding that it mends.
     pub code: Code,
     pub urn: Option<Urn>,
@@ -70,7 +69,7 @@ pub struct Change {
     pub caution: Option<String>,
 }
 
-impl Change {
+impl Mend {
     fn new(code: Code, urn: Option<&Urn>, action: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { code, urn: urn.cloned(), action: action.into(), reason: reason.into(), caution: None }
     }
@@ -81,7 +80,7 @@ impl Change {
     }
 }
 
-impl std::fmt::Display for Change {
+impl std::fmt::Display for Mend {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: {}", self.action, self.reason)
     }
@@ -90,7 +89,7 @@ impl std::fmt::Display for Change {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Repaired {
-    pub changes: Vec<Change>,
+    pub changes: Vec<Mend>,
     /// Every finding that remains, errors first.
     pub left: Vec<Unresolved>,
 }
@@ -109,7 +108,7 @@ impl Repaired {
 /// What every step may consult.
 struct Case<'a> {
     scope: &'a Scope,
-    options: &'a Options,
+    options: &'a RepairOptions,
 }
 
 impl Case<'_> {
@@ -119,7 +118,7 @@ impl Case<'_> {
 }
 
 /// Mends the findings that it is given, as far as it can.
-type Step = fn(&mut Document, &Case<'_>, &[&Finding]) -> Vec<Change>;
+type Step = fn(&mut Document, &Case<'_>, &[&Finding]) -> Vec<Mend>;
 
 /// A provider that only a pending operation lacks is no finding of its own.
 const PROVIDERS: &[Code] = &[Code::MissingProvider, Code::PendingOperation];
@@ -155,7 +154,7 @@ const LAST: &[(&[Code], Step)] = &[(DISORDER, edges::sort), (&[Code::WrongFeatur
 /// Repairs until nothing more can be done, so that a second call changes nothing.
 ///
 /// A document with an unknown feature may hold references that cannot be seen, and is left as it is.
-pub fn repair(document: &mut Document, scope: &Scope, options: &Options) -> Repaired {
+pub fn repair(document: &mut Document, scope: &Scope, options: &RepairOptions) -> Repaired {
     let case = Case { scope, options };
     let (changes, mut findings) = mend(document, &case);
     if findings.iter().any(|finding| finding.code == Code::OutOfOrder) {
@@ -165,7 +164,7 @@ pub fn repair(document: &mut Document, scope: &Scope, options: &Options) -> Repa
 }
 
 /// Returns what was done, and the findings that are left.
-fn mend(document: &mut Document, case: &Case<'_>) -> (Vec<Change>, Vec<Finding>) {
+fn mend(document: &mut Document, case: &Case<'_>) -> (Vec<Mend>, Vec<Finding>) {
     let mut run = Run { findings: for_repair(document, case.scope), changes: Vec::new(), document, case };
     if run.document.check_editable().is_ok() {
         while run.steps(REPEATED) {}
@@ -178,7 +177,7 @@ struct Run<'a> {
     document: &'a mut Document,
     case: &'a Case<'a>,
     findings: Vec<Finding>,
-    changes: Vec<Change>,
+    changes: Vec<Mend>,
 }
 
 impl Run<'_> {
@@ -225,14 +224,14 @@ fn all_sufferers(document: &Document, findings: &[&Finding]) -> Vec<EntryId> {
 fn without_new_cycles<T>(
     document: &mut Document,
     items: &[T],
-    mut mend: impl FnMut(&mut Document, &T) -> Vec<Change>,
-) -> Vec<Change> {
+    mut mend: impl FnMut(&mut Document, &T) -> Vec<Mend>,
+) -> Vec<Mend> {
     let mut changes = Vec::new();
     // Halving a batch that fails finds each culprit without a pass over the state for every item.
     let mut batches = vec![items];
     while let Some(batch) = batches.pop() {
         let before = document.clone();
-        let made: Vec<Change> = batch.iter().flat_map(|item| mend(document, item)).collect();
+        let made: Vec<Mend> = batch.iter().flat_map(|item| mend(document, item)).collect();
         if made.is_empty() || !has_new_cycle(&before, document) {
             changes.extend(made);
             continue;
@@ -256,7 +255,7 @@ fn has_new_cycle(before: &Document, after: &Document) -> bool {
 }
 
 /// Puts records of the past back, and says so for each.
-fn restore(document: &mut Document, returning: &Returning, code: Code, past: &Past) -> Vec<Change> {
+fn restore(document: &mut Document, returning: &Returning, code: Code, past: &Past) -> Vec<Mend> {
     returning.apply(document);
     let change = |record: &Resource| {
         let (urn, name) = (record.urn(), record.name());
@@ -265,7 +264,7 @@ fn restore(document: &mut Document, returning: &Returning, code: Code, past: &Pa
         let role = if is_old_provider { ", as an old copy beside the live one" } else { "" };
         let action = format!("bring back {what} from version {}{role}", past.version_of(urn));
         let caution = is_old_provider.then(|| providers::replacement_caution(record));
-        Change { caution, ..Change::new(code, Some(urn), action, format!("{urn} is needed, and is not in the state")) }
+        Mend { caution, ..Mend::new(code, Some(urn), action, format!("{urn} is needed, and is not in the state")) }
     };
     returning.records.iter().map(change).collect()
 }

@@ -4,10 +4,10 @@ use std::cell::LazyCell;
 
 use foldhash::HashSet;
 
-use super::{Case, Change, Unresolved, all_sufferers};
-use crate::checkpoint::{Document, EntryId, Field, OperationKind, Resource};
+use super::{Case, Mend, Unresolved, all_sufferers};
 use crate::lookup::{self, Candidates, Inquiry, Question, Sighting, Verdict};
 use crate::ops::pending::{self, Settled, with_object};
+use crate::state::{Document, EntryId, Field, OperationKind, Resource};
 use crate::verify::{Anchor, Code, Finding};
 
 /// What to ask the cloud about every pending operation, and about the findings that a repair has left.
@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-pub(super) fn settle(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+pub(super) fn settle(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Mend> {
     let judge = Judge::new(document, case);
     let (mut settlements, mut reasons, mut adopted) = (Vec::new(), Vec::new(), HashSet::default());
     for (index, operation) in document.pending().iter().enumerate() {
@@ -77,9 +77,9 @@ pub(super) fn settle(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -
     settled.into_iter().zip(reasons).map(|(settled, reason)| change(settled, &reason)).collect()
 }
 
-pub(super) fn change(settled: Settled, reason: &str) -> Change {
+pub(super) fn change(settled: Settled, reason: &str) -> Mend {
     let caution = (!settled.warnings.is_empty()).then(|| settled.warnings.join("; "));
-    Change { caution, ..Change::new(Code::PendingOperation, Some(&settled.urn), settled.action(), reason) }
+    Mend { caution, ..Mend::new(Code::PendingOperation, Some(&settled.urn), settled.action(), reason) }
 }
 
 /// The entry's object, if the cloud was asked and has it.
@@ -92,14 +92,14 @@ pub(super) fn read(document: &Document, case: &Case<'_>, entry: EntryId) -> Opti
     }
 }
 
-pub(super) fn fill_outputs(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn fill_outputs(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     let mut changes = Vec::new();
     for entry in all_sufferers(document, findings) {
         let Some(object) = read(document, case, entry).filter(|object| object.has(Field::Outputs)) else { continue };
         let record = document[entry].clone();
         document.replace(entry, with_object(&record, &object, &record));
         let action = format!("give {} the inputs and outputs that it has in the cloud", record.name());
-        changes.push(Change::new(Code::MissingOutputs, Some(record.urn()), action, "it had no outputs"));
+        changes.push(Mend::new(Code::MissingOutputs, Some(record.urn()), action, "it had no outputs"));
     }
     changes
 }

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::{Case, Change, all_sufferers, without_new_cycles};
-use crate::checkpoint::{Document, EntryId, Field, Resource};
-use crate::urn::{ROOT_TYPE, Urn};
+use super::{Case, Mend, all_sufferers, without_new_cycles};
+use crate::state::urn::{ROOT_TYPE, Urn};
+use crate::state::{Document, EntryId, Field, Resource};
 use crate::verify::{Code, Finding};
 
 /// Whether Pulumi would derive the record's URN under `parent`. A malformed URN is not this rule's business.
@@ -53,7 +53,7 @@ pub(super) fn set_parents(
     document: &mut Document,
     code: Code,
     children: &[(EntryId, Option<Urn>, String)],
-) -> Vec<Change> {
+) -> Vec<Mend> {
     without_new_cycles(document, children, |document, (child, parent, reason)| {
         document.replace(*child, document[*child].with_parent(parent.as_ref()));
         let (urn, name) = (document[*child].urn(), document[*child].name());
@@ -61,11 +61,11 @@ pub(super) fn set_parents(
             Some(parent) => format!("make {} the parent of {name}", parent.name()),
             None => format!("leave {name} without a parent"),
         };
-        vec![Change::new(code, Some(urn), action, reason)]
+        vec![Mend::new(code, Some(urn), action, reason)]
     })
 }
 
-pub(super) fn follow_urns(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn follow_urns(document: &mut Document, case: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     let (past, parents) = (&case.options.past, Parents::of(document));
     let mut children = Vec::new();
     for child in all_sufferers(document, findings) {
@@ -81,7 +81,7 @@ pub(super) fn follow_urns(document: &mut Document, case: &Case<'_>, findings: &[
     set_parents(document, Code::UrnParentMismatch, &children)
 }
 
-pub(super) fn types_from_urns(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Change> {
+pub(super) fn types_from_urns(document: &mut Document, _: &Case<'_>, findings: &[&Finding]) -> Vec<Mend> {
     let mut changes = Vec::new();
     for finding in findings {
         for entry in super::sufferers(finding) {
@@ -93,7 +93,7 @@ pub(super) fn types_from_urns(document: &mut Document, _: &Case<'_>, findings: &
             if keeps_role && !typed.is_identical(&record) {
                 document.replace(entry, typed);
                 let action = format!("give {} the type in its URN, {}", parts.name, parts.own_type());
-                changes.push(Change::mending(finding, action));
+                changes.push(Mend::mending(finding, action));
             }
         }
     }

@@ -2,12 +2,12 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::checkpoint::{Document, Field, Reference, Resource, Site};
+use crate::base::names::StackId;
 use crate::json::Style;
-use crate::names::StackId;
 use crate::ops::bring_back::serving;
-use crate::secrets::{self, Census, SecretsProvider};
-use crate::urn::{ProviderRef, Urn};
+use crate::state::secrets::{self, Census, SecretsProvider};
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, Field, Reference, Resource, Site};
 
 /// The last known records of what is missing. The default knows nothing, as for a loose file.
 #[derive(Clone, Debug)]

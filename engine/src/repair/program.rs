@@ -8,10 +8,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::Past;
-use crate::checkpoint::{Document, Field, Resource};
 use crate::ops::bring_back::serving;
-use crate::urn::Urn;
-use crate::{graph, secrets};
+use crate::state::urn::Urn;
+use crate::state::{Document, Field, Resource, graph, secrets};
 
 /// The resources that the program has and a state lacks.
 #[derive(Clone, Debug, Default, Deserialize)]

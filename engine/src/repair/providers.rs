@@ -4,14 +4,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::missing::Witnesses;
 use super::parents::root_parent;
-use super::{Case, Change, Intentions, without_new_cycles};
-use crate::checkpoint::{Document, EntryId, Field, Resource, UNKNOWN_VALUE};
-use crate::glimpse;
-use crate::graph;
+use super::{Case, Intentions, Mend, without_new_cycles};
+use crate::base::text::{count, shell_quote};
 use crate::ops::bring_back::{have_like_inputs, insert_before_dependents};
 use crate::ops::{Cycle, ReplaceProviderError, replace_provider};
-use crate::text::{count, shell_quote};
-use crate::urn::ProviderRef;
+use crate::state::urn::ProviderRef;
+use crate::state::{Document, EntryId, Field, Resource, UNKNOWN_VALUE, brief, graph};
 use crate::verify::{Code, Finding};
 
 /// Each missing provider, those of pending operations included: without it, nobody can ask about their objects.
@@ -29,7 +27,7 @@ pub fn lacks_providers(document: &Document) -> bool {
 }
 
 /// Mends each missing provider as far as that cannot make Pulumi replace its resources.
-pub(super) fn recall(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+pub(super) fn recall(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Mend> {
     let gone = missing(document);
     if gone.is_empty() {
         return Vec::new();
@@ -42,7 +40,7 @@ pub(super) fn recall(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -
         }
         let with_reason = |document: &mut Document, provider: EntryId, reason: String| {
             let change = repoint(document, gone, provider).ok();
-            Vec::from_iter(change.map(|change| Change { reason, caution: None, ..change }))
+            Vec::from_iter(change.map(|change| Mend { reason, caution: None, ..change }))
         };
         let same_id = |provider: &&EntryId| document[**provider].id() == Some(gone.id());
         if let [renamed] = live.instead_of(gone).iter().filter(same_id).collect::<Vec<_>>()[..] {
@@ -76,13 +74,13 @@ pub(super) fn as_in_program(document: &Document, program: &Intentions, gone: &Pr
     }
 }
 
-pub(super) fn recreate(document: &mut Document, provider: &Resource) -> Change {
+pub(super) fn recreate(document: &mut Document, provider: &Resource) -> Mend {
     insert_before_dependents(document, provider);
-    let action = format!("make the provider {} again ({})", provider.name(), glimpse::inputs(provider).join(", "));
-    Change::new(Code::MissingProvider, Some(provider.urn()), action, "the program gives it these inputs")
+    let action = format!("make the provider {} again ({})", provider.name(), brief::inputs(provider).join(", "));
+    Mend::new(Code::MissingProvider, Some(provider.urn()), action, "the program gives it these inputs")
 }
 
-pub(super) fn recreate_all(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+pub(super) fn recreate_all(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Mend> {
     let Some(program) = case.options.program.as_ref().filter(|_| case.options.recreate_providers) else {
         return Vec::new();
     };
@@ -93,7 +91,7 @@ pub(super) fn recreate_all(document: &mut Document, case: &Case<'_>, _: &[&Findi
     })
 }
 
-pub(super) fn repoint_to_sole_candidates(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Change> {
+pub(super) fn repoint_to_sole_candidates(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> Vec<Mend> {
     if !case.options.repoint_providers {
         return Vec::new();
     }
@@ -112,7 +110,7 @@ pub(super) fn repoint(
     document: &mut Document,
     gone: &ProviderRef,
     provider: EntryId,
-) -> Result<Change, ReplaceProviderError> {
+) -> Result<Mend, ReplaceProviderError> {
     let chosen = document[provider].clone();
     // The operation looks for a cycle only where an ordered state can have one.
     let before = chosen.edges().next().map(|_| document.clone());
@@ -126,7 +124,7 @@ pub(super) fn repoint(
         return Err(Cycle { members: members.iter().map(|id| document[*id].urn().clone()).collect() }.into());
     }
     let users = if users.is_empty() { count(operations, "pending operation") } else { count(users.len(), "resource") };
-    let action = format!("point {users} at the provider {} ({})", chosen.name(), glimpse::inputs(&chosen).join(", "));
+    let action = format!("point {users} at the provider {} ({})", chosen.name(), brief::inputs(&chosen).join(", "));
     let caution = format!(
         "unless the program gives them {} or a provider with the same inputs, the next update replaces the resources \
          of {}; check with `pulumi preview`",
@@ -134,7 +132,7 @@ pub(super) fn repoint(
         gone.urn().name()
     );
     let reason = format!("{gone} is not in the state");
-    Ok(Change { caution: Some(caution), ..Change::new(Code::MissingProvider, Some(chosen.urn()), action, reason) })
+    Ok(Mend { caution: Some(caution), ..Mend::new(Code::MissingProvider, Some(chosen.urn()), action, reason) })
 }
 
 /// Whether bringing the lost provider back would differ from using the one that has its URN now.

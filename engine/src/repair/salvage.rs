@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use zeroize::Zeroizing;
 
-use crate::checkpoint::{Compression, Document, Field, Limits};
 use crate::json::scan::Scanner;
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Compression, Document, Field, Limits};
 
 /// A resource of which at least the URN survives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

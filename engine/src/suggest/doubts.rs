@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::pairing::{Pairing, candidates, grouped, is_default_provider, own_type};
 use super::preview::{Preview, State};
 use super::{Doubt, DoubtKind, inputs};
-use crate::urn::Urn;
+use crate::state::urn::Urn;
 
 /// How many created resources of its type a deleted one is compared with to find the nearest.
 const MOST_COMPARED: usize = 20;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::preview::State;
-use crate::checkpoint::{Signed, UNKNOWN_VALUE};
+use crate::state::{Signed, UNKNOWN_VALUE};
 
 const MASKED_SECRET: &str = "[secret]";
 

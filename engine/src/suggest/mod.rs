@@ -19,9 +19,9 @@ use script::Script;
 use serde::Serialize;
 
 use crate::Diagnostic;
-use crate::checkpoint::Document;
 use crate::plan::quote;
-use crate::urn::Urn;
+use crate::state::Document;
+use crate::state::urn::Urn;
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]

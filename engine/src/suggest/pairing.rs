@@ -8,10 +8,9 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Evidence;
-use super::inputs;
 use super::preview::{Preview, State};
-use crate::urn::{ProviderRef, Urn};
+use super::{Evidence, inputs};
+use crate::state::urn::{ProviderRef, Urn};
 
 /// Resources that only comparing each with each could tell apart count as ambiguous beyond this many comparisons.
 const MOST_COMPARISONS: usize = 40_000;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Diagnostic;
-use crate::urn::Urn;
+use crate::state::urn::Urn;
 
 /// The operations that `pulumi preview --expect-no-changes` lets pass.
 const HARMLESS: [&str; 5] = ["same", "read", "read-replacement", "discard", "refresh"];
@@ -17,7 +17,7 @@ const HARMLESS: [&str; 5] = ["same", "read", "read-replacement", "discard", "ref
 pub enum PreviewError {
     #[error("this is not the output of `pulumi preview --json`: {0}")]
     Malformed(String),
-    #[error("the preview failed:{}", crate::text::all_bullets(.0.iter().flat_map(|error| error.lines())))]
+    #[error("the preview failed:{}", crate::base::text::all_bullets(.0.iter().flat_map(|error| error.lines())))]
     Failed(Vec<String>),
 }
 

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::inputs;
 use super::preview::{State, Step};
-use super::{Doubt, DoubtKind};
-use crate::urn::Urn;
+use super::{Doubt, DoubtKind, inputs};
+use crate::state::urn::Urn;
 
 /// These say which plugin runs, not which account it reaches.
 const PLUGIN_INPUTS: [&str; 2] = ["version", "pluginDownloadURL"];

@@ -5,9 +5,9 @@ use foldhash::{HashMap, HashSet};
 use super::pairing::{Pairing, is_default_provider, own_type};
 use super::preview::{Preview, State, Step};
 use super::{Candidate, Command, Doubt, DoubtKind, Evidence, Match, replacements};
-use crate::checkpoint::{Document, EntryId};
 use crate::ops;
-use crate::urn::{ProviderRef, Urn};
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, EntryId};
 
 /// Each candidate is tried on a copy of the state, and nobody reads more than these.
 const MOST_CANDIDATES: usize = 500;

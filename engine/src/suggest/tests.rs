@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::checkpoint::{Resource, UNKNOWN_VALUE};
+use crate::state::{Resource, UNKNOWN_VALUE};
 use crate::testing::state;
 
 /// What Pulumi would print for a program whose resources are those of `new`.

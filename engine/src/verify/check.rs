@@ -6,10 +6,10 @@ use std::hash::Hash;
 use foldhash::HashMap;
 
 use super::{Anchor, Code, Finding, Scope, Severity};
-use crate::checkpoint::{Document, EntryId, Field, Resource};
-use crate::graph::Copies;
-use crate::text::count;
-use crate::urn::Urn;
+use crate::base::text::count;
+use crate::state::graph::Copies;
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId, Field, Resource};
 
 /// A byte in the frame or in one record.
 #[derive(Clone, Copy)]

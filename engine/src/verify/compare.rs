@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::{Anchor, Code, Finding, Scope, errors};
-use crate::checkpoint::{Document, EntryId};
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId};
 
 /// Who suffers from an error, in terms that hold on both sides of an edit.
 #[derive(PartialEq, Eq, Hash)]

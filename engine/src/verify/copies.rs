@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::check::{Check, Place};
 use super::{Anchor, Code};
-use crate::checkpoint::{EntryId, Field};
+use crate::state::{EntryId, Field};
 
 pub(super) fn check(check: &mut Check<'_>) {
     check.shared_urns().iter().for_each(|copies| check_copies(check, copies));

@@ -4,9 +4,8 @@ use foldhash::HashMap;
 
 use super::check::{Check, Extent, Place};
 use super::{Anchor, Code};
-use crate::checkpoint::EntryId;
-use crate::graph;
-use crate::text::bullets;
+use crate::base::text::bullets;
+use crate::state::{EntryId, graph};
 
 pub(super) struct Disorder {
     /// The members of each, and its first edge that points forwards.

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::check::{Check, Groups, Place, affected};
 use super::disorder::Disorder;
 use super::{Anchor, Code};
-use crate::checkpoint::{Document, EntryId, Field, Reference, Resource, Site, UNKNOWN_VALUE};
-use crate::urn::{ProviderRef, Urn};
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, EntryId, Field, Reference, Resource, Site, UNKNOWN_VALUE};
 
 struct Faults<'a> {
     missing_providers: Groups<&'a ProviderRef, Place>,

@@ -2,8 +2,8 @@
 
 use super::check::{Check, Place};
 use super::{Anchor, Code};
-use crate::checkpoint::{Shape, decode_base64};
 use crate::json::{Kind, Node, field_matches};
+use crate::state::{Shape, decode_base64};
 
 enum Form {
     Plain(Shape),

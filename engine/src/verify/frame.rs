@@ -6,11 +6,9 @@ use ring::digest::{SHA256, digest};
 use super::check::{Check, Groups, Place};
 use super::records::check_keys;
 use super::{Anchor, Code};
-use crate::checkpoint::{
-    CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, Field, MANIFEST_FIELDS,
-};
+use crate::base::text::Encoding;
 use crate::json::{Node, field_matches};
-use crate::text::Encoding;
+use crate::state::{CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, Field, MANIFEST_FIELDS};
 
 /// The `magic` that belongs with a manifest's `version`.
 pub fn magic_of(version: &str) -> String {

@@ -4,9 +4,9 @@ use ring::aead::{MAX_TAG_LEN, NONCE_LEN};
 
 use super::check::{Check, Place};
 use super::{Anchor, Code};
-use crate::checkpoint::{Shape, decode_base64};
 use crate::json::Node;
-use crate::secrets::SecretsProvider;
+use crate::state::secrets::SecretsProvider;
+use crate::state::{Shape, decode_base64};
 
 pub(super) fn check(check: &mut Check<'_>) {
     let Some(provider) = check.document.deployment_field("secrets_providers") else { return };
@@ -27,10 +27,10 @@ fn provider_fault(provider: Node<'_>) -> Option<String> {
         Ok(SecretsProvider::Passphrase { salt }) if !is_salt(&salt) => {
             "`salt` is not of the form v1:SALT:v1:NONCE:DATA"
         }
-        Ok(SecretsProvider::Cloud { encrypted_key, .. }) if decode_base64(&encrypted_key).is_none() => {
+        Ok(SecretsProvider::KeyService { encrypted_key, .. }) if decode_base64(&encrypted_key).is_none() => {
             "`encryptedkey` is not base64"
         }
-        Ok(SecretsProvider::Cloud { url, .. }) if !url.contains("://") => "`url` is not the URL of a key",
+        Ok(SecretsProvider::KeyService { url, .. }) if !url.contains("://") => "`url` is not the URL of a key",
         Ok(SecretsProvider::Service { .. }) if !has_shape("url", Shape::Text) => "`url` is not a string",
         Ok(SecretsProvider::Service { .. }) if !has_shape("insecure", Shape::Bool) => "`insecure` is not true or false",
         Ok(_) => return None,

@@ -23,12 +23,12 @@ pub use code::{Code, Severity};
 pub use compare::new_errors;
 pub(crate) use frame::magic_of;
 use schemars::JsonSchema;
-pub use secrets::with_keys;
+pub(crate) use secrets::exposed;
 use serde::Serialize;
 
-use crate::checkpoint::{Document, EntryId};
-use crate::names::StackId;
-use crate::urn::Urn;
+use crate::base::names::StackId;
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId};
 
 /// Enough to be worth a second thread.
 const MANY_RESOURCES: usize = 2_000;
@@ -101,7 +101,7 @@ impl Finding {
     }
 
     /// An error in the stored file rather than in a document.
-    fn about_file(code: Code, message: String, scope: &Scope) -> Self {
+    pub(crate) fn about_file(code: Code, message: String, scope: &Scope) -> Self {
         Self {
             code,
             severity: Severity::Error,
@@ -165,7 +165,8 @@ fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
         }
         check
     };
-    let (later, mut earlier) = crate::parallel::join_if(document.len() > MANY_RESOURCES, between_records, each_record);
+    let (later, mut earlier) =
+        crate::base::parallel::join_if(document.len() > MANY_RESOURCES, between_records, each_record);
     earlier.absorb(later);
     earlier.finish()
 }

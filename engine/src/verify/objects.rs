@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::check::{Check, Groups, Place};
 use super::{Anchor, Code};
-use crate::checkpoint::{EntryId, Field, Resource};
+use crate::state::{EntryId, Field, Resource};
 
 /// Their resources live only in the state, and their ids are constants or values that may well be equal.
 const PACKAGES_WITHOUT_OBJECTS: [&str; 6] = ["command", "null", "pulumi", "random", "time", "tls"];

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use jsonptr::PointerBuf;
 
 use super::{Anchor, Finding};
-use crate::checkpoint::Document;
+use crate::state::Document;
 
 /// `findings` are in the order of the file within each severity.
 pub(super) fn fill_in(document: &Document, findings: &mut [Finding]) {

@@ -2,9 +2,9 @@
 
 use super::check::{Check, Place};
 use super::{Anchor, Code};
-use crate::checkpoint::{Field, Resource, Shape, UNKNOWN_VALUE};
+use crate::base::text::nearest_word;
 use crate::json::{Kind, Member, field_matches};
-use crate::text::nearest_word;
+use crate::state::{Field, Resource, Shape, UNKNOWN_VALUE};
 
 /// An id or a hash such as `41e7352` is the usual cause.
 pub(super) const HUGE_NUMBER: &str = "this number is too large for Pulumi; if it is meant as text, put it in quotes";

@@ -1,8 +1,8 @@
 use serde_json::json;
 
 use super::*;
-use crate::checkpoint::{Field, Limits, Signed};
 use crate::json::Node;
+use crate::state::{Field, Limits, Signed};
 use crate::testing::{entry, state, urn};
 
 fn stored() -> Scope {

@@ -4,9 +4,9 @@
 
 use super::check::{Check, Groups, Place, affected};
 use super::{Anchor, Code};
-use crate::checkpoint::{Field, Resource};
-use crate::text::count;
-use crate::urn::{Urn, UrnParts};
+use crate::base::text::count;
+use crate::state::urn::{Urn, UrnParts};
+use crate::state::{Field, Resource};
 
 pub(super) fn check(check: &mut Check<'_>) {
     let (document, scope) = (check.document, check.scope);

@@ -6,10 +6,10 @@ use super::check::{Check, Place};
 use super::forms::is_loose_version;
 use super::keys::ciphertext_fault;
 use super::{Anchor, Code};
-use crate::checkpoint::{Field, Resource, Secret, Signed, UNKNOWN_VALUE};
+use crate::base::text::count;
 use crate::json::Node;
-use crate::text::count;
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Field, Resource, Secret, Signed, UNKNOWN_VALUE};
 
 /// What the Node.js and Python SDKs give for an Output used as a string. A `<` may be escaped, so none is searched for.
 const STRINGIFIED: [(&str, &[&str]); 3] = [

@@ -4,8 +4,8 @@ use std::io;
 use std::path::PathBuf;
 
 use crate::Diagnostic;
-use crate::names::NameError;
-use crate::text::EncodingError;
+use crate::base::names::NameError;
+use crate::base::text::EncodingError;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::WorkspaceError;
-use crate::text;
+use crate::base::text;
 
 /// The most bytes in a file of settings, credentials or a passphrase.
 pub const LARGEST_SMALL_FILE: u64 = 16 << 20;

@@ -25,9 +25,8 @@ use selection::Selection;
 pub use selection::SelectionReader;
 pub use settings::{SettingsError, StackSettings};
 
-use crate::Environment;
-use crate::backend::BackendUrl;
-use crate::names::{StackId, StackName, StackRef};
+use crate::base::names::{StackId, StackName, StackRef};
+use crate::{BackendUrl, Environment};
 
 pub(crate) const PULUMI_CLOUD: &str = "https://api.pulumi.com";
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::outline::{Content, Outline, ROOT};
 use super::{SettingsError, WorkspaceError, file};
-use crate::backend::BackendUrl;
-use crate::names::{NameError, ProjectName, StackName};
+use crate::BackendUrl;
+use crate::base::names::{NameError, ProjectName, StackName};
 
 /// In the order in which Pulumi tries them.
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];

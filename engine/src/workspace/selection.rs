@@ -6,9 +6,8 @@ use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use serde_json::{Map, Value, json};
 
 use super::{Project, WorkspaceError, file};
-use crate::Environment;
-use crate::backend::BackendUrl;
-use crate::names::{StackId, StackRef};
+use crate::base::names::{StackId, StackRef};
+use crate::{BackendUrl, Environment};
 
 /// The selection for every backend, and the only key that Pulumi reads before 3.256.
 const ANY_BACKEND: &str = "stack";

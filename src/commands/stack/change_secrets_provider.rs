@@ -3,20 +3,18 @@ use std::io::{self, BufRead, IsTerminal, Read};
 use std::path::PathBuf;
 
 use bytes::Bytes;
-use suture_engine::apply::{OtherFile, Target};
-use suture_engine::backend::Stack;
+use suture_engine::base::text::{all_bullets, count};
 use suture_engine::history::{Source, Timeline};
-use suture_engine::secrets::{
-    Census, KeyRequest, NewKey, NewPassphrase, Passphrase, SecretsProvider, rekey, seal, set_provider,
-};
-use suture_engine::text::{all_bullets, count};
-use suture_engine::workspace::LARGEST_SMALL_FILE;
-use suture_engine::workspace::StackSettings;
+use suture_engine::keys::{KeyRequest, NewKey, NewPassphrase, Passphrase};
+use suture_engine::state::secrets::{Census, SecretsProvider, rekey, seal, set_provider};
+use suture_engine::store::Stack;
+use suture_engine::transaction::{OtherFile, Target};
+use suture_engine::workspace::{LARGEST_SMALL_FILE, StackSettings};
 use zeroize::Zeroizing;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::secrets::{self, SettingsFile};
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets::{self, SettingsFile};
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Encrypt a stack's secrets with a new key

@@ -1,14 +1,14 @@
 use std::path::PathBuf;
 
-use suture_engine::apply::Target;
-use suture_engine::checkpoint::Document;
-use suture_engine::secrets::{Census, SecretsProvider, check_sealable};
+use suture_engine::state::Document;
+use suture_engine::state::secrets::{Census, SecretsProvider, check_sealable};
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::files::{self, Readers};
+use crate::app::secrets;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::files::{self, Readers};
-use crate::secrets;
 
 /// Write a stack's state in the form that `stack import` reads, ours or Pulumi's
 ///
@@ -34,7 +34,7 @@ impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
         let target = context.target()?;
         let (document, hash) = match &self.version {
-            Some(name) => (crate::versions::load(context, &context.stack()?, name)?, None),
+            Some(name) => (crate::app::versions::load(context, &context.stack()?, name)?, None),
             None => {
                 let loaded = context.read(&target)?;
                 (loaded.document()?.clone(), target.stack().and_then(|_| loaded.digest()))

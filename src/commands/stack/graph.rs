@@ -1,13 +1,13 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use suture_engine::apply::Target;
-use suture_engine::checkpoint::{Document, Site};
+use suture_engine::state::{Document, Site};
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::files::{self, Readers};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::files::{self, Readers};
 use crate::ui::safe;
 
 /// Write a stack's graph of parents and dependencies for Graphviz

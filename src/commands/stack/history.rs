@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use suture_engine::history::{self, Update};
-use suture_engine::secrets::Crypter;
+use suture_engine::state::secrets::Crypter;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
+use crate::app::secrets;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
-use crate::secrets;
+use crate::ui::values::plain;
 use crate::ui::{Palette, Tone, ago, safe};
-use crate::values::plain;
 
 /// What Pulumi shows for a value that the stack's present key does not open.
 const UNDECRYPTABLE: &str = "ERROR_UNABLE_TO_DECRYPT";

@@ -2,17 +2,16 @@ mod keys;
 
 use std::path::PathBuf;
 
-use suture_engine::Digest;
-use suture_engine::apply::{Loaded, Target};
-use suture_engine::checkpoint::{Compression, Document, Envelope, Resource};
+use suture_engine::base::text::{bullets, count};
 use suture_engine::json::Style;
-use suture_engine::ops;
-use suture_engine::text::{bullets, count};
+use suture_engine::state::{Compression, Document, Envelope, Resource};
+use suture_engine::transaction::{Loaded, Target};
+use suture_engine::{Digest, ops};
 
 use self::keys::{Adoption, KeyFlags};
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::files;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::files;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Replace a stack's state with an export or a checkpoint

@@ -1,15 +1,16 @@
 use std::path::Path;
 
-use suture_engine::apply::{OtherFile, Target};
-use suture_engine::backend::{Backend, Layout, Stack};
-use suture_engine::checkpoint::{Compression, Document};
+use suture_engine::base::names::StackRef;
 use suture_engine::json::Style;
-use suture_engine::names::StackRef;
-use suture_engine::secrets::{KeyRequest, NewKey, NewPassphrase, Passphrase, SecretsProvider, set_provider};
+use suture_engine::keys::{KeyRequest, NewKey, NewPassphrase, Passphrase};
+use suture_engine::state::secrets::{SecretsProvider, set_provider};
+use suture_engine::state::{Compression, Document};
+use suture_engine::store::{Backend, Layout, Stack};
+use suture_engine::transaction::{OtherFile, Target};
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::secrets::{self, SettingsFile};
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets::{self, SettingsFile};
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Create an empty stack, and select it
@@ -145,7 +146,7 @@ pub fn give_key(
     let kind = wanted.map(str::parse::<NewKey>).transpose()?;
     let fits = |present: &SecretsProvider| match (&kind, present) {
         (None, _) | (Some(NewKey::Passphrase), SecretsProvider::Passphrase { .. }) => true,
-        (Some(NewKey::Cloud(wanted)), SecretsProvider::Cloud { url, .. }) => wanted == url,
+        (Some(NewKey::Cloud(wanted)), SecretsProvider::KeyService { url, .. }) => wanted == url,
         _ => false,
     };
     let present = settings.and_then(|settings| settings.secrets_provider()).filter(fits);

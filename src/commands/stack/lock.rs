@@ -1,11 +1,11 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply;
-use suture_engine::backend::LockId;
+use suture_engine::store::LockId;
+use suture_engine::transaction;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 use crate::write::LockFlags;
 
 /// Hold a stack across several commands, keeping Pulumi and everyone else out
@@ -40,7 +40,7 @@ impl Verb for Args {
         target.check_exists().or_else(|error| if error.is_damage() { Ok(()) } else { Err(error) })?;
         let mut options = self.lock.options(context)?;
         options.reason = self.reason;
-        let held = HeldLock { stack: stack.to_string(), id: apply::hold(&stack, &options)? };
+        let held = HeldLock { stack: stack.to_string(), id: transaction::hold(&stack, &options)? };
         let unlock = context.scope(&target).command(format!("stack unlock {}", held.id));
         let printed = if context.ui.json { context.ui.print_json(&held) } else { context.ui.print_line(&held.id) };
         printed.map_err(|failure| failure.aftermath("The stack is locked.").hint(format!("run `{unlock}`")))?;

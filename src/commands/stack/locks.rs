@@ -1,12 +1,12 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::Target;
-use suture_engine::backend::{Liveness, Lock, LockId, Stack};
+use suture_engine::store::{Liveness, Lock, LockId, Stack};
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 use crate::ui::{ago, table};
 
 /// List a stack's locks: who holds each, since when, and whether that process is alive

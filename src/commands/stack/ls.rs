@@ -1,13 +1,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::Target;
-use suture_engine::backend::{Layout, Stack};
-use suture_engine::names::{OrganizationName, ProjectName};
-use suture_engine::text::count;
+use suture_engine::base::names::{OrganizationName, ProjectName};
+use suture_engine::base::text::count;
+use suture_engine::store::{Layout, Stack};
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 use crate::ui::{ago, table};
 
 /// List stacks

@@ -1,16 +1,17 @@
-use suture_engine::apply::{OtherFile, Target};
-use suture_engine::backend::{BackendUrl, Stack};
-use suture_engine::checkpoint::Document;
-use suture_engine::names::StackRef;
-use suture_engine::ops;
-use suture_engine::secrets::{Census, KeyRequest, NewKey, NewPassphrase, SecretsProvider, rekey, set_provider};
-use suture_engine::text::count;
+use suture_engine::base::names::StackRef;
+use suture_engine::base::text::count;
+use suture_engine::keys::{KeyRequest, NewKey, NewPassphrase};
+use suture_engine::state::Document;
+use suture_engine::state::secrets::{Census, SecretsProvider, rekey, set_provider};
+use suture_engine::store::Stack;
+use suture_engine::transaction::{OtherFile, Target};
+use suture_engine::{BackendUrl, ops};
 
 use super::init;
-use crate::cli::Place;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::secrets::{self, SettingsFile};
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::flags::Place;
+use crate::app::secrets::{self, SettingsFile};
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Copy a stack from another backend into the current one

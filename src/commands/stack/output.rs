@@ -1,16 +1,16 @@
 use std::io::{self, IsTerminal, Write};
 
 use serde_json::{Map, Value};
-use suture_engine::apply::Loaded;
-use suture_engine::checkpoint::Field;
-use suture_engine::text::{nearest_word, shell_quote, shell_quote_verbatim};
+use suture_engine::base::text::{nearest_word, shell_quote, shell_quote_verbatim};
+use suture_engine::state::Field;
+use suture_engine::transaction::Loaded;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::secrets;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::secrets;
+use crate::ui::values::{self, Secrets, plain};
 use crate::ui::{Ui, safe, table};
-use crate::values::{self, Secrets, plain};
 
 /// Show a stack's outputs
 #[derive(clap::Args)]

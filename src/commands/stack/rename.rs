@@ -2,15 +2,15 @@ mod hosted;
 mod settings;
 
 pub use hosted::AnyBackend;
-use suture_engine::apply::Target;
-use suture_engine::backend::{BackendError, Stack};
-use suture_engine::names::StackRef;
+use suture_engine::base::names::StackRef;
+use suture_engine::base::text::count;
 use suture_engine::ops;
-use suture_engine::text::count;
+use suture_engine::store::{BackendError, Stack};
+use suture_engine::transaction::Target;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::secrets;
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Rename a stack, or move it to another project

@@ -1,11 +1,11 @@
-use suture_engine::apply::Target;
-use suture_engine::names::StackRef;
+use suture_engine::base::names::StackRef;
+use suture_engine::transaction::Target;
 
 use super::init;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
+use crate::app::placeholder::instead_of;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
-use crate::placeholder::instead_of;
 use crate::write;
 
 /// Choose the stack that commands in this project use, Pulumi's as well

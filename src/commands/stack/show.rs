@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use suture_engine::backend::Stack;
-use suture_engine::checkpoint::{Document, Resource};
 use suture_engine::json::Node;
-use suture_engine::urn::Urn;
+use suture_engine::state::urn::Urn;
+use suture_engine::state::{Document, Resource};
+use suture_engine::store::Stack;
 
 use super::output::{outputs, render_outputs};
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
-use crate::tree::{self, Details};
+use crate::ui::tree::{self, Details};
 use crate::ui::{Tone, ago, safe};
 
 #[derive(clap::Args)]

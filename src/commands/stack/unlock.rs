@@ -1,14 +1,14 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::{self, Target};
-use suture_engine::backend::{Lock, LockId, Stack};
-use suture_engine::names::StackId;
-use suture_engine::text::bullets;
+use suture_engine::base::names::StackId;
+use suture_engine::base::text::bullets;
+use suture_engine::store::{Lock, LockId, Stack};
+use suture_engine::transaction::{self, Target};
 
 use super::locks::ListedLock;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
 
 /// Remove one lock, whoever took it
 ///
@@ -38,7 +38,7 @@ pub struct Unlocked {
 pub fn release(context: &Context, stack: &Stack, locks: &[Lock], force: bool) -> Result<Unlocked> {
     let listed = |locks: &[Lock]| locks.iter().map(|lock| ListedLock::of(stack, lock)).collect::<Result<Vec<_>>>();
     let removed = listed(locks)?;
-    apply::release(stack, locks, force)?;
+    transaction::release(stack, locks, force)?;
     context.warn_of_unfinished(&Target::Stack(stack.clone()));
     Ok(Unlocked { removed, remaining: listed(&stack.locks()?)? })
 }

@@ -1,6 +1,6 @@
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 
 /// Leave this project without a selected stack, for Pulumi as well
 #[derive(clap::Args)]

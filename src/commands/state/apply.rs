@@ -4,15 +4,15 @@ use std::cell::Cell;
 use std::path::PathBuf;
 
 use parser::Parser;
-use suture_engine::apply::Target;
+use suture_engine::base::text::count;
 use suture_engine::ops::RenameBatch;
-use suture_engine::text::count;
+use suture_engine::transaction::Target;
 use suture_engine::{Digest, plan, repair, verify};
 
 use super::pending;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::files;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::files;
 use crate::write::{Edit, Input, Session, WriteFlags};
 
 /// Run a file of state commands as one transaction

@@ -1,10 +1,10 @@
-use suture_engine::checkpoint::Field;
+use suture_engine::base::text::{all_bullets, bullets, count};
 use suture_engine::ops::{self, DeleteOptions};
-use suture_engine::select::Selector;
-use suture_engine::text::{all_bullets, bullets, count};
+use suture_engine::state::Field;
+use suture_engine::state::select::Selector;
 
-use crate::failure::Result;
-use crate::selection::{Copies, FilterArgs};
+use crate::app::failure::Result;
+use crate::app::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Make Pulumi forget resources, leaving the real objects alone

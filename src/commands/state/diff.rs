@@ -2,19 +2,20 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::Target;
-use suture_engine::backend::Stack;
-use suture_engine::checkpoint::Document;
-use suture_engine::diff::{Diff, with_secrets_opened};
+use suture_engine::base::names::StackRef;
+use suture_engine::diff::Diff;
 use suture_engine::history::Source;
-use suture_engine::names::StackRef;
+use suture_engine::keys::with_secrets_opened;
+use suture_engine::state::Document;
+use suture_engine::store::Stack;
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::{files, secrets, versions};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::diff::{self, Detail, Sides, StateChange};
-use crate::failure::{Exit, Failure, Result};
-use crate::values::Secrets;
-use crate::{files, secrets, versions};
+use crate::ui::diff::{self, Detail, Sides, StateChange};
+use crate::ui::values::Secrets;
 
 /// Show what differs between two versions, files or stacks
 ///

@@ -1,16 +1,16 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::checkpoint::Document;
 use suture_engine::ops;
+use suture_engine::state::Document;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
+use crate::app::pulumi::Pulumi;
+use crate::app::rehearse::{Program, Stage, Subject};
+use crate::app::secrets;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::diff::{self, Detail, Sides, StateChange};
-use crate::failure::{Exit, Result};
-use crate::pulumi::Pulumi;
-use crate::rehearse::{Program, Stage, Subject};
-use crate::secrets;
-use crate::values::Secrets;
+use crate::ui::diff::{self, Detail, Sides, StateChange};
+use crate::ui::values::Secrets;
 
 /// Show how the cloud differs from the state, and write nothing
 ///

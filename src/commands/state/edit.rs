@@ -1,10 +1,10 @@
-use suture_engine::select::Selector;
+use suture_engine::state::select::Selector;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
+use crate::app::selection::FilterArgs;
 use crate::commands::Verb;
-use crate::context::Context;
 use crate::editor::{self, Request};
-use crate::failure::{Exit, Result};
-use crate::selection::FilterArgs;
 use crate::write::{NOTHING_WRITTEN, WriteFlags};
 
 /// Change a state, or some of its resources, in an editor

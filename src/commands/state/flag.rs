@@ -1,11 +1,11 @@
 //! What protect, unprotect, taint and untaint share.
 
+use suture_engine::base::text::count;
 use suture_engine::ops::{self, Flag};
-use suture_engine::select::Selector;
-use suture_engine::text::count;
+use suture_engine::state::select::Selector;
 
-use crate::failure::Result;
-use crate::selection::{Copies, FilterArgs};
+use crate::app::failure::Result;
+use crate::app::selection::{Copies, FilterArgs};
 use crate::write::{Session, WriteFlags, summarised};
 
 #[derive(clap::Args)]

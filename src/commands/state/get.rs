@@ -1,17 +1,17 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use suture_engine::checkpoint::Field;
 use suture_engine::json::Node;
-use suture_engine::select::Selector;
-use suture_engine::urn::Urn;
+use suture_engine::state::Field;
+use suture_engine::state::select::Selector;
+use suture_engine::state::urn::Urn;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
+use crate::app::secrets::revealed;
+use crate::app::selection::{Chooser, Copies, FilterArgs};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
-use crate::secrets::revealed;
-use crate::selection::{Chooser, Copies, FilterArgs};
-use crate::values::{self, Secrets};
+use crate::ui::values::{self, Secrets};
 
 /// Show one resource
 ///

@@ -1,15 +1,15 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::checkpoint::{Field, Resource};
-use suture_engine::select::{SelectError, Selector, select};
-use suture_engine::urn::Urn;
+use suture_engine::state::select::{SelectError, Selector, select};
+use suture_engine::state::urn::Urn;
+use suture_engine::state::{Field, Resource};
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
+use crate::app::selection::{Chooser, FilterArgs};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
-use crate::selection::{Chooser, FilterArgs};
-use crate::tree::{self, marks};
 use crate::ui::table;
+use crate::ui::tree::{self, marks};
 
 /// List resources
 ///

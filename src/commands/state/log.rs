@@ -4,17 +4,16 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::Digest;
-use suture_engine::apply::{RecordId, Target};
+use suture_engine::base::text::count;
 use suture_engine::history::{self, Source, Timeline, Version, VersionName};
-use suture_engine::text::count;
-use suture_engine::verify;
+use suture_engine::transaction::{RecordId, Target};
+use suture_engine::{Digest, verify};
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
+use crate::app::versions;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 use crate::ui::table;
-use crate::versions;
 
 /// List the stack's versions, newest first: those that suture keeps and those that Pulumi does
 ///

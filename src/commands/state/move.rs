@@ -5,22 +5,21 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::ArgGroup;
-use suture_engine::apply::Target;
-use suture_engine::backend::BackendUrl;
-use suture_engine::checkpoint::{Document, EntryId};
-use suture_engine::graph;
-use suture_engine::names::StackRef;
+use suture_engine::BackendUrl;
+use suture_engine::base::names::StackRef;
+use suture_engine::base::text::{all_bullets, count};
 use suture_engine::ops::{Move, MoveOptions, Moved, ProviderChoice};
-use suture_engine::select::{Filter, SelectError, Selector, select, select_as_pulumi};
-use suture_engine::text::{all_bullets, count};
-use suture_engine::urn::Urn;
+use suture_engine::state::select::{Filter, SelectError, Selector, select, select_as_pulumi};
+use suture_engine::state::urn::Urn;
+use suture_engine::state::{Document, EntryId, graph};
+use suture_engine::transaction::Target;
 
-use crate::cli::Place;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::flags::Place;
+use crate::app::placeholder::{BadValue, filled_in};
+use crate::app::selection::{Chooser, Copies, FilterArgs};
 use crate::commands::stack::init;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::placeholder::{BadValue, filled_in};
-use crate::selection::{Chooser, Copies, FilterArgs};
 use crate::write::{Edit, Report, Session, WriteFlags, summarised};
 
 /// Move resources to another stack, project or backend
@@ -171,7 +170,7 @@ impl Edit for Args {
         let plan = Move::plan(source, destination, &chosen, &options)?;
 
         // Outside its project, a stack may have a key in a settings file that we cannot see.
-        let may_get_key = self.create_dest || crate::secrets::settings_path(&to.context, stack.id())?.is_some();
+        let may_get_key = self.create_dest || crate::app::secrets::settings_path(&to.context, stack.id())?.is_some();
         if may_get_key && (plan.secrets().total() > 0 || self.dest_passphrase_file.is_some()) {
             providers.establish(session, &stack, self.dest_passphrase_file.as_deref())?;
         }

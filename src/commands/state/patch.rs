@@ -2,17 +2,18 @@ use std::path::PathBuf;
 
 use jsonptr::PointerBuf;
 use suture_engine::Digest;
-use suture_engine::apply::Target;
+use suture_engine::base::text::count;
 use suture_engine::edit::Patch;
-use suture_engine::secrets;
-use suture_engine::select::Selector;
-use suture_engine::text::count;
+use suture_engine::state::secrets;
+use suture_engine::state::select::Selector;
+use suture_engine::transaction::Target;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::selection::{Copies, FilterArgs};
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::files;
+use crate::app::selection::{Copies, FilterArgs};
+use crate::editor;
 use crate::write::{Edit, Input, Session, WriteFlags, summarised};
-use crate::{editor, files};
 
 /// Apply a JSON Patch to one or many resources
 ///

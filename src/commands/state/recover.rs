@@ -2,13 +2,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::{self, Journal, Notice, Outcome, RecordId, Status};
-use suture_engine::backend::{LockId, Stack};
-use suture_engine::text::bullets;
+use suture_engine::base::text::bullets;
+use suture_engine::store::{LockId, Stack};
+use suture_engine::transaction::{self, Journal, Notice, Outcome, RecordId, Status};
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 use crate::write::{self, LockFlags, WriteFlags};
 
 /// Finish or drop a transaction that a killed suture left, and release its locks
@@ -78,12 +78,12 @@ impl Args {
             log.lock().unwrap_or_else(PoisonError::into_inner).note(&notice);
             tell(notice);
         });
-        match apply::recover(stacks, &options) {
+        match transaction::recover(stacks, &options) {
             Err(error) if self.abandon && error.can_be_abandoned() => {
                 context.ui.warn(error);
                 write::consent(context, &WriteFlags { yes: self.yes, ..WriteFlags::default() }, false)?;
                 options.abandon = true;
-                apply::recover(stacks, &options)
+                transaction::recover(stacks, &options)
             }
             outcome => outcome,
         }

@@ -1,11 +1,11 @@
-use suture_engine::checkpoint::EntryId;
 use suture_engine::ops;
-use suture_engine::select::Selector;
-use suture_engine::urn::Urn;
+use suture_engine::state::EntryId;
+use suture_engine::state::select::Selector;
+use suture_engine::state::urn::Urn;
 
-use crate::failure::{Failure, Result};
-use crate::placeholder::instead_of;
-use crate::selection::{Copies, FilterArgs};
+use crate::app::failure::{Failure, Result};
+use crate::app::placeholder::instead_of;
+use crate::app::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Put resources under another parent

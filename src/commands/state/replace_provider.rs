@@ -1,11 +1,11 @@
-use suture_engine::checkpoint::EntryId;
 use suture_engine::ops;
-use suture_engine::select::{Selector, select_providers};
-use suture_engine::urn::{ProviderRef, Urn};
+use suture_engine::state::EntryId;
+use suture_engine::state::select::{Selector, select_providers};
+use suture_engine::state::urn::{ProviderRef, Urn};
 
-use crate::failure::{Failure, Result};
-use crate::placeholder::filled_in;
-use crate::selection::{Copies, FilterArgs};
+use crate::app::failure::{Failure, Result};
+use crate::app::placeholder::filled_in;
+use crate::app::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Point resources at another provider

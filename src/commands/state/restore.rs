@@ -1,16 +1,16 @@
 mod selected;
 
-use suture_engine::apply::Target;
-use suture_engine::checkpoint::Document;
+use suture_engine::base::text::bullets;
 use suture_engine::diff::{Diff, ResourceKind};
 use suture_engine::history::{Timeline, Version};
 use suture_engine::ops;
-use suture_engine::select::Selector;
-use suture_engine::text::bullets;
+use suture_engine::state::Document;
+use suture_engine::state::select::Selector;
+use suture_engine::transaction::Target;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::placeholder::filled_in;
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::placeholder::filled_in;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Make an earlier version the stack's state, or bring single resources back from it
@@ -53,10 +53,10 @@ impl Edit for Args {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (context, stack, target) = (session.context, session.context.stack()?, session.target()?);
-        let timeline = crate::versions::timeline(context, &stack)?;
+        let timeline = crate::app::versions::timeline(context, &stack)?;
         let version = timeline.find(&self.version)?;
-        let bytes = version.bytes_to_restore(&context.limits()).map_err(crate::versions::unusable)?;
-        let document = version.parse(bytes.clone(), &context.limits()).map_err(crate::versions::unusable)?;
+        let bytes = version.bytes_to_restore(&context.limits()).map_err(crate::app::versions::unusable)?;
+        let document = version.parse(bytes.clone(), &context.limits()).map_err(crate::app::versions::unusable)?;
         let is_foreign = match ops::check_belongs(&document, stack.id()) {
             Ok(()) => false,
             Err(_) if self.rewrite_urns => true,
@@ -66,7 +66,7 @@ impl Edit for Args {
             return selected::restore(session, &timeline, version, document, &self.selectors);
         }
 
-        let hazards = crate::versions::hazards(session, &stack, &timeline, version, &document)?;
+        let hazards = crate::app::versions::hazards(session, &stack, &timeline, version, &document)?;
         session.report.warnings.extend(hazards);
         warn_of_newer_copy(session, &timeline, version, &document)?;
         if is_foreign {

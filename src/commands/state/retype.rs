@@ -1,10 +1,10 @@
-use suture_engine::checkpoint::{Field, Resource};
+use suture_engine::base::text::bullets;
 use suture_engine::ops;
-use suture_engine::select::{Selector, Template};
-use suture_engine::text::bullets;
+use suture_engine::state::select::{Selector, Template};
+use suture_engine::state::{Field, Resource};
 
-use crate::failure::Result;
-use crate::selection::{Copies, FilterArgs};
+use crate::app::failure::Result;
+use crate::app::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
 
 /// Give resources another type

@@ -1,16 +1,16 @@
 use std::path::PathBuf;
 
 use jsonptr::PointerBuf;
-use suture_engine::apply::{Sealing, Target};
-use suture_engine::select::Selector;
-use suture_engine::text::count;
+use suture_engine::base::text::count;
+use suture_engine::state::select::Selector;
+use suture_engine::transaction::{Sealing, Target};
 use zeroize::Zeroizing;
 
 use super::patch::parse_pointer;
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::files;
-use crate::selection::{Copies, FilterArgs};
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::files;
+use crate::app::selection::{Copies, FilterArgs};
 use crate::write::{Edit, Input, Session, WriteFlags, summarised};
 
 /// Encrypt values that are stored in the clear

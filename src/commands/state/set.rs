@@ -1,17 +1,17 @@
 use std::path::{Path, PathBuf};
 
 use jsonptr::PointerBuf;
-use suture_engine::apply::Target;
 use suture_engine::edit::{Patch, PatchError};
 use suture_engine::json::quote;
-use suture_engine::select::Selector;
+use suture_engine::state::select::Selector;
+use suture_engine::transaction::Target;
 use zeroize::Zeroizing;
 
 use super::patch::{Patching, parse_pointer};
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::files;
-use crate::selection::FilterArgs;
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::files;
+use crate::app::selection::FilterArgs;
 use crate::write::{Edit, Input, Session, WriteFlags};
 
 /// Set one value in one or many resources

@@ -1,16 +1,16 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use suture_engine::checkpoint::{Document, Field, Resource, Signed};
+use suture_engine::base::text::count;
+use suture_engine::state::{Document, Field, Resource, Signed};
 use suture_engine::suggest::{Candidate, Doubt, DoubtKind, Evidence, Match, Preview, Suggestion, suggest};
-use suture_engine::text::count;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::files;
+use crate::app::pulumi::Pulumi;
+use crate::app::rehearse::{Program, Stage, Subject};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::files;
-use crate::pulumi::Pulumi;
-use crate::rehearse::{Program, Stage, Subject};
 use crate::ui::{Palette, Tone};
 
 /// Print the plan that makes the state follow a refactored program

@@ -1,15 +1,15 @@
 use std::cell::OnceCell;
 
-use suture_engine::apply::{FileRef, Record, RecordId, Target};
-use suture_engine::backend::{Backend, Stack};
 use suture_engine::history::{self, HistoryError, Overwritten, Timeline, Undo};
+use suture_engine::store::{Backend, Stack};
+use suture_engine::transaction::{FileRef, Record, RecordId, Target};
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::diff::{self, Detail, Sides};
-use crate::failure::{Exit, Failure, Result};
 use crate::ui::ago;
-use crate::values::Secrets;
+use crate::ui::diff::{self, Detail, Sides};
+use crate::ui::values::Secrets;
 use crate::write::{self, Edit, Session, WriteFlags};
 
 /// Take back the last change that suture made, on every stack that it touched

@@ -1,7 +1,7 @@
 use suture_engine::ops::Flag;
 
 use super::flag::FlagArgs;
-use crate::failure::Result;
+use crate::app::failure::Result;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Let resources be deleted again

@@ -1,10 +1,10 @@
 use jsonptr::PointerBuf;
 use suture_engine::edit::Patch;
-use suture_engine::select::Selector;
+use suture_engine::state::select::Selector;
 
 use super::patch::{Patching, parse_pointer};
-use crate::failure::Result;
-use crate::selection::FilterArgs;
+use crate::app::failure::Result;
+use crate::app::selection::FilterArgs;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Remove one value from one or many resources

@@ -2,13 +2,13 @@ use std::io::{self, Write};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::Target;
-use suture_engine::text::count;
-use suture_engine::verify::{self, Finding};
+use suture_engine::base::text::count;
+use suture_engine::transaction::Target;
+use suture_engine::verify::Finding;
 
+use crate::app::context::{Context, keep_until_exit};
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::{Context, keep_until_exit};
-use crate::failure::{Exit, Result};
 use crate::ui::{Palette, Tone, safe, safe_lines};
 
 /// Check a state against every integrity rule
@@ -84,7 +84,12 @@ impl Args {
         let scope = context.scope(target);
         let mut findings = loaded.findings(&scope)?;
         if let Some(document) = loaded.readable() {
-            findings.extend(verify::with_keys(document, &scope, context.keyring(), context.environment()));
+            findings.extend(suture_engine::tasks::verify::with_keys(
+                document,
+                &scope,
+                context.keyring(),
+                context.environment(),
+            ));
         }
         let errors = findings.iter().filter(|finding| finding.is_error()).count();
         let resources = loaded.readable().map(|document| count(document.len(), "resource") + ", ").unwrap_or_default();

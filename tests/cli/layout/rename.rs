@@ -2,10 +2,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
-use suture_engine::Environment;
-use suture_engine::apply::{Options, Target, Transaction};
-use suture_engine::backend::{Backend, BackendUrl};
-use suture_engine::names::StackId;
+use suture_engine::base::names::StackId;
+use suture_engine::store::Backend;
+use suture_engine::transaction::{Options, Target, Transaction};
+use suture_engine::{BackendUrl, Environment};
 
 use super::{visible, visible_keys};
 use crate::support::{Sandbox, State, reference, reveal, secret};

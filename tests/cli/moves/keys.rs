@@ -1,7 +1,7 @@
 //! `stack init` and `stack change-secrets-provider`.
 
 use suture_engine::Environment;
-use suture_engine::secrets::{KeyRequest, Keyring};
+use suture_engine::keys::{KeyRequest, Keyring};
 use suture_engine::workspace::StackSettings;
 
 use super::discreet;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use suture_engine::backend::{Depth, Precondition};
+use suture_engine::storage::{Depth, Precondition};
 use suture_engine::{Direction, Observer};
 
 use super::objects::{key, put, text, told};

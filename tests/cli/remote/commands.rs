@@ -1,6 +1,6 @@
 //! The part of the conformance suite that takes one stack through the commands that touch more than its checkpoint.
 
-use suture_engine::backend::{Depth, Precondition};
+use suture_engine::storage::{Depth, Precondition};
 
 use super::objects::{names, put, text};
 use super::target::Target;

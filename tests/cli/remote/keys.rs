@@ -5,7 +5,8 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD as BASE64, URL_SAFE_NO_PAD};
 use serde_json::json;
-use suture_engine::secrets::{Crypter, KeyRequest, Keyring, NewPassphrase, Plaintext, SecretsError, SecretsProvider};
+use suture_engine::keys::{KeyRequest, Keyring, NewPassphrase, SecretsError};
+use suture_engine::state::secrets::{Crypter, Plaintext, SecretsProvider};
 
 use super::access::Recorder;
 use super::objects::told;
@@ -54,8 +55,8 @@ fn assert_fails<T>(outcome: Result<T, SecretsError>, words: &[&str]) {
 }
 
 fn at_url(provider: &SecretsProvider, url: String) -> SecretsProvider {
-    let SecretsProvider::Cloud { encrypted_key, .. } = provider.clone() else { panic!("{provider:?}") };
-    SecretsProvider::Cloud { url, encrypted_key }
+    let SecretsProvider::KeyService { encrypted_key, .. } = provider.clone() else { panic!("{provider:?}") };
+    SecretsProvider::KeyService { url, encrypted_key }
 }
 
 #[test]
@@ -95,7 +96,7 @@ fn a_host_that_only_the_state_names_gets_no_credentials() {
         ("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential"),
         ("SUTURE_KEYVAULT_ENDPOINT", &url),
     ]);
-    let key = |url: String| SecretsProvider::Cloud { url, encrypted_key: "AAAA".into() };
+    let key = |url: String| SecretsProvider::KeyService { url, encrypted_key: "AAAA".into() };
     for (provider, host) in [
         (key(format!("awskms://alias/test?region=us-east-1&endpoint={url}")), host.as_str()),
         (key("azurekeyvault://my.vault.azure.net.localhost/keys/k".into()), "my.vault.azure.net.localhost"),
@@ -153,10 +154,12 @@ fn key_vault_wraps_keys_in_pulumis_double_base64() {
     ]);
     let url = "azurekeyvault://my.vault.localhost/keys/k";
     target.round_trip(&format!("{url}/1"));
-    let SecretsProvider::Cloud { encrypted_key, .. } = target.round_trip(url) else { panic!() };
+    let SecretsProvider::KeyService { encrypted_key, .. } = target.round_trip(url) else { panic!() };
     let ciphertext = URL_SAFE_NO_PAD.decode(BASE64.decode(encrypted_key).unwrap()).unwrap();
     assert!(ciphertext.starts_with(key_services::KEY_VAULT_LABEL));
-    target.open_key(&SecretsProvider::Cloud { url: url.into(), encrypted_key: BASE64.encode(ciphertext) }).unwrap();
+    target
+        .open_key(&SecretsProvider::KeyService { url: url.into(), encrypted_key: BASE64.encode(ciphertext) })
+        .unwrap();
     assert_fails(target.create_key(&format!("{url}/2")), &["Azure Key Vault has no such key"]);
 }
 

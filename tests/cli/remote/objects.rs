@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use suture_engine::Diagnostic;
-use suture_engine::backend::{Depth, Key, Precondition, Storage, StorageError};
+use suture_engine::storage::{Depth, ObjectKey, Precondition, Storage, StorageError};
 
-pub fn key(path: &str) -> Key {
+pub fn key(path: &str) -> ObjectKey {
     path.parse().unwrap()
 }
 

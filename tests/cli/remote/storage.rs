@@ -3,7 +3,7 @@
 use std::thread;
 
 use bytes::Bytes;
-use suture_engine::backend::{Depth, Precondition, Storage, StorageError};
+use suture_engine::storage::{Depth, Precondition, Storage, StorageError};
 
 use super::objects::{key, names, put, text, told};
 use super::proxy::{Call, Fault};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use suture_engine::Environment;
-use suture_engine::backend::{BackendUrl, LocalStorage, Storage, StorageError, remote};
+use suture_engine::storage::{LocalStorage, Storage, StorageError, remote};
+use suture_engine::{BackendUrl, Environment};
 
 use super::proxy::Proxy;
 use super::servers::{self, AWS_KEYS, AZURE_ACCOUNT, AZURE_KEY, POSTGRES_PASSWORD};

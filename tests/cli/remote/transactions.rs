@@ -1,7 +1,7 @@
 //! The part of the conformance suite that is about locks and transactions, through the real binary.
 
 use serde_json::Value;
-use suture_engine::backend::{Depth, Precondition};
+use suture_engine::storage::{Depth, Precondition};
 
 use super::objects::{key, names, put, text};
 use super::proxy::Fault;

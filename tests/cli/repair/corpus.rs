@@ -1,8 +1,8 @@
 //! The broken states of public projects.
 
 use serde_json::Value;
-use suture_engine::checkpoint::{Document, Field};
 use suture_engine::lookup::Candidates;
+use suture_engine::state::{Document, Field};
 
 use crate::support::corpus::{self, export_without_secrets};
 use crate::support::{Sandbox, deployment_of, field};

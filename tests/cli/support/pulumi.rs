@@ -4,10 +4,9 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use suture_engine::Environment;
-use suture_engine::backend::BackendUrl;
-use suture_engine::names::StackId;
+use suture_engine::base::names::StackId;
 use suture_engine::workspace::{SelectionReader, Workspace};
+use suture_engine::{BackendUrl, Environment};
 
 use super::{Outcome, Run, Running, Sandbox, files_under, fixture_path};
 

@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock};
 use serde::Serialize;
 use serde_json::{Value, json};
 use suture_engine::Environment;
-use suture_engine::secrets::{Crypter, KeyRequest, Keyring, SecretsProvider};
+use suture_engine::keys::{KeyRequest, Keyring};
+use suture_engine::state::secrets::{Crypter, SecretsProvider};
 
 use super::PASSPHRASE;
 

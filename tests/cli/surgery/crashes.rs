@@ -203,7 +203,7 @@ fn a_record_cannot_reach_any_file_or_come_from_the_future() {
 
 #[test]
 fn the_journal_keeps_a_fixed_number_of_records_for_each_stack() {
-    use suture_engine::apply::KEPT_RECORDS;
+    use suture_engine::transaction::KEPT_RECORDS;
 
     let sandbox = sandbox();
     sandbox.suture(["state", "protect", "old", "-s", "net"]).ok();

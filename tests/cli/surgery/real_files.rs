@@ -33,13 +33,13 @@ fn fixture_states() -> Vec<PathBuf> {
 
 fn uncompressed(bytes: &[u8]) -> Vec<u8> {
     let mut plain = Vec::new();
-    std::io::copy(&mut suture_engine::checkpoint::Compression::of(bytes).decoder(bytes).unwrap(), &mut plain).unwrap();
+    std::io::copy(&mut suture_engine::state::Compression::of(bytes).decoder(bytes).unwrap(), &mut plain).unwrap();
     plain
 }
 
 /// Renames every resource and renames it back through the engine, and the most mentioned one through the binary.
 fn assert_renames_come_back(name: &str, bytes: &[u8]) {
-    use suture_engine::checkpoint::{Document, Limits};
+    use suture_engine::state::{Document, Limits};
 
     let mut document = Document::load(bytes.to_vec(), &Limits::default()).unwrap();
     for id in document.ids().to_vec() {

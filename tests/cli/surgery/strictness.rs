@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use suture_engine::checkpoint::{Document, UNKNOWN_VALUE};
-use suture_engine::names::StackId;
+use suture_engine::base::names::StackId;
+use suture_engine::state::{Document, UNKNOWN_VALUE};
 use suture_engine::verify::{Scope, errors};
 
 use crate::support::{SECRET, SIGNATURE, Sandbox, State, plaintext, reference, secret};

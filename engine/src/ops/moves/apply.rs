@@ -3,11 +3,11 @@
 use foldhash::HashSet;
 
 use super::{Move, MoveError, Taken, extensions};
-use crate::checkpoint::{Document, EntryId, Feature, Reference, Resource, Rewrite, Site};
 use crate::json::{Node, Splice};
 use crate::ops::{Edge, snippets};
-use crate::secrets::{self, Crypter};
-use crate::urn::{Urn, UrnParts};
+use crate::state::secrets::{self, Crypter};
+use crate::state::urn::{Urn, UrnParts};
+use crate::state::{Document, EntryId, Feature, Reference, Resource, Rewrite, Site};
 
 /// The two keys, if the move [needs](Move::needs_keys) them.
 #[derive(Clone, Copy, Default)]

@@ -1,11 +1,11 @@
 //! Why resources cannot move.
 
 use crate::Diagnostic;
-use crate::checkpoint::FormatError;
+use crate::base::text::shell_quote;
 use crate::ops::{ReparentError, SnippetError};
-use crate::secrets::KeyServiceError;
-use crate::text::shell_quote;
-use crate::urn::Urn;
+use crate::state::FormatError;
+use crate::state::secrets::KeyServiceError;
+use crate::state::urn::Urn;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]

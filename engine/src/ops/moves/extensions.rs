@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::checkpoint::{Document, Field, Resource};
 use crate::json::{Kind, NewChild, Node};
+use crate::state::{Document, Field, Resource};
 
 const EXTENSIONS: &str = "extensions";
 

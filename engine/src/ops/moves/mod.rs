@@ -19,10 +19,10 @@ use providers::Providers;
 use snippets::MovedSnippets;
 use travellers::Travellers;
 
-use crate::checkpoint::{Document, EntryId, Resource, UrnMap};
-use crate::names::StackId;
-use crate::secrets::Census;
-use crate::urn::{Urn, UrnParts};
+use crate::base::names::StackId;
+use crate::state::secrets::Census;
+use crate::state::urn::{Urn, UrnParts};
+use crate::state::{Document, EntryId, Resource, UrnMap};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]

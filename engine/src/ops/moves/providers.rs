@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::{HashMap, HashSet};
 
 use super::{MoveError, MoveKeys, MoveOptions, Travellers};
-use crate::checkpoint::{Document, EntryId, Field, Resource, Secret, Signed, UrnMap};
 use crate::json::{Kind, Node};
-use crate::secrets;
-use crate::urn::{ProviderRef, Urn};
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, EntryId, Field, Resource, Secret, Signed, UrnMap, secrets};
 
 /// What stands for one of the source's providers in the destination.
 #[derive(Clone, Debug, PartialEq, Eq)]

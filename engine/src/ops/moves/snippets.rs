@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 
 use super::Move;
-use crate::checkpoint::{Document, Resource};
 use crate::ops::snippets::{self, Snippet, SnippetError};
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Document, Resource};
 
 #[derive(Default)]
 pub(super) struct MovedSnippets {

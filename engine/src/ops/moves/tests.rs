@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::checkpoint::{Feature, Field, Site};
 use crate::json::Node;
+use crate::state::{Feature, Field, Site};
 use crate::testing::{entry, names, state, urn};
 use crate::verify::{Scope, errors};
 
@@ -234,7 +234,7 @@ fn extensions_follow_their_resources() {
 
 #[test]
 fn ciphertext_needs_both_keys_unless_they_are_one() {
-    let secret = crate::checkpoint::Secret::Ciphertext("v1:a:b".into()).to_json();
+    let secret = crate::state::Secret::Ciphertext("v1:a:b".into()).to_json();
     let mut source = state("a");
     let (a, outputs) = (entry(&source, "a"), format!(r#"{{"key":{secret}}}"#));
     source.replace(a, source[a].with_field(Field::Outputs, Some(Node::parse(&outputs).unwrap())));

@@ -3,9 +3,8 @@
 use foldhash::HashSet;
 
 use super::{MoveError, MoveOptions};
-use crate::checkpoint::{Document, EntryId, Resource, Site};
-use crate::graph;
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Document, EntryId, Resource, Site, graph};
 
 pub(super) struct Travellers {
     /// In the order of the file.

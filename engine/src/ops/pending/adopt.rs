@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::{PendingError, Settled, Settlement, operation, restore_order, with_object, with_outputs_started};
-use crate::checkpoint::{Document, EntryId, Field, OperationKind, Resource, Rewrite, Site};
 use crate::ops::bring_back::insert_before_dependents;
+use crate::state::{Document, EntryId, Field, OperationKind, Resource, Rewrite, Site};
 
 /// When the URN is already live, the copy that the next update deletes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

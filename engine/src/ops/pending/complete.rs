@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use super::object::with_inputs_of;
 use super::{PendingError, Settled, restore_order};
-use crate::checkpoint::{Document, EntryId, Field, OperationKind, Resource};
+use crate::state::{Document, EntryId, Field, OperationKind, Resource};
 
 /// Does to the state what Pulumi would have done when the operations ended. Each result keeps its operation's number.
 pub(super) fn complete(

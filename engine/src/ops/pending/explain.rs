@@ -5,9 +5,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Surplus;
-use crate::checkpoint::{Document, Field, OperationKind, Resource};
-use crate::text::flag_with;
-use crate::urn::Urn;
+use crate::base::text::flag_with;
+use crate::state::urn::Urn;
+use crate::state::{Document, Field, OperationKind, Resource};
 use crate::verify::Scope;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -90,8 +90,8 @@ fn explanation(document: &Document, kind: &OperationKind, record: &Resource, nth
         resource_type: record.resource_type().to_owned(),
         ways: labels.into_iter().map(way).collect(),
         inputs: match live.filter(|_| *kind == OperationKind::Updating) {
-            Some(live) => crate::glimpse::changed_inputs(live, record),
-            None => crate::glimpse::inputs(record),
+            Some(live) => crate::state::brief::changed_inputs(live, record),
+            None => crate::state::brief::inputs(record),
         },
         id,
         meaning,

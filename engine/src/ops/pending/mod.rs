@@ -13,9 +13,9 @@ pub use explain::{Explanation, Resolution, Way, explain};
 use foldhash::HashSet;
 pub(crate) use object::{with_object, with_outputs_started};
 
-use crate::checkpoint::{Document, EntryId, Field, OperationKind, Resource};
-use crate::urn::{ProviderRef, Urn};
-use crate::{Diagnostic, graph};
+use crate::Diagnostic;
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, EntryId, Field, OperationKind, Resource, graph};
 
 /// What happened in the cloud. An `object` is the resource's record as it was read from there.
 #[derive(Clone, Debug)]

@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 use zeroize::Zeroizing;
 
-use crate::checkpoint::{Field, Resource, Secret, Signed};
 use crate::json::Node;
+use crate::state::{Field, Resource, Secret, Signed};
 
 /// A record that has no outputs gets its inputs as those. Without any, Pulumi replaces it, and a dynamic provider,
 /// whose code is one of them, cannot even read it.

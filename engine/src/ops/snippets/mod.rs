@@ -8,9 +8,9 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 
 use crate::Diagnostic;
-use crate::checkpoint::{Document, Field, Resource};
 use crate::json::{NewChild, Node, Splice};
-use crate::urn::Urn;
+use crate::state::urn::Urn;
+use crate::state::{Document, Field, Resource};
 
 const SNIPPETS: &str = "snippets";
 

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::names::StackId;
+use crate::base::names::StackId;
 use crate::ops::{self, DeleteError, DeleteOptions, Move, MoveError, MoveKeys, MoveOptions};
 use crate::testing::{entry, state, urn};
 

@@ -3,17 +3,16 @@
 use foldhash::HashMap;
 
 use super::{Choice, MOST_CHOICES};
-use crate::checkpoint::{Document, EntryId, Field, Site};
-use crate::glimpse;
+use crate::base::text::shell_quote;
 use crate::repair::{Decision, Others, copies, sufferers};
-use crate::text::shell_quote;
+use crate::state::{Document, EntryId, Field, Site, brief};
 use crate::verify::{Finding, Scope};
 
 pub(super) fn duplicates(document: &Document, scope: &Scope, finding: &Finding) -> Vec<Choice> {
     let all = copies::live_copies(document, finding);
     let shown: Vec<_> = all.iter().take(MOST_CHOICES).map(|id| &document[*id]).collect();
     let mut choices = Vec::new();
-    for (index, (copy, mut details)) in shown.iter().zip(glimpse::differences(&shown)).enumerate() {
+    for (index, (copy, mut details)) in shown.iter().zip(brief::differences(&shown)).enumerate() {
         let same_id = all.iter().filter(|other| document[**other].id() == copy.id()).count();
         let which = copy.id().filter(|_| same_id == 1).map_or_else(|| format!("#{}", index + 1), str::to_owned);
         let leaves_objects = !copy.is_provider()

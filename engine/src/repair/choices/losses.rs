@@ -3,14 +3,13 @@
 use foldhash::HashMap;
 
 use super::{Choice, MOST_CHOICES, Unresolved};
-use crate::checkpoint::{Document, EntryId, Resource};
-use crate::glimpse;
+use crate::base::text::shell_quote;
 use crate::ops::bring_back::Returning;
 use crate::repair::missing::{Fate, Missing, Witnesses};
 use crate::repair::providers::{self, Candidates};
 use crate::repair::{Case, Decision, sufferers};
-use crate::text::shell_quote;
-use crate::urn::{ProviderRef, Urn};
+use crate::state::urn::{ProviderRef, Urn};
+use crate::state::{Document, EntryId, Resource, brief};
 
 pub(super) struct Losses<'a> {
     document: &'a Document,
@@ -98,7 +97,7 @@ impl<'a> Losses<'a> {
             let recreate = Choice::new(label, self.case.scope.command("state repair --recreate-providers"));
             match options.program.as_ref().map(|program| providers::as_in_program(document, program, gone)) {
                 Some(Some(provider)) => choices.push(Choice {
-                    details: glimpse::inputs(&provider),
+                    details: brief::inputs(&provider),
                     decision: Some(Decision::Recreate(gone.clone())),
                     ..recreate
                 }),
@@ -121,14 +120,14 @@ impl<'a> Losses<'a> {
         let command = format!("state repair --repoint {} {}", shell_quote(&from), shell_quote(&to));
         let decision = Decision::Repoint { gone: gone.clone(), provider: entry };
         Choice {
-            details: glimpse::inputs(provider),
+            details: brief::inputs(provider),
             ..Choice::deciding(label, self.case.scope.command(command), decision)
         }
     }
 
     fn restoring(&self, label: String, urn: &Urn, returning: &Returning) -> Choice {
         let line = |record: &Resource| match record.id() {
-            _ if record.is_provider() => format!("{} ({})", record.name(), glimpse::inputs(record).join(", ")),
+            _ if record.is_provider() => format!("{} ({})", record.name(), brief::inputs(record).join(", ")),
             Some(id) => format!("{} (id {id})", record.name()),
             None => record.name().to_owned(),
         };

@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Case, Decision, decide, objects};
-use crate::checkpoint::Document;
 use crate::ops::pending::Surplus;
+use crate::state::Document;
 use crate::verify::{Anchor, Code, Finding, Scope, new_errors};
 
 /// Nobody chooses among more, and comparing more would take long.

@@ -2,12 +2,11 @@
 
 use super::losses::Losses;
 use super::{Choice, Unresolved};
-use crate::checkpoint::Document;
-use crate::glimpse;
 use crate::lookup::{Doubt, Verdict};
 use crate::ops::pending::{self, Explanation, Resolution, Settlement};
 use crate::repair::objects::Judge;
 use crate::repair::{Case, Decision};
+use crate::state::{Document, brief};
 
 pub(super) struct Operations<'a> {
     document: &'a Document,
@@ -48,7 +47,7 @@ impl<'a> Operations<'a> {
                 let settlement = Settlement::Adopt { id: id.to_owned(), surplus, object: Some(object.clone()) };
                 let choice =
                     Choice::deciding(format!("{id}: {}", way.label), command, Decision::Settle(index, settlement));
-                left.choices.push(Choice { details: glimpse::inputs(object), ..choice });
+                left.choices.push(Choice { details: brief::inputs(object), ..choice });
             }
         }
         for way in &operation.ways {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 
 use super::*;
-use crate::checkpoint::{Field, Rewrite, Site};
+use crate::state::{Field, Rewrite, Site};
 
 fn valid_stack(random: &mut Rng) -> Document {
     let mut entries = vec!["stack".to_owned(), "P(id=p1)".to_owned(), "P2(id=p2,parent=stack)".to_owned()];
@@ -85,8 +85,8 @@ fn repair_keeps_every_id_and_urn_says_what_is_left_and_reaches_a_fixed_point() {
         (0..random.u8(2..7)).for_each(|_| damage(&mut damaged, &mut random));
         println!("seed {seed}");
 
-        let witnesses = if random.bool() { remembering(&damaged, &earlier) } else { Options::default() };
-        let options = Options { repoint_providers: random.bool(), ..witnesses };
+        let witnesses = if random.bool() { remembering(&damaged, &earlier) } else { RepairOptions::default() };
+        let options = RepairOptions { repoint_providers: random.bool(), ..witnesses };
         let (mut document, mut result) = repaired_with(damaged.clone(), &options);
         assert!(objects(&document).is_superset(&objects(&damaged)));
         assert!(damaged.entries().all(|(id, resource)| document[id].urn() == resource.urn()), "a URN changed");

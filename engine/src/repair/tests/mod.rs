@@ -1,8 +1,8 @@
 mod damage;
 
 use super::*;
-use crate::checkpoint::{Compression, Limits, Resource};
-use crate::names::StackId;
+use crate::base::names::StackId;
+use crate::state::{Compression, Limits, Resource};
 use crate::testing::{entry, state, urn};
 
 fn scope() -> Scope {
@@ -11,7 +11,7 @@ fn scope() -> Scope {
 
 /// Also checks that the result is a fixed point, and no worse.
 #[track_caller]
-fn repaired_with(mut document: Document, options: &Options) -> (Document, Repaired) {
+fn repaired_with(mut document: Document, options: &RepairOptions) -> (Document, Repaired) {
     let before = document.clone();
     let result = repair(&mut document, &scope(), options);
     let new_errors = crate::verify::new_errors(Some(&before), &document, &scope());
@@ -23,7 +23,7 @@ fn repaired_with(mut document: Document, options: &Options) -> (Document, Repair
 
 #[track_caller]
 fn repaired(entries: &str) -> (Document, Repaired) {
-    repaired_with(state(entries), &Options::default())
+    repaired_with(state(entries), &RepairOptions::default())
 }
 
 #[track_caller]
@@ -39,8 +39,9 @@ fn left(result: &Repaired) -> Vec<Code> {
 /// The state after the choice with this index for the first finding that is left.
 fn chosen(entries: &str, choice: usize) -> Document {
     let (mut document, result) = repaired(entries);
-    decide(&mut document, result.left[0].choices[choice].decision.as_ref().unwrap(), &Options::default()).unwrap();
-    assert_eq!(left(&repair(&mut document, &scope(), &Options::default())), []);
+    decide(&mut document, result.left[0].choices[choice].decision.as_ref().unwrap(), &RepairOptions::default())
+        .unwrap();
+    assert_eq!(left(&repair(&mut document, &scope(), &RepairOptions::default())), []);
     document
 }
 
@@ -58,15 +59,15 @@ fn without(entries: &str, lost: &[&str]) -> Document {
     document
 }
 
-fn remembering(document: &Document, earlier: &Document) -> Options {
+fn remembering(document: &Document, earlier: &Document) -> RepairOptions {
     let mut search = Search::new(document);
     search.look_in(earlier, "bak");
-    Options { past: search.finish(None), ..Options::default() }
+    RepairOptions { past: search.finish(None), ..RepairOptions::default() }
 }
 
 #[test]
 fn a_lost_parent_is_the_one_that_fits_or_a_stand_in_or_a_choice() {
-    let mended = |entries, lost| repaired_with(without(entries, &[lost]), &Options::default());
+    let mended = |entries, lost| repaired_with(without(entries, &[lost]), &RepairOptions::default());
     assert_is(&mended("stack C D a(parent=C)", "C").0, "stack D a(parent=D)");
     let nested = "stack C(parent=stack) D(parent=C) a(parent=D)";
     for lost in ["stack", "C", "D"] {
@@ -104,7 +105,8 @@ fn an_id_that_repeats_is_not_taken_for_a_rename() {
 fn an_edge_stays_while_a_pending_create_or_the_program_has_its_target() {
     assert!(left(&repaired("a(dep=n) n(pending=creating)").1).contains(&Code::MissingDependency));
     let plan = serde_json::json!({ "resourcePlans": { urn("x").as_str(): { "goal": { "custom": true } } } });
-    let options = Options { program: Intentions::parse(plan.to_string().as_bytes()).ok(), ..Options::default() };
+    let options =
+        RepairOptions { program: Intentions::parse(plan.to_string().as_bytes()).ok(), ..RepairOptions::default() };
     assert_is(&repaired_with(state("a(dep=x,dep=y)"), &options).0, "a(dep=x)");
 }
 
@@ -133,7 +135,7 @@ fn either_duplicate_can_be_kept() {
 
     let mut document = state("a(id=x) a(id=x,protect) a(id=y)");
     let decision = Decision::Keep { entry: entry(&document, "a"), others: Others::Delete };
-    decide(&mut document, &decision, &Options::default()).unwrap();
+    decide(&mut document, &decision, &RepairOptions::default()).unwrap();
     assert_is(&document, "a(id=x) a(id=y,delete)");
 }
 
@@ -143,8 +145,8 @@ fn a_cycle_is_cut_where_the_user_says() {
     let mut document = state("stack C a(parent=C)");
     let (parent, child) = (entry(&document, "C"), entry(&document, "a"));
     document.replace(parent, document[parent].with_parent(Some(document[child].urn())));
-    decide(&mut document, &Decision::Cut { entry: child, target: urn("C") }, &Options::default()).unwrap();
-    assert_is(&repaired_with(document, &Options::default()).0, "stack a(parent=stack) C(parent=a)");
+    decide(&mut document, &Decision::Cut { entry: child, target: urn("C") }, &RepairOptions::default()).unwrap();
+    assert_is(&repaired_with(document, &RepairOptions::default()).0, "stack a(parent=stack) C(parent=a)");
     assert_is(&repaired("a(dep=a)").0, "a");
     assert_eq!(repaired("P(id=1,dep=a) a(provider=P#1)").1.left[0].choices.len(), 1);
 }
@@ -156,7 +158,7 @@ fn a_provider_is_replaced_only_on_request_and_if_it_is_the_sole_candidate() {
     assert_is(&document, entries);
     assert_eq!(result.left[0].choices[1].details, ["region: \"eu\""]);
 
-    let options = Options { repoint_providers: true, ..Options::default() };
+    let options = RepairOptions { repoint_providers: true, ..RepairOptions::default() };
     assert_is(&repaired_with(state("a(provider=P#1) P2(id=2)"), &options).0, "P2(id=2) a(provider=P2#2)");
     for entries in ["a(provider=P#1)", "P2 P3 a(provider=P#1)", "a(provider=P#1) P2(dep=a)"] {
         let (document, result) = repaired_with(state(entries), &options);
@@ -180,7 +182,7 @@ fn a_provider_returns_only_with_its_own_id_and_under_the_same_key() {
     assert_is(&elsewhere, "a(provider=P#1) P(id=2)");
     assert!(lacks_providers(&recalled("a(provider=P#1)", &state("P(id=2)"))));
 
-    let secret = crate::checkpoint::Secret::Ciphertext("v1:a:b".into()).to_json();
+    let secret = crate::state::Secret::Ciphertext("v1:a:b".into()).to_json();
     let other_key =
         state(r#"P(id=1,inputs:{"token":0})"#).to_text().replace("\"token\": 0", &format!("\"token\": {secret}"));
     let key = r#""secrets_providers": {"type": "passphrase", "state": {"salt": "other"}}, "resources""#;
@@ -203,13 +205,14 @@ fn the_frame_is_mended() {
         ("\"pending_operations\": [", "\"pending_operations\": [\n                {},"),
         ("{\n    \"version\"", "\u{FEFF}{\n    \"version\""),
     ] {
-        let (document, result) = repaired_with(Document::parse(good.replace(from, to)).unwrap(), &Options::default());
+        let (document, result) =
+            repaired_with(Document::parse(good.replace(from, to)).unwrap(), &RepairOptions::default());
         assert_eq!((document.to_text(), left(&result)), (good.clone(), vec![Code::PendingOperation]), "{to}");
     }
 
     let mut export = Vec::new();
     state("a").write_export(&mut export).unwrap();
-    let (document, _) = repaired_with(Document::load(export, &Limits::default()).unwrap(), &Options::default());
+    let (document, _) = repaired_with(Document::load(export, &Limits::default()).unwrap(), &RepairOptions::default());
     let json = |document: &Document| serde_json::from_str::<serde_json::Value>(&document.to_text()).unwrap();
     assert_eq!(json(&document), json(&state("a")));
 }
@@ -218,14 +221,14 @@ fn the_frame_is_mended() {
 fn a_key_is_not_corrected_over_another_or_into_harm() {
     for key in [r#""manifst": {}"#, r#""secrets_provider": {"type": "nonsense"}"#, r#""resorces": [{"urn": "x"}]"#] {
         let text = state("a").to_text().replace("\"manifest\"", &format!("{key}, \"manifest\""));
-        let (document, result) = repaired_with(Document::parse(text.clone()).unwrap(), &Options::default());
+        let (document, result) = repaired_with(Document::parse(text.clone()).unwrap(), &RepairOptions::default());
         assert_eq!((document.to_text(), result.left[0].choices[0].command.as_str()), (text, "suture state edit"));
     }
 }
 
 #[test]
 fn one_kind_of_finding_can_be_mended_alone() {
-    let only = |code| Options { only: Some(code), ..Options::default() };
+    let only = |code| RepairOptions { only: Some(code), ..RepairOptions::default() };
     assert_is(&repaired_with(state("b(dep=a,dep=x) a"), &only(Code::OutOfOrder)).0, "a b(dep=a,dep=x)");
     assert_is(&repaired_with(state("b(dep=a,dep=x) a"), &only(Code::MissingDependency)).0, "b(dep=a) a");
 }
@@ -235,7 +238,7 @@ fn a_long_reversed_list_of_orphans_is_repaired() {
     let chain: Vec<String> = (0..10_000).map(|n| format!("r{n}(dep=r{},deletedWith=x{n})", n + 1)).collect();
     let mut document = state(&chain.join(" "));
     document.edit_records(|record| record.with_parent(Some(&urn("C"))));
-    assert_eq!(left(&repair(&mut document, &scope(), &Options::default())), []);
+    assert_eq!(left(&repair(&mut document, &scope(), &RepairOptions::default())), []);
     assert_eq!(document.resources().next().unwrap().name(), "r9999");
 }
 

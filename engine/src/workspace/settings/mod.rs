@@ -13,8 +13,8 @@ use serde_json::{Map, Value};
 use self::edit::{Editor, Splice};
 use super::outline::{Content, Member, Outline, ROOT};
 use crate::Diagnostic;
-use crate::secrets::SecretsProvider;
-use crate::text::{self, Encoding, EncodingError};
+use crate::base::text::{self, Encoding, EncodingError};
+use crate::state::secrets::SecretsProvider;
 
 const PROVIDER: &str = "secretsprovider";
 const ENCRYPTED_KEY: &str = "encryptedkey";
@@ -82,7 +82,7 @@ impl StackSettings {
         edit::apply("", settings.into_iter().map(|(key, value)| empty.insert(key, value, None)).collect()).into_bytes()
     }
 
-    /// A stack's [remote settings](crate::backend::Stack::remote_settings) under another key, spelt as they will be
+    /// A stack's [remote settings](crate::store::Stack::remote_settings) under another key, spelt as they will be
     /// read back.
     pub fn remote_rekeyed(remote: &[u8], provider: &SecretsProvider) -> Result<Vec<u8>, SettingsError> {
         let old: Value = serde_json::from_slice(remote).map_err(|error| SettingsError::Syntax(error.to_string()))?;
@@ -96,7 +96,9 @@ impl StackSettings {
     /// The key with which `pulumi up` would encrypt, if the file holds one.
     pub fn secrets_provider(&self) -> Option<SecretsProvider> {
         Some(match self.key_service() {
-            Some(url) => SecretsProvider::Cloud { url: url.into(), encrypted_key: self.get(ENCRYPTED_KEY)?.into() },
+            Some(url) => {
+                SecretsProvider::KeyService { url: url.into(), encrypted_key: self.get(ENCRYPTED_KEY)?.into() }
+            }
             None => SecretsProvider::Passphrase { salt: self.get(SALT)?.into() },
         })
     }
@@ -212,7 +214,7 @@ impl fmt::Debug for StackSettings {
 fn key_settings(provider: &SecretsProvider) -> Vec<(&'static str, &str)> {
     match provider {
         SecretsProvider::Passphrase { salt } => vec![(SALT, salt)],
-        SecretsProvider::Cloud { url, encrypted_key } => vec![(PROVIDER, url), (ENCRYPTED_KEY, encrypted_key)],
+        SecretsProvider::KeyService { url, encrypted_key } => vec![(PROVIDER, url), (ENCRYPTED_KEY, encrypted_key)],
         SecretsProvider::Service { .. } => Vec::new(),
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{SettingsError, StackSettings};
-use crate::names::ProjectName;
+use crate::base::names::ProjectName;
 use crate::workspace::outline::{Content, Outline, ROOT};
 
 impl StackSettings {

@@ -5,7 +5,7 @@ fn passphrase() -> SecretsProvider {
 }
 
 fn cloud() -> SecretsProvider {
-    SecretsProvider::Cloud { url: "awskms://k?region=x".to_owned(), encrypted_key: "AQID".to_owned() }
+    SecretsProvider::KeyService { url: "awskms://k?region=x".to_owned(), encrypted_key: "AQID".to_owned() }
 }
 
 /// Each secure value gains the prefix `new`.

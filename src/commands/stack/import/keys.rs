@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
-use suture_engine::apply::Target;
-use suture_engine::checkpoint::Document;
-use suture_engine::secrets::{
-    Census, KeyRequest, SecretsProvider, are_all_null, check_sealable, drop_encrypted, provider_of, rekey, set_provider,
+use suture_engine::base::text::{all_bullets, count};
+use suture_engine::keys::KeyRequest;
+use suture_engine::state::Document;
+use suture_engine::state::secrets::{
+    Census, SecretsProvider, are_all_null, check_sealable, drop_encrypted, provider_of, rekey, set_provider,
 };
-use suture_engine::text::{all_bullets, count};
+use suture_engine::transaction::Target;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::secrets;
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets;
 use crate::write::Report;
 
 #[derive(clap::Args)]

@@ -1,17 +1,17 @@
 //! In Pulumi Cloud the service does the renaming, since only it can move a stack's history, key and permissions.
 
-use suture_engine::apply::Target;
-use suture_engine::backend::Host;
-use suture_engine::checkpoint::UrnMap;
 use suture_engine::ops;
-use suture_engine::secrets::Census;
+use suture_engine::state::UrnMap;
+use suture_engine::state::secrets::Census;
+use suture_engine::store::Host;
+use suture_engine::transaction::Target;
 
 use super::settings::{self, Carried};
 use super::{Args, check_free};
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::files::{self, Readers};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::files::{self, Readers};
 use crate::write::{self, Edit, NOTHING_WRITTEN, Report, Session};
 
 /// `stack rename` on a backend of either kind.

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use bytes::Bytes;
-use suture_engine::apply::{OtherFile, Target};
-use suture_engine::backend::Stack;
-use suture_engine::names::ProjectName;
+use suture_engine::base::names::ProjectName;
+use suture_engine::store::Stack;
+use suture_engine::transaction::{OtherFile, Target};
 use suture_engine::workspace::StackSettings;
 
-use crate::context::Context;
-use crate::failure::{Failure, Result};
-use crate::secrets;
+use crate::app::context::Context;
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets;
 use crate::write::Session;
 
 /// What the transaction does to the file.

@@ -3,10 +3,10 @@
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, Command, FromArgMatches, Subcommand};
 
-use crate::arguments::{Line, Variables, with_hyphen_values};
-use crate::cli::{Global, Place};
+use crate::app::failure::{Failure, Result};
+use crate::app::flags::{Global, Place};
+use crate::cli::arguments::{Line, Variables, with_hyphen_values};
 use crate::commands::state;
-use crate::failure::{Failure, Result};
 use crate::write::{Edit, WriteFlags};
 
 /// These work on a whole state or its past, or wait for a person, so they are no step of something larger.

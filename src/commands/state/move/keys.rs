@@ -3,16 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use suture_engine::apply::Target;
-use suture_engine::backend::Stack;
-use suture_engine::checkpoint::Document;
+use suture_engine::keys::{KeyRequest, SecretsError};
 use suture_engine::ops::{Move, MoveKeys};
-use suture_engine::secrets::{Census, Crypter, KeyRequest, SecretsError, SecretsProvider, set_provider};
+use suture_engine::state::Document;
+use suture_engine::state::secrets::{Census, Crypter, SecretsProvider, set_provider};
+use suture_engine::store::Stack;
+use suture_engine::transaction::Target;
 
 use super::{Args, Side};
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets;
 use crate::commands::stack::init;
-use crate::failure::{Failure, Result};
-use crate::secrets;
 use crate::write::Session;
 
 pub(super) struct Providers {

@@ -1,13 +1,13 @@
 use clap::ValueEnum;
-use suture_engine::checkpoint::Field;
 use suture_engine::ops::pending::{Settlement, Surplus};
+use suture_engine::state::Field;
 
 use super::Which;
 use super::claim::{Claim, Settles};
-use crate::context::Context;
-use crate::failure::Result;
-use crate::placeholder::filled_in;
-use crate::rehearse::RefreshFlag;
+use crate::app::context::Context;
+use crate::app::failure::Result;
+use crate::app::placeholder::filled_in;
+use crate::app::rehearse::RefreshFlag;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Track the object that a pending create or import made

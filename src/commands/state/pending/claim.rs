@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use suture_engine::checkpoint::Document;
 use suture_engine::lookup::Question;
 use suture_engine::ops::pending::{self, Settlement};
 use suture_engine::repair;
-use suture_engine::select::Operations;
+use suture_engine::state::Document;
+use suture_engine::state::select::Operations;
 
 use super::{Which, confirm};
-use crate::failure::Result;
+use crate::app::failure::Result;
 use crate::write::{Session, summarised};
 
 /// What an edit does about pending operations.

@@ -1,10 +1,10 @@
 //! Checks what the user says about an operation against the cloud.
 
-use suture_engine::checkpoint::Document;
 use suture_engine::lookup::{self, Inquiry, Question};
 use suture_engine::ops::pending::Settlement;
+use suture_engine::state::Document;
 
-use crate::failure::{Failure, Result};
+use crate::app::failure::{Failure, Result};
 use crate::write::Session;
 
 const OFFLINE: &str = "if you are sure, pass --refresh=false, which does not ask the cloud";

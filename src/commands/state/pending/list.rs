@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::ops::pending::{Explanation, explain};
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 use crate::ui::{Palette, Tone, safe};
 
 /// Explain each pending operation, and the commands that settle it

@@ -9,12 +9,12 @@ mod settle;
 pub use claim::{Settles, adopt_together, ask_ahead};
 use clap::Subcommand;
 pub use confirm::confirmed;
-use suture_engine::checkpoint::Document;
-use suture_engine::select::{Operations, Selector};
-use suture_engine::text::{bullets, count};
+use suture_engine::base::text::{bullets, count};
+use suture_engine::state::Document;
+use suture_engine::state::select::{Operations, Selector};
 
+use crate::app::failure::{Failure, Result};
 use crate::commands::Verb;
-use crate::failure::{Failure, Result};
 use crate::write::Session;
 
 /// Settle the operations that an interrupted update left
@@ -73,7 +73,7 @@ impl Which {
             Some(selector) => {
                 let no_match = || Failure::new(format!("no pending operation matches {selector}")).hint(&see_list);
                 let (found, is_pattern) = match Operations::of(document).select(selector) {
-                    Err(ambiguous @ suture_engine::select::SelectError::Ambiguous { .. }) => {
+                    Err(ambiguous @ suture_engine::state::select::SelectError::Ambiguous { .. }) => {
                         return Err(ambiguous.into());
                     }
                     found => found.map_err(|_| no_match())?,

@@ -4,9 +4,9 @@ use suture_engine::ops::pending::Settlement;
 
 use super::Which;
 use super::claim::{Claim, Settles};
-use crate::context::Context;
-use crate::failure::Result;
-use crate::rehearse::RefreshFlag;
+use crate::app::context::Context;
+use crate::app::failure::Result;
+use crate::app::rehearse::RefreshFlag;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Say that pending operations did not happen

@@ -1,18 +1,19 @@
 //! The repairs of stored files: a damaged checkpoint or sidecar.
 
-use suture_engine::apply::{Loaded, OtherFile};
-use suture_engine::backend::{Key, Stack};
-use suture_engine::checkpoint::{Document, Limits};
+use suture_engine::base::text::{bullets, count, shell_quote};
 use suture_engine::history::{Timeline, Version};
-use suture_engine::repair::{self, Change, Choice, Remnant, Unresolved};
-use suture_engine::text::{bullets, count, shell_quote};
+use suture_engine::repair::{self, Choice, Mend, Remnant, Unresolved};
+use suture_engine::state::{Document, Limits};
+use suture_engine::storage::ObjectKey;
+use suture_engine::store::Stack;
+use suture_engine::transaction::{Loaded, OtherFile};
 use suture_engine::verify::{self, Finding};
 use suture_engine::{Digest, ops};
 
 use super::work::Work;
-use crate::failure::{Failure, Result};
+use crate::app::failure::{Failure, Result};
+use crate::app::versions;
 use crate::ui::ago;
-use crate::versions;
 
 /// Returns whether there is a document to go on with.
 pub fn mend(work: &mut Work<'_, '_>, may_ask: bool) -> Result<bool> {
@@ -36,7 +37,7 @@ pub fn mend(work: &mut Work<'_, '_>, may_ask: bool) -> Result<bool> {
     {
         let finding = Finding::bad_sidecar(sidecar.name(), &scope);
         work.session.transaction.write_file(&OtherFile::Stored(stack.backend().clone(), sidecar), None)?;
-        work.note([Change::mending(&finding, "remove the sidecar, which Pulumi does not need")]);
+        work.note([Mend::mending(&finding, "remove the sidecar, which Pulumi does not need")]);
     }
     Ok(true)
 }
@@ -106,11 +107,11 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
     let mut action = format!("restore version {}", version.name);
     // The journal has the damaged file too, but only until it is pruned.
     if let Some((file, bytes)) = loaded.metadata().zip(loaded.bytes().filter(|bytes| !bytes.is_empty())) {
-        let kept = format!("{}.{:.8}.damaged", file.key, Digest::of(bytes)).parse::<Key>()?;
+        let kept = format!("{}.{:.8}.damaged", file.key, Digest::of(bytes)).parse::<ObjectKey>()?;
         action += &format!(", and keep the damaged file as {}", kept.name());
         work.session.transaction.write_file(&OtherFile::Stored(stack.backend().clone(), kept), Some(bytes.clone()))?;
     }
-    work.note([Change::mending(&finding, action)]);
+    work.note([Mend::mending(&finding, action)]);
     Ok(true)
 }
 

@@ -1,16 +1,16 @@
 //! The choices that flags make.
 
 use clap::ValueEnum;
-use suture_engine::checkpoint::{Document, EntryId};
+use suture_engine::base::text::bullets;
 use suture_engine::repair::{self, Decision, Others};
-use suture_engine::select::Selector;
-use suture_engine::text::bullets;
-use suture_engine::urn::{ProviderRef, Urn};
+use suture_engine::state::select::Selector;
+use suture_engine::state::urn::{ProviderRef, Urn};
+use suture_engine::state::{Document, EntryId};
 
 use super::work::Work;
-use crate::failure::{Failure, Result};
-use crate::placeholder::filled_in;
-use crate::selection::{Copies, FilterArgs};
+use crate::app::failure::{Failure, Result};
+use crate::app::placeholder::filled_in;
+use crate::app::selection::{Copies, FilterArgs};
 use crate::write::Session;
 
 #[derive(clap::Args)]

@@ -2,19 +2,19 @@
 
 use std::collections::HashSet;
 
-use suture_engine::backend::{Liveness, LockId, Stack};
-use suture_engine::checkpoint::Document;
+use suture_engine::base::text::count;
 use suture_engine::ops::pending::{Settlement, Surplus};
 use suture_engine::repair::{Choice, Decision, Repaired, Unresolved};
-use suture_engine::text::count;
+use suture_engine::state::Document;
+use suture_engine::store::{Liveness, LockId, Stack};
 use suture_engine::verify::Code;
 
 use super::report;
 use super::work::Work;
+use crate::app::context::Context;
+use crate::app::failure::Result;
+use crate::app::placeholder::filled_in;
 use crate::commands::state::pending::confirmed;
-use crate::context::Context;
-use crate::failure::Result;
-use crate::placeholder::filled_in;
 use crate::ui::{ago, safe};
 
 const SKIP: &str = "leave it for now";

@@ -9,15 +9,15 @@ mod work;
 
 use flags::ChoiceFlags;
 pub use report::RepairOutcome;
-use suture_engine::apply::Transaction;
 use suture_engine::repair::Repaired;
+use suture_engine::transaction::Transaction;
 use work::Work;
 
 use super::pending::Settles;
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::rehearse::RefreshFlag;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::rehearse::RefreshFlag;
 use crate::write::{self, Edit, NOTHING_WRITTEN, Report, Session, WriteFlags};
 
 /// Mend a broken state; on a terminal, the one command to run after a crash

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::Target;
-use suture_engine::repair::{Change, Choice, Repaired, Unresolved};
-use suture_engine::text::count;
+use suture_engine::base::text::count;
+use suture_engine::repair::{Choice, Mend, Repaired, Unresolved};
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Result};
 use crate::commands::state::verify::headline;
-use crate::context::Context;
-use crate::failure::{Exit, Result};
 use crate::ui::{Palette, Tone, safe};
 use crate::write::{Report, WriteFlags};
 
@@ -21,7 +21,7 @@ pub struct RepairOutcome {
     valid: bool,
     /// Whether nothing is left that would make the next update fail or do harm. The exit code is 10 if not.
     ready: bool,
-    changes: Vec<Change>,
+    changes: Vec<Mend>,
     /// Every finding that remains, with the commands that mend it.
     left: Vec<Unresolved>,
 }
@@ -37,7 +37,7 @@ impl From<Repaired> for RepairOutcome {
     }
 }
 
-pub fn summary(changes: &[Change]) -> Option<String> {
+pub fn summary(changes: &[Mend]) -> Option<String> {
     (!changes.is_empty()).then(|| format!("Made {}", count(changes.len(), "repair")))
 }
 
@@ -48,7 +48,7 @@ impl RepairOutcome {
         report.results.extend(summary(&self.changes));
         report.repair = context.ui.json.then(|| self.clone());
         show(context, target, flags.dry_run || flags.yes, |out, palette| {
-            for Change { code, action, reason, .. } in &self.changes {
+            for Mend { code, action, reason, .. } in &self.changes {
                 writeln!(out, "{} {}", palette.paint(Tone::Good, &format!("repair[{code}]:")), safe(action))?;
                 writeln!(out, "  because {}", safe(reason))?;
             }

@@ -1,13 +1,13 @@
 //! A settings file whose key does not open its own secure values.
 
-use suture_engine::apply::OtherFile;
-use suture_engine::repair::{Change, Choice, Unresolved};
-use suture_engine::secrets::WrongSettingsKey;
+use suture_engine::keys::WrongSettingsKey;
+use suture_engine::repair::{Choice, Mend, Unresolved};
+use suture_engine::transaction::OtherFile;
 use suture_engine::verify::Finding;
 
 use super::work::Work;
-use crate::failure::{Failure, Result};
-use crate::secrets;
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets;
 
 /// The file is the project's and under version control, so it changes only if that `is_chosen`, or on a yes.
 pub fn mend(work: &mut Work<'_, '_>, is_chosen: bool, may_ask: bool) -> Result<()> {
@@ -36,7 +36,7 @@ pub fn mend(work: &mut Work<'_, '_>, is_chosen: bool, may_ask: bool) -> Result<(
         }
         if is_chosen || (may_ask && context.ui.confirm("Put the state's salt back?")?) {
             work.session.transaction.write_file(&file, Some(content.into()))?;
-            work.note([Change::mending(&finding, action)]);
+            work.note([Mend::mending(&finding, action)]);
             return Ok(());
         }
     }

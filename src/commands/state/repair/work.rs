@@ -1,23 +1,23 @@
 //! A repair under way, and the witnesses that it consults.
 
-use suture_engine::apply::Target;
 use suture_engine::history::is_worth_consulting;
-use suture_engine::repair::{self, Change, Decision, Intentions, Repaired};
+use suture_engine::repair::{self, Decision, Intentions, Mend, Repaired};
+use suture_engine::transaction::Target;
 use suture_engine::verify::Code;
 
 use super::flags::ChoiceFlags;
-use crate::failure::{Failure, Result};
-use crate::pulumi::Pulumi;
-use crate::rehearse::{RefreshFlag, ask_program};
+use crate::app::failure::{Failure, Result};
+use crate::app::pulumi::Pulumi;
+use crate::app::rehearse::{RefreshFlag, ask_program};
+use crate::app::{secrets, versions};
 use crate::write::Session;
-use crate::{secrets, versions};
 
 pub struct Work<'a, 's> {
     pub session: &'a mut Session<'s>,
     pub target: Target,
     /// All changes so far, and what is left now.
     pub repaired: Repaired,
-    options: repair::Options,
+    options: repair::RepairOptions,
     may_run_pulumi: bool,
 }
 
@@ -27,7 +27,7 @@ impl<'a, 's> Work<'a, 's> {
         if choices.recreate_providers && !may_run_pulumi {
             return Err(Failure::usage("--recreate-providers runs Pulumi on this state").hint("pass --refresh"));
         }
-        let mut options = repair::Options::default();
+        let mut options = repair::RepairOptions::default();
         options.repoint_providers = choices.repoint_providers;
         options.recreate_providers = choices.recreate_providers;
         options.is_offline = !may_run_pulumi || Pulumi::find(session.context, "repair").is_err();
@@ -38,7 +38,7 @@ impl<'a, 's> Work<'a, 's> {
         self.options.is_offline
     }
 
-    pub fn note(&mut self, changes: impl IntoIterator<Item = Change>) {
+    pub fn note(&mut self, changes: impl IntoIterator<Item = Mend>) {
         self.repaired.changes.extend(changes);
     }
 

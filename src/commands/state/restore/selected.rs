@@ -1,16 +1,16 @@
 //! `state restore VERSION SELECTOR…`.
 
-use suture_engine::checkpoint::{Document, Resource};
+use suture_engine::base::text::bullets;
 use suture_engine::history::{Timeline, Version};
+use suture_engine::ops;
 use suture_engine::ops::bring_back::{Along, Earlier};
-use suture_engine::secrets::{self as engine_secrets, Census, provider_of};
-use suture_engine::select::Selector;
-use suture_engine::text::bullets;
-use suture_engine::{graph, ops};
+use suture_engine::state::secrets::{self as engine_secrets, Census, provider_of};
+use suture_engine::state::select::Selector;
+use suture_engine::state::{Document, Resource, graph};
 
-use crate::failure::{Failure, Result};
-use crate::secrets;
-use crate::selection::{Chooser, Copies, FilterArgs};
+use crate::app::failure::{Failure, Result};
+use crate::app::secrets;
+use crate::app::selection::{Chooser, Copies, FilterArgs};
 use crate::write::{Session, summarised};
 
 /// Brings the selected resources of `earlier`, which is `version`, into the stack's state.

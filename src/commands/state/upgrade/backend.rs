@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::apply::{Options, RecordId, Target};
-use suture_engine::backend::{Backend, Layout, Precondition, Stack};
-use suture_engine::names::{ProjectName, StackId, StackName};
-use suture_engine::text::count;
-use suture_engine::upgrade::{self, Batch, Staged, UpgradeError, Upgraded};
+use suture_engine::base::names::{ProjectName, StackId, StackName};
+use suture_engine::base::text::count;
+use suture_engine::storage::Precondition;
+use suture_engine::store::{Backend, Layout, Stack};
+use suture_engine::tasks::upgrade::{self, Batch, Staged, UpgradeError, Upgraded};
+use suture_engine::transaction::{Options, RecordId, Target};
 
 use super::dropped_keys;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
 use crate::ui::Progress;
 use crate::write::{self, NOTHING_WRITTEN, WriteFlags};
 

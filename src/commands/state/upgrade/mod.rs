@@ -2,14 +2,14 @@ pub mod backend;
 
 use std::collections::BTreeMap;
 
-use suture_engine::backend::Layout;
-use suture_engine::names::{ProjectName, StackName};
-use suture_engine::upgrade::{self, Migration};
+use suture_engine::base::names::{ProjectName, StackName};
+use suture_engine::store::Layout;
+use suture_engine::tasks::upgrade::{self, Migration};
 
+use crate::app::context::Context;
+use crate::app::failure::{Exit, Failure, Result};
+use crate::app::placeholder::instead_of;
 use crate::commands::Verb;
-use crate::context::Context;
-use crate::failure::{Exit, Failure, Result};
-use crate::placeholder::instead_of;
 use crate::write::{self, Edit, Session, WriteFlags};
 
 /// Upgrade a backend to the project layout, and its checkpoints to the current format

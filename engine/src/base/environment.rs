@@ -1,0 +1,103 @@
+//! The variables and working directory that the engine may consult.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::{BackendUrl, Observer};
+
+/// A snapshot of a process environment, so that callers and tests decide what the engine sees.
+#[derive(Clone)]
+pub struct Environment {
+    variables: BTreeMap<OsString, OsString>,
+    directory: PathBuf,
+    observer: Option<Arc<dyn Observer>>,
+    /// The backends opened with this environment or a copy of it. The user chose their hosts, which makes them trusted.
+    backends: Arc<Mutex<Vec<BackendUrl>>>,
+}
+
+impl Environment {
+    /// An environment without variables. `directory` should be absolute.
+    pub fn new(directory: impl Into<PathBuf>) -> Self {
+        Self { variables: BTreeMap::new(), directory: directory.into(), observer: None, backends: Arc::default() }
+    }
+
+    /// This process's variables, with `directory` as the working directory.
+    pub fn inherited(directory: impl Into<PathBuf>) -> Self {
+        Self { variables: std::env::vars_os().collect(), ..Self::new(directory) }
+    }
+
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets who hears of long transfers and of services' warnings.
+    #[must_use]
+    pub fn with_observer(mut self, observer: Arc<dyn Observer>) -> Self {
+        self.observer = Some(observer);
+        self
+    }
+
+    pub fn observer(&self) -> Option<&Arc<dyn Observer>> {
+        self.observer.as_ref()
+    }
+
+    pub(crate) fn note_backend(&self, url: &BackendUrl) {
+        let mut backends = self.backends.lock().unwrap_or_else(PoisonError::into_inner);
+        if !backends.contains(url) {
+            backends.push(url.clone());
+        }
+    }
+
+    #[cfg(feature = "net")]
+    pub(crate) fn backends(&self) -> Vec<BackendUrl> {
+        self.backends.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Every variable whose name and value are text.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// The variable if it is set, even to nothing.
+    pub fn raw(&self, name: &str) -> Option<&OsStr> {
+        self.variables.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+
+    /// The variable if it is set to something.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.raw(name).and_then(OsStr::to_str).filter(|value| !value.is_empty())
+    }
+
+    /// Pulumi's reading of a switch: `1`, or `true` in any case.
+    pub fn is_true(&self, name: &str) -> bool {
+        self.get(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    }
+
+    /// `PULUMI_HOME`, or `.pulumi` in the user's home folder.
+    pub(crate) fn pulumi_home(&self) -> Option<PathBuf> {
+        match self.get("PULUMI_HOME") {
+            Some(home) => Some(self.directory.join(home)),
+            None => self.user_home().map(|home| home.join(".pulumi")),
+        }
+    }
+
+    pub fn user_home(&self) -> Option<PathBuf> {
+        self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
+    }
+}
+
+// Variables hold passphrases and tokens, so they stay out of debug output.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment").field("directory", &self.directory).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,238 @@
+//! Text as people save and type it.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use bytestring::ByteString;
+
+use crate::Diagnostic;
+use crate::base::parallel;
+
+/// A place in a text. Both numbers count from 1, and the column counts characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Position {
+    /// The position of a byte offset.
+    pub fn of(text: &[u8], offset: usize) -> Self {
+        let before = &text[..offset.min(text.len())];
+        let line_start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        let starts_character = |byte: &&u8| **byte & 0xC0 != 0x80;
+        Self {
+            line: memchr::memchr_iter(b'\n', before).count() + 1,
+            column: before[line_start..].iter().filter(starts_character).count() + 1,
+        }
+    }
+}
+
+impl std::fmt::Display for Position {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "line {}, column {}", self.line, self.column)
+    }
+}
+
+/// How a file's characters were stored. Pulumi reads only [`Encoding::Utf8`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encoding {
+    Utf8,
+    Utf8WithBom,
+    Utf16,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EncodingError {
+    #[error("the text is not UTF-8 at {0}")]
+    NotUtf8(Position),
+    #[error("the text starts as UTF-16 but is cut short or damaged")]
+    BrokenUtf16,
+}
+
+impl Diagnostic for EncodingError {
+    fn hints(&self) -> Vec<String> {
+        vec!["save the file as UTF-8".to_owned()]
+    }
+}
+
+/// Reads UTF-8 with or without a byte order mark, or UTF-16 as PowerShell's redirection writes it.
+pub fn decode(bytes: impl Into<Bytes>) -> Result<String, EncodingError> {
+    decode_shared(bytes.into()).map(|(text, _)| text.to_string())
+}
+
+/// As [`decode`], without copying UTF-8.
+pub(crate) fn decode_shared(bytes: Bytes) -> Result<(ByteString, Encoding), EncodingError> {
+    let (body, encoding) = match *bytes {
+        [0xEF, 0xBB, 0xBF, ..] => (bytes.slice(3..), Encoding::Utf8WithBom),
+        [0xFF, 0xFE, ref rest @ ..] => return from_utf16(rest, u16::from_le_bytes),
+        [0xFE, 0xFF, ref rest @ ..] => return from_utf16(rest, u16::from_be_bytes),
+        // Without a mark, UTF-16 shows in the zero half of its first characters.
+        [1..=0x7F, 0, 1..=0x7F, 0, ..] => return from_utf16(&bytes, u16::from_le_bytes),
+        [0, 1..=0x7F, 0, 1..=0x7F, ..] => return from_utf16(&bytes, u16::from_be_bytes),
+        _ => (bytes, Encoding::Utf8),
+    };
+    match checked_utf8(body.clone()) {
+        Ok(text) => Ok((text, encoding)),
+        Err(error) => Err(EncodingError::NotUtf8(Position::of(&body, error.valid_up_to()))),
+    }
+}
+
+#[expect(unsafe_code, reason = "the safe conversion would check the text again, and on one core")]
+fn checked_utf8(bytes: Bytes) -> Result<ByteString, std::str::Utf8Error> {
+    let ascii_after_half = bytes.iter().skip(bytes.len() / 2).position(u8::is_ascii).unwrap_or_default();
+    let (front, back) = bytes.split_at(bytes.len() / 2 + ascii_after_half);
+    let is_large = front.len() > parallel::WORTH_A_THREAD;
+    match parallel::join_if(is_large, || str::from_utf8(front).is_ok(), || str::from_utf8(back).is_ok()) {
+        // SAFETY: the bytes are one valid text followed by another.
+        (true, true) => Ok(unsafe { ByteString::from_bytes_unchecked(bytes) }),
+        _ => ByteString::try_from(bytes),
+    }
+}
+
+fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<(ByteString, Encoding), EncodingError> {
+    let (pairs, []) = bytes.as_chunks() else {
+        return Err(EncodingError::BrokenUtf16);
+    };
+    char::decode_utf16(pairs.iter().copied().map(unit))
+        .collect::<Result<String, _>>()
+        .map(|text| (wiped_on_drop(text), Encoding::Utf16))
+        .map_err(|_| EncodingError::BrokenUtf16)
+}
+
+/// Shares `text`, and overwrites it when its last user is gone, since it may hold a secret's value.
+pub(crate) fn wiped_on_drop(text: String) -> ByteString {
+    let bytes = Bytes::from_owner(Wiped(text.into_bytes()));
+    ByteString::try_from(bytes).expect("the bytes of a String are UTF-8")
+}
+
+/// `Zeroizing` overwrites byte by byte, and twice, which shows when thousands of records were edited.
+struct Wiped(Vec<u8>);
+
+impl AsRef<[u8]> for Wiped {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Drop for Wiped {
+    fn drop(&mut self) {
+        self.0.resize(self.0.capacity(), 0);
+        self.0.fill(0);
+        zeroize::optimization_barrier(self.0.as_slice());
+    }
+}
+
+/// Control characters, and those that reorder text, could make a state's text pass for ours.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Quotes a word for a POSIX shell, on one line and without control characters, so that a command can be pasted as shown.
+pub fn shell_quote(word: &str) -> Cow<'_, str> {
+    if !word.contains(is_hidden) {
+        return shell_quote_verbatim(word);
+    }
+    let mut quoted = String::from("$'");
+    for c in word.chars() {
+        match c {
+            '\\' | '\'' | '\n' | '\r' | '\t' => quoted.extend(c.escape_default()),
+            c if is_hidden(c) => quoted += &format!("\\u{:04x}", u32::from(c)),
+            c => quoted.push(c),
+        }
+    }
+    (quoted + "'").into()
+}
+
+/// Quotes a word for a script, which even a shell without `$'…'` reads. Line breaks stay as they are.
+pub fn shell_quote_verbatim(word: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=@,+".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace('\'', r"'\''")).into()
+}
+
+/// A flag and its value in a suggested command. A value that could be taken for a flag is joined to its own.
+pub(crate) fn flag_with(flag: &str, value: &str) -> String {
+    format!("{flag}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_quote(value))
+}
+
+/// The most items that a message lists before it only counts the rest.
+const LONGEST_LIST: usize = 20;
+
+/// Items on indented lines of their own, to follow a colon in a message.
+pub fn bullets(items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> String {
+    let rest = items.len().checked_sub(LONGEST_LIST).filter(|rest| *rest > 0);
+    all_bullets(items.take(LONGEST_LIST)) + &all_bullets(rest.map(|rest| format!("and {rest} more")))
+}
+
+/// As [`bullets`], for a list of losses, of which the user must see every one.
+pub fn all_bullets(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    items.into_iter().map(|item| format!("\n  {}", item.to_string().replace('\n', "\\n"))).collect()
+}
+
+/// `1 resource`, `2 resources`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest_word<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let simplify = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
+    let word = simplify(word);
+    let tolerance = if word.len() <= 5 { 1 } else { 2 };
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&word, &simplify(candidate)), candidate))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let text = "{\"clé\": \"🚀\"}";
+        let utf16 = |text: &str, unit: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(unit).collect::<Vec<u8>>();
+        let marked = format!("\u{FEFF}{text}");
+        for bytes in [
+            text.as_bytes().to_vec(),
+            marked.as_bytes().to_vec(),
+            utf16(&marked, u16::to_le_bytes),
+            utf16(&marked, u16::to_be_bytes),
+            utf16(text, u16::to_le_bytes),
+            utf16(text, u16::to_be_bytes),
+        ] {
+            assert_eq!(decode(bytes).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn another_encoding_is_refused_with_its_place() {
+        let position = Position { line: 2, column: 4 };
+        assert_eq!(decode(&b"{\n\"cl\xE9\""[..]), Err(EncodingError::NotUtf8(position)));
+        assert_eq!(decode(&b"\xFF\xFE{\0}"[..]), Err(EncodingError::BrokenUtf16));
+    }
+
+    #[test]
+    fn a_quoted_word_reaches_the_program_unchanged() {
+        for word in ["web", "", "a$b", "it's", "a b*", "`x`\n"] {
+            assert_eq!(shlex::split(&shell_quote_verbatim(word)).unwrap(), [word]);
+            assert_eq!(crate::plan::split(&shell_quote(word)).unwrap()[0].words, [word]);
+        }
+    }
+
+    #[test]
+    fn misspellings_find_their_word() {
+        let words = ["protect", "pending_operations", "id"];
+        assert_eq!(nearest_word("protcet", words), Some("protect"));
+        assert_eq!(nearest_word("pendingOperations", words), Some("pending_operations"));
+        assert_eq!(nearest_word("colour", words), None);
+    }
+}

@@ -1,0 +1,80 @@
+//! Why a stack's key could not be had.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::PassphraseSource;
+use crate::Diagnostic;
+use crate::base::names::StackId;
+use crate::base::text::EncodingError;
+use crate::state::secrets::{KeyServiceError, ProviderError};
+use crate::workspace::{SettingsError, WorkspaceError};
+
+/// A failure to get a key. It never holds a passphrase, a key or a secret's value.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SecretsError {
+    #[error(transparent)]
+    Provider(#[from] ProviderError),
+    #[error("{0:?} is not a secrets provider")]
+    UnknownProviderName(String),
+    #[error("the salt of stack {stack} is damaged: it is not of the form v1:SALT:v1:NONCE:DATA")]
+    MalformedSalt { stack: String },
+    #[error("the secrets of stack {stack} need a passphrase, and none was given")]
+    NoPassphrase { stack: String },
+    #[error("incorrect passphrase for stack {stack} ({origin})")]
+    WrongPassphrase { stack: String, origin: PassphraseSource },
+    #[error("cannot read the passphrase file {}", path.display())]
+    PassphraseFile { path: PathBuf, source: io::Error },
+    #[error("cannot read the passphrase file {}", path.display())]
+    PassphraseEncoding { path: PathBuf, source: EncodingError },
+    #[error("no passphrase was entered for stack {stack}")]
+    Prompt { stack: String, source: io::Error },
+    #[error("this build has no support for {provider}, which holds the key of stack {stack}")]
+    Unsupported { stack: String, provider: String },
+    #[error("{owner} has no key for secrets: its state names no secrets provider")]
+    NoProvider { owner: String, stack: Option<StackId> },
+    #[error("the key of {stack} is with {provider}, which only a file names and so was not contacted")]
+    NotContacted { stack: String, provider: String },
+    #[error(transparent)]
+    Workspace(#[from] Box<WorkspaceError>),
+    #[error("cannot read {}", path.display())]
+    SettingsFile { path: PathBuf, source: io::Error },
+    #[error("{}", path.display())]
+    Settings { path: PathBuf, source: SettingsError },
+    #[error("cannot use the key of stack {stack}")]
+    Service { stack: String, source: KeyServiceError },
+}
+
+impl Diagnostic for SecretsError {
+    fn hints(&self) -> Vec<String> {
+        let hint = match self {
+            Self::UnknownProviderName(_) => {
+                "use `default`, `passphrase`, or a URL that starts with awskms://, azurekeyvault://, gcpkms:// or \
+                 hashivault://"
+            }
+            Self::MalformedSalt { .. } => {
+                "the salt is kept twice: in the state, and as `encryptionsalt` in the stack's settings file"
+            }
+            Self::NoPassphrase { .. } => "set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE",
+            Self::WrongPassphrase { origin: PassphraseSource::Variable, .. } => {
+                "correct PULUMI_CONFIG_PASSPHRASE, or unset it to be asked"
+            }
+            Self::PassphraseEncoding { source, .. } => return source.hints(),
+            Self::NoProvider { stack: Some(stack), .. } => {
+                return vec![format!(
+                    "run this in its project's folder, where Pulumi.{}.yaml holds the key, or give it one with \
+                     `suture stack change-secrets-provider passphrase -s {stack}`",
+                    stack.name
+                )];
+            }
+            Self::NotContacted { .. } => "if you trust that file, pass --open-secrets",
+            Self::Workspace(error) => return error.hints(),
+            Self::Settings { source, .. } => return source.hints(),
+            Self::Unsupported { .. } => "install suture with its default features",
+            Self::Service { source, .. } => return source.hints(),
+            _ => return Vec::new(),
+        };
+        vec![hint.to_owned()]
+    }
+}

@@ -1,0 +1,223 @@
+//! The files in a stack's lock folder. `apply` takes and releases them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use bytes::Bytes;
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Stack;
+use super::process::{self, Process};
+use crate::storage::{Depth, Hold, LARGEST_NOTE, ObjectKey, StorageError};
+
+/// A process's age is known only roughly, so one that seems this much younger than a lock may still have written it.
+const AGE_TOLERANCE: SignedDuration = SignedDuration::from_secs(2);
+
+/// A lock file's name without `.json`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+pub struct LockId(String);
+
+impl LockId {
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4().to_string())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub(crate) fn of_file(name: &str) -> Self {
+        Self(name.strip_suffix(".json").unwrap_or(name).to_owned())
+    }
+}
+
+impl FromStr for LockId {
+    type Err = crate::storage::ObjectKeyError;
+
+    /// Also takes the file's name or URL, as Pulumi's own message gives it.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let name: ObjectKey = text.trim().rsplit('/').next().unwrap_or_default().parse()?;
+        Ok(Self::of_file(name.as_str()))
+    }
+}
+
+impl fmt::Display for LockId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A lock file's content. Pulumi writes all but `suture`, and ignores that.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Holder {
+    pub pid: u32,
+    pub username: String,
+    pub hostname: String,
+    pub timestamp: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suture: Option<SutureMark>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SutureMark {
+    /// The holder keeps an OS lock on this file for as long as it lives.
+    pub os_lock: bool,
+    pub reason: String,
+    /// The id under which the holder stages files. A lock that a person holds has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transaction: Option<String>,
+    /// The backends in which the transaction takes locks, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backends: Vec<crate::storage::Location>,
+}
+
+impl Holder {
+    /// This process, now.
+    pub fn here(reason: impl Into<String>) -> Self {
+        Self {
+            pid: std::process::id(),
+            username: whoami::username().unwrap_or_default(),
+            hostname: whoami::hostname().unwrap_or_default(),
+            timestamp: Some(Timestamp::now()),
+            suture: Some(SutureMark { reason: reason.into(), ..SutureMark::default() }),
+        }
+    }
+
+    pub(crate) fn is_on_this_host(&self) -> bool {
+        whoami::hostname().is_ok_and(|host| host == self.hostname)
+    }
+
+    pub(crate) fn to_bytes(&self) -> Bytes {
+        serde_json::to_vec(self).expect("a holder has only strings and numbers").into()
+    }
+}
+
+/// What this host can tell about a lock's holder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Liveness {
+    /// It keeps its OS lock, or a process here has its pid and is old enough to have written the lock.
+    Alive,
+    /// Its OS lock is free. Only this is proof, and lets a transaction take over unasked.
+    Dead,
+    /// No process here can be it. Another container or machine may have the same host name, so this proves nothing.
+    NotRunningHere,
+    /// A person holds the lock with `stack lock`, and no process stands for it.
+    Manual,
+    Unknown,
+}
+
+impl fmt::Display for Liveness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Alive => "alive",
+            Self::Dead => "dead",
+            Self::NotRunningHere => "not running here",
+            Self::Manual => "held by hand",
+            Self::Unknown => "unknown",
+        })
+    }
+}
+
+/// Any file in the lock folder is a lock, whatever its name or content.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Lock {
+    pub id: LockId,
+    pub key: ObjectKey,
+    /// Absent if the file is empty or not what Pulumi writes.
+    pub holder: Option<Holder>,
+    pub since: Timestamp,
+}
+
+impl Lock {
+    pub fn mark(&self) -> Option<&SutureMark> {
+        self.holder.as_ref()?.suture.as_ref()
+    }
+
+    /// The id of the suture transaction that took it.
+    pub fn transaction(&self) -> Option<&str> {
+        self.mark()?.transaction.as_deref()
+    }
+
+    /// Whether a person holds it, rather than a running command.
+    pub(crate) fn is_manual(&self) -> bool {
+        self.mark().is_some_and(|mark| mark.transaction.is_none())
+    }
+
+    fn liveness_by_pid(&self) -> Liveness {
+        let holder = self.holder.as_ref().filter(|holder| holder.pid != 0 && holder.is_on_this_host());
+        match holder.and_then(|holder| process::find(holder.pid)) {
+            // A younger process was given the pid after the holder had ended.
+            Some(Process::Running { age }) if age + AGE_TOLERANCE >= Timestamp::now().duration_since(self.since) => {
+                Liveness::Alive
+            }
+            Some(_) => Liveness::NotRunningHere,
+            None => Liveness::Unknown,
+        }
+    }
+
+    /// Whether this host can tell from the file's OS lock if its holder is alive.
+    pub(crate) fn shows_life(&self) -> bool {
+        self.mark().is_some_and(|mark| mark.os_lock) && self.holder.as_ref().is_some_and(Holder::is_on_this_host)
+    }
+}
+
+impl fmt::Display for Lock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.id)?;
+        match &self.holder {
+            Some(holder) => write!(f, "{}@{} (pid {})", holder.username, holder.hostname, holder.pid)?,
+            None => f.write_str("an unknown holder")?,
+        }
+        write!(f, " since {:.0}", self.since)?;
+        self.mark().filter(|mark| !mark.reason.is_empty()).map_or(Ok(()), |mark| write!(f, ", for {}", mark.reason))
+    }
+}
+
+impl Stack {
+    pub(crate) fn lock_key(&self, id: &LockId) -> ObjectKey {
+        self.lock_folder().join(format_args!("{id}.json"))
+    }
+
+    pub fn locks(&self) -> Result<Vec<Lock>, StorageError> {
+        self.locks_except(&[])
+    }
+
+    pub(crate) fn locks_except(&self, known: &[ObjectKey]) -> Result<Vec<Lock>, StorageError> {
+        let mut locks = Vec::new();
+        for file in self.storage().list(&self.lock_folder(), Depth::Children)? {
+            if known.contains(&file.key) {
+                continue;
+            }
+            // A lock that went between the listing and now still counts: its holder's rival may have given way to it.
+            // So does one that is too large to be read.
+            let object = if file.size > LARGEST_NOTE { None } else { self.storage().get(&file.key)? };
+            let holder = object.and_then(|object| serde_json::from_slice::<Holder>(&object.bytes).ok());
+            let since = holder.as_ref().and_then(|holder| holder.timestamp).unwrap_or(file.modified);
+            locks.push(Lock { id: LockId::of_file(file.key.name()), key: file.key, holder, since });
+        }
+        Ok(locks)
+    }
+
+    pub fn liveness(&self, lock: &Lock) -> Result<Liveness, StorageError> {
+        Ok(match lock {
+            _ if lock.is_manual() => Liveness::Manual,
+            _ if self.seize_if_dead(lock)?.is_some() => Liveness::Dead,
+            _ if lock.shows_life() && self.storage().proves_death() => Liveness::Alive,
+            _ => lock.liveness_by_pid(),
+        })
+    }
+
+    /// Takes over a lock whose holder is provably dead. Age proves nothing, and neither does a pid.
+    pub(crate) fn seize_if_dead(&self, lock: &Lock) -> Result<Option<Hold>, StorageError> {
+        if lock.shows_life() { self.storage().seize(&lock.key) } else { Ok(None) }
+    }
+}

@@ -1,0 +1,39 @@
+//! The rules of verification that take a key.
+
+use crate::Environment;
+use crate::base::text::count;
+use crate::keys::{self, KeyRequest, Keyring, WrongSettingsKey};
+use crate::state::Document;
+use crate::state::secrets::{self, Census};
+use crate::verify::{self, Code, Finding, Scope};
+
+/// The warnings that take a key. Only one that is at hand is used, so this never prompts or contacts a key service.
+pub fn with_keys(document: &Document, scope: &Scope, keyring: &Keyring, environment: &Environment) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let stack = scope.stack.as_ref();
+    let has_secrets =
+        Census::of(document).encrypted > 0 || stack.is_some_and(|it| keys::has_secure_values(it, environment));
+    if has_secrets
+        && let Ok(Some(provider)) = secrets::provider_of(document)
+        && let Some(key) = keyring.open_unasked(&KeyRequest::new(provider, ""))
+    {
+        let exposure = keys::own_secrets(document, stack, &*key, environment);
+        findings = verify::exposed(document, scope, &exposure);
+    }
+    let wrong_key = stack.and_then(|stack| WrongSettingsKey::find(document, stack, keyring, environment));
+    findings.extend(wrong_key.map(|wrong| Finding::wrong_settings_key(&wrong, scope)));
+    findings
+}
+
+impl Finding {
+    pub fn wrong_settings_key(wrong: &WrongSettingsKey, scope: &Scope) -> Self {
+        let (file, values) = (wrong.path.display(), count(wrong.unopened, "secure value"));
+        let problem = format!("the key in {file} does not open {values} there, so the next update will fail");
+        let (message, fix) = match wrong.mended {
+            Some(_) => (format!("{problem}; the state's salt does"), scope.command("state repair --restore-salt")),
+            None => (problem, "pulumi config set --secret KEY".to_owned()),
+        };
+        let code = Code::WrongSettingsKey;
+        Self { severity: code.severity(), fix, ..Self::about_file(code, message, scope) }
+    }
+}

@@ -1,0 +1,146 @@
+//! Why a state could not be read or written.
+
+use super::{Conflict, KeyError, RecordId};
+use crate::base::names::StackId;
+use crate::base::text::{bullets, count};
+use crate::state::secrets::Unsealable;
+use crate::state::{FormatError, LoadError};
+use crate::storage::{Location, StorageError};
+use crate::store::{BackendError, Lock};
+use crate::verify::Finding;
+use crate::{Diagnostic, ErrorKind};
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TransactionError {
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+    #[error(transparent)]
+    Backend(#[from] BackendError),
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    #[error("there is no stack {stack}{}", if *.has_backup { ", though a .bak of its checkpoint remains" } else { "" })]
+    NoSuchStack { stack: StackId, has_backup: bool },
+    #[error("there is no file {0}")]
+    NoSuchFile(String),
+    #[error("cannot read {target}: {error}")]
+    Unreadable { target: String, error: LoadError },
+    #[error("{0} is not part of this transaction")]
+    NotLocked(String),
+    #[error("{stack} is locked by {}:{}", count(.locks.len(), "other"), bullets(.locks.iter()))]
+    Locked { stack: StackId, locks: Vec<Lock> },
+    #[error("another suture is editing {0}")]
+    FileBusy(String),
+    #[error("our lock on {0} was removed, perhaps by `pulumi cancel`")]
+    LockLost(StackId),
+    #[error("{0} changed after it was read")]
+    Changed(String),
+    #[error("the change would give {target} {}:{}", count(.findings.len(), "new error"), bullets(.findings.iter().map(|f| &f.message)))]
+    NewErrors { target: String, findings: Vec<Finding> },
+    #[error(transparent)]
+    Key(#[from] Box<KeyError>),
+    #[error(transparent)]
+    Unsealable(#[from] Box<Unsealable>),
+    #[error("interrupted")]
+    Interrupted,
+    #[error("a dry run cannot be committed")]
+    DryRun,
+    #[error("a loose file can only be changed on its own")]
+    Mixed,
+    #[error("cannot read the journal's {object}: {problem}")]
+    Journal { object: String, problem: String },
+    #[error(transparent)]
+    Conflict(Box<Conflict>),
+    #[error("the transaction {id} also involves {location}, which cannot be used, so its outcome is undecided")]
+    Unreachable { id: RecordId, location: Location, source: Box<BackendError> },
+    #[error(
+        "the transaction {id} was made in {original} and reaches outside it, but this is another backend, or a copy"
+    )]
+    Copied { id: RecordId, original: Location },
+    #[error("the transaction {id} may be partly written, and its stacks stay locked")]
+    Unfinished { id: RecordId, source: Box<TransactionError> },
+}
+
+impl TransactionError {
+    /// Whether a checkpoint is lost or broken, so that an older copy may help.
+    pub fn is_damage(&self) -> bool {
+        match self {
+            Self::Unreadable { error, .. } => error.is_damage(),
+            Self::NoSuchStack { has_backup, .. } => *has_backup,
+            _ => false,
+        }
+    }
+
+    /// Whether an unfinished transaction is in the way that [`Options::abandon`](super::Options::abandon) would close.
+    pub fn can_be_abandoned(&self) -> bool {
+        matches!(self, Self::Conflict(_) | Self::Unreachable { .. } | Self::Copied { .. })
+    }
+
+    /// Whether any checkpoint may have changed.
+    pub fn may_have_written(&self) -> bool {
+        matches!(self, Self::Unfinished { .. })
+    }
+}
+
+impl Diagnostic for TransactionError {
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Storage(error) => error.kind(),
+            Self::Backend(error) => error.kind(),
+            Self::NoSuchStack { .. } => ErrorKind::NoSuchStack,
+            Self::Locked { .. } | Self::FileBusy(_) | Self::LockLost(_) | Self::Changed(_) => ErrorKind::TryAgain,
+            _ => ErrorKind::Failed,
+        }
+    }
+
+    fn hints(&self) -> Vec<String> {
+        let wait = "wait for it with --lock-timeout 60s".to_owned();
+        match self {
+            Self::Storage(error) => error.hints(),
+            Self::Backend(error) => error.hints(),
+            Self::Format(error) => error.hints(),
+            Self::Key(error) => error.hints(),
+            Self::NoSuchStack { has_backup: true, stack } => {
+                vec![format!("`suture state repair -s {stack}` can bring it back")]
+            }
+            Self::NoSuchStack { .. } => vec!["`suture stack ls --all` lists the stacks".to_owned()],
+            Self::Unreadable { error, .. } if error.is_damage() => {
+                [error.hints(), vec!["for a stack, `suture state repair` looks for a good copy".to_owned()]].concat()
+            }
+            Self::Unreadable { error, .. } => error.hints(),
+            Self::Locked { stack, locks } => {
+                let if_gone = |lock: &Lock| match lock.mark().and_then(|mark| mark.transaction.as_ref()) {
+                    // An upgrade may have changed the layout, and then the name leads elsewhere.
+                    Some(_) if stack.project.is_none() => format!("suture state recover --take-over {}", lock.id),
+                    Some(_) => format!("suture state recover -s {stack} --take-over {}", lock.id),
+                    None => {
+                        let end_of_flags = if lock.id.as_str().starts_with('-') { "-- " } else { "" };
+                        format!(
+                            "suture stack unlock -s {stack} {end_of_flags}{}",
+                            crate::base::text::shell_quote(lock.id.as_str())
+                        )
+                    }
+                };
+                let unproven = locks.iter().filter(|lock| !lock.shows_life());
+                [wait]
+                    .into_iter()
+                    .chain(unproven.map(|lock| format!("if you know that its holder is gone: {}", if_gone(lock))))
+                    .collect()
+            }
+            Self::FileBusy(_) => vec![wait],
+            Self::LockLost(_) | Self::Changed(_) => vec!["run the command again".to_owned()],
+            Self::Conflict(_) | Self::Copied { .. } => vec![
+                "`suture state recover --abandon` closes the transaction and keeps its copies for `suture state log`"
+                    .to_owned(),
+            ],
+            Self::Unreachable { source, .. } => {
+                [source.hints(), vec!["run `suture state recover` when that backend is back".to_owned()]].concat()
+            }
+            Self::Unfinished { source, .. } => {
+                let causes = if source.kind() == ErrorKind::TryAgain { Vec::new() } else { source.hints() };
+                [causes, vec!["run `suture state recover` to finish it".to_owned()]].concat()
+            }
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Stops transactions from another thread, such as one that waits for signals.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::TransactionError;
+use crate::storage::ObjectKey;
+use crate::store::Stack;
+
+/// Shared by transactions and whoever may stop them.
+#[derive(Clone, Default)]
+pub struct Interrupt(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    is_requested: AtomicBool,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The lock files that a stop removes.
+    pub locks: Vec<(Stack, ObjectKey)>,
+    pub has_written: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopped {
+    NothingWritten,
+    /// A transaction had passed its commit point. It has now finished, or failed and said so.
+    AfterCommit,
+}
+
+impl Interrupt {
+    /// Waits for any transaction that has passed its commit point, and unlocks all others. None writes afterwards.
+    pub fn stop(&self) -> Stopped {
+        self.0.is_requested.store(true, Ordering::SeqCst);
+        let mut progress = self.progress();
+        for (stack, key) in progress.locks.drain(..) {
+            // The process is about to end, and a lock that stays will be provably dead.
+            let _ = stack.storage().delete(&key);
+        }
+        if progress.has_written { Stopped::AfterCommit } else { Stopped::NothingWritten }
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.is_requested.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn check(&self) -> Result<(), TransactionError> {
+        if self.is_requested() { Err(TransactionError::Interrupted) } else { Ok(()) }
+    }
+
+    /// Makes a stop wait while the result lives.
+    pub(super) fn defer(&self) -> Result<MutexGuard<'_, Progress>, TransactionError> {
+        let progress = self.progress();
+        self.check().map(|()| progress)
+    }
+
+    pub(super) fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.0.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

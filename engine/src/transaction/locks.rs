@@ -1,0 +1,269 @@
+//! Takes and releases locks by Pulumi's protocol: list, write, list again.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::interrupt::Progress;
+use super::{Journal, Notice, Options, RecordId, TransactionError};
+use crate::storage::{Hold, ObjectKey, StorageError};
+use crate::store::{Backend, Holder, Lock, LockId, Stack};
+
+/// Two racers can both give way. Then nobody holds the lock, so even a caller that will not wait tries again.
+const RACES_TO_RETRY: u32 = 5;
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+/// Our locks on some stacks. Dropping them unlocks, unless the stacks may be half-written.
+pub(super) struct Locks {
+    held: Vec<Held>,
+    options: Options,
+    /// Those of all the stacks, so that whoever finds one of our locks dead can find the rest.
+    backends: Vec<Backend>,
+    must_stay: bool,
+}
+
+struct Held {
+    stack: Stack,
+    key: ObjectKey,
+    _hold: Hold,
+    /// Dead holders' locks. They stay in place, held by us, until their transactions are dealt with.
+    inherited: Vec<(Lock, Option<Hold>)>,
+}
+
+enum Attempt {
+    Won(Held),
+    Blocked(Vec<Lock>),
+    LostRace(Vec<Lock>),
+}
+
+/// Paces the retries until a deadline.
+pub(super) struct Patience {
+    deadline: Option<Instant>,
+    pause: Duration,
+}
+
+impl Patience {
+    pub fn new(timeout: Duration) -> Self {
+        Self { deadline: Instant::now().checked_add(timeout), pause: Duration::from_millis(10) }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// Sleeps for a random time, so that racers fall out of step.
+    pub fn pause(&mut self) {
+        std::thread::sleep(self.pause.mul_f64(0.25 + fastrand::f64()));
+        self.pause = (self.pause * 3 / 2).min(LONGEST_PAUSE);
+    }
+}
+
+impl Locks {
+    /// Locks in name order, so that two transactions over the same stacks cannot wait for each other.
+    pub fn take(stacks: &[Stack], transaction: &RecordId, options: &Options) -> Result<Self, TransactionError> {
+        let mut stacks = stacks.to_vec();
+        stacks.sort_by_cached_key(|stack| (stack.id().clone(), stack.backend().location().clone()));
+        stacks.dedup();
+        let take_over = with_siblings(&options.take_over, &stacks)?;
+        let (own_options, backends) = (Options { take_over, ..options.clone() }, Backend::each_of(&stacks));
+        let mut locks = Self { held: Vec::new(), options: own_options, backends, must_stay: false };
+        let mut patience = Patience::new(options.lock_timeout);
+        let mut shared_seen = Vec::new();
+        for stack in stacks {
+            let (mut races, mut has_told) = (0, false);
+            let held = loop {
+                let blockers = match locks.attempt(&stack, transaction, &mut shared_seen)? {
+                    Attempt::Won(held) => break held,
+                    Attempt::LostRace(_) if races < RACES_TO_RETRY => {
+                        races += 1;
+                        patience.pause();
+                        continue;
+                    }
+                    Attempt::Blocked(blockers) | Attempt::LostRace(blockers) => blockers,
+                };
+                if patience.is_over() {
+                    return Err(TransactionError::Locked { stack: stack.id().clone(), locks: blockers });
+                }
+                if !std::mem::replace(&mut has_told, true) {
+                    (options.observer)(Notice::Waiting { stack: &stack, locks: &blockers });
+                }
+                patience.pause();
+            };
+            locks.held.push(held);
+        }
+        for id in options.shared_locks.iter().filter(|id| !shared_seen.contains(*id)) {
+            (options.observer)(Notice::SharedLockMissing(id));
+        }
+        Ok(locks)
+    }
+
+    fn attempt(
+        &self,
+        stack: &Stack,
+        transaction: &RecordId,
+        shared_seen: &mut Vec<LockId>,
+    ) -> Result<Attempt, TransactionError> {
+        let options = &self.options;
+        options.interrupt.check()?;
+        let present = stack.locks()?;
+        let mut known: Vec<ObjectKey> = present.iter().map(|lock| lock.key.clone()).collect();
+        // Only a person's lock can be shared: a running transaction's never is.
+        let is_shared = |lock: &Lock| options.shared_locks.contains(&lock.id) && lock.is_manual();
+        let (shared, others): (Vec<Lock>, Vec<Lock>) = present.into_iter().partition(is_shared);
+        shared_seen.extend(shared.into_iter().map(|lock| lock.id));
+
+        let mut inherited = Vec::new();
+        for lock in &others {
+            match stack.seize_if_dead(lock)? {
+                None if lock.shows_life() || !options.take_over.contains(&lock.id) => {
+                    return Ok(Attempt::Blocked(others));
+                }
+                hold => inherited.push((lock.clone(), hold)),
+            }
+        }
+
+        let mut holder = Holder::here(&options.reason);
+        if let Some(mark) = &mut holder.suture {
+            (mark.os_lock, mark.transaction) = (stack.storage().proves_death(), Some(transaction.to_string()));
+            if self.backends.len() > 1 {
+                mark.backends = self.backends.iter().map(|backend| backend.location().clone()).collect();
+            }
+        }
+        let key = stack.lock_key(&LockId::random());
+        known.push(key.clone());
+        let mut progress = options.interrupt.defer()?;
+        let outcome = stack
+            .storage()
+            .put_held(&key, &[holder.to_bytes()])
+            .and_then(|hold| Ok((hold, stack.locks_except(&known)?)));
+        match outcome {
+            Ok((hold, rivals)) if rivals.is_empty() => {
+                progress.locks.push((stack.clone(), key.clone()));
+                Ok(Attempt::Won(Held { stack: stack.clone(), key, _hold: hold, inherited }))
+            }
+            Ok((_hold, rivals)) => Ok(stack.storage().delete(&key).map(|()| Attempt::LostRace(rivals))?),
+            Err(error) => {
+                // A write that reports failure may still have landed.
+                let _ = stack.storage().delete(&key);
+                Err(error.into())
+            }
+        }
+    }
+
+    /// Makes the lock on `stack` a person's, which outlives this process. Its file is replaced, so it is never missing.
+    pub fn hand_over(mut self, stack: &Stack) -> Result<LockId, TransactionError> {
+        let index = self.held.iter().position(|held| held.stack == *stack);
+        let index = index.ok_or_else(|| TransactionError::NotLocked(stack.to_string()))?;
+        let (key, interrupt) = (self.held[index].key.clone(), self.options.interrupt.clone());
+        let mut progress = interrupt.defer()?;
+        stack.storage().put_held(&key, &[Holder::here(&self.options.reason).to_bytes()])?;
+        progress.locks.retain(|(_, registered)| *registered != key);
+        self.held.remove(index);
+        Ok(LockId::of_file(key.name()))
+    }
+
+    pub fn covers(&self, stack: &Stack) -> bool {
+        self.held.iter().any(|held| held.stack == *stack)
+    }
+
+    /// The locks that the dead holders whom we took over from left on other stacks.
+    pub fn left_elsewhere(&self) -> Result<Vec<(Stack, LockId)>, StorageError> {
+        let (mut left, mut seen) = (Vec::new(), BTreeSet::new());
+        for held in &self.held {
+            let home = held.stack.backend();
+            for mark in held.inherited.iter().filter_map(|(lock, _)| lock.mark()) {
+                let Some(transaction) = mark.transaction.as_deref().filter(|id| seen.insert(*id)) else { continue };
+                left.extend(locks_of(transaction, home)?);
+                // A lock in a copy of a backend says nothing of those in the original's neighbours.
+                if !mark.backends.contains(home.location()) {
+                    continue;
+                }
+                for location in mark.backends.iter().filter(|location| *location != home.location()) {
+                    let open = self.backends.iter().find(|backend| backend.location() == location).cloned();
+                    // One that is out of reach keeps its lock until it is recovered itself.
+                    if let Some(backend) = open.or_else(|| Backend::reopen(location, &self.options.environment).ok()) {
+                        left.extend(locks_of(transaction, &backend).unwrap_or_default());
+                    }
+                }
+            }
+        }
+        left.retain(|(stack, _)| !self.covers(stack));
+        Ok(left)
+    }
+
+    /// `pulumi cancel` removes a lock without telling its holder.
+    pub fn check(&self) -> Result<(), TransactionError> {
+        for held in &self.held {
+            if held.stack.storage().head(&held.key)?.is_none() {
+                return Err(TransactionError::LockLost(held.stack.id().clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// While this is on, the locks outlive any error, panic or signal, and keep Pulumi off half-written stacks.
+    pub fn must_stay(&mut self, progress: &mut Progress, must_stay: bool) {
+        self.must_stay = must_stay;
+        progress.locks.retain(|(_, key)| self.held.iter().all(|held| held.key != *key));
+        if !must_stay {
+            progress.locks.extend(self.held.iter().map(|held| (held.stack.clone(), held.key.clone())));
+        }
+    }
+
+    pub fn release_inherited(&mut self) -> Result<(), TransactionError> {
+        for Held { stack, inherited, .. } in &mut self.held {
+            for (lock, _hold) in inherited.drain(..) {
+                remove_dead(stack, &lock)?;
+                (self.options.observer)(Notice::ReleasedDeadLock { stack, lock: &lock });
+            }
+        }
+        Ok(())
+    }
+
+    /// Unlocks the stacks that are not in `kept`.
+    pub fn release_except(&mut self, kept: &[Stack]) {
+        let mut progress = self.options.interrupt.progress();
+        for Held { stack, key, _hold, .. } in self.held.extract_if(.., |held| !kept.contains(&held.stack)) {
+            progress.locks.retain(|(_, registered)| *registered != key);
+            if let Err(error) = stack.storage().delete(&key) {
+                (self.options.observer)(Notice::UnlockFailed { stack: &stack, error: &error });
+            }
+        }
+    }
+}
+
+fn locks_of(transaction: &str, backend: &Backend) -> Result<Vec<(Stack, LockId)>, StorageError> {
+    let mut found = Vec::new();
+    for stack in backend.locked_stacks()? {
+        let own = stack.locks()?.into_iter().filter(|lock| lock.transaction() == Some(transaction));
+        found.extend(own.map(|lock| (stack.clone(), lock.id)));
+    }
+    Ok(found)
+}
+
+/// The locks that the user vouches for, and those on other stacks that the same transactions took.
+fn with_siblings(vouched: &[LockId], stacks: &[Stack]) -> Result<Vec<LockId>, StorageError> {
+    let mut locks = Vec::new();
+    for stack in stacks.iter().filter(|_| !vouched.is_empty()) {
+        locks.extend(stack.locks()?);
+    }
+    let dead: Vec<&str> =
+        locks.iter().filter(|lock| vouched.contains(&lock.id)).filter_map(Lock::transaction).collect();
+    let siblings = locks.iter().filter(|lock| lock.transaction().is_some_and(|id| dead.contains(&id)));
+    Ok(vouched.iter().chain(siblings.map(|lock| &lock.id)).cloned().collect())
+}
+
+/// Removes a dead holder's lock, and what it had staged for a record that it never wrote.
+pub(super) fn remove_dead(stack: &Stack, lock: &Lock) -> Result<(), StorageError> {
+    if let Some(id) = lock.transaction().and_then(|id| id.parse().ok()) {
+        Journal::of(stack.backend()).remove_orphans(&id)?;
+    }
+    stack.storage().delete(&lock.key)
+}
+
+impl Drop for Locks {
+    fn drop(&mut self) {
+        if !self.must_stay {
+            self.release_except(&[]);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Locks that a person takes or removes, outside any transaction.
+
+use jiff::Timestamp;
+
+use super::locks::remove_dead;
+use super::recover::lock_and_recover;
+use super::{Journal, Options, RecordId, Status, TransactionError};
+use crate::base::names::StackId;
+use crate::base::text::{bullets, shell_quote};
+use crate::storage::StorageError;
+use crate::store::{Liveness, Lock, LockId, Stack};
+use crate::{Diagnostic, ErrorKind};
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LockError {
+    #[error(transparent)]
+    Apply(#[from] TransactionError),
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+    #[error("{0} is in Pulumi Cloud, which has no lock that would keep updates out")]
+    Hosted(StackId),
+    #[error("{stack} is locked by a process that is still running:{}", bullets(.locks.iter()))]
+    Alive { stack: StackId, locks: Vec<Lock> },
+    /// `unproven` are the locks that recovery takes over only when told to.
+    #[error("the transaction {id} is unfinished and may have left {stack} half-written; the lock keeps Pulumi off it")]
+    Unfinished { stack: StackId, id: RecordId, unproven: Vec<LockId> },
+}
+
+impl Diagnostic for LockError {
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Apply(error) => error.kind(),
+            Self::Storage(error) => error.kind(),
+            Self::Alive { .. } => ErrorKind::TryAgain,
+            Self::Hosted(_) | Self::Unfinished { .. } => ErrorKind::Failed,
+        }
+    }
+
+    fn hints(&self) -> Vec<String> {
+        match self {
+            Self::Apply(error) => error.hints(),
+            Self::Storage(error) => error.hints(),
+            Self::Hosted(_) => vec!["`suture state apply` makes several edits under one lock".to_owned()],
+            Self::Alive { .. } => {
+                vec!["wait for it or stop it; --force removes its lock, but the process goes on writing".to_owned()]
+            }
+            Self::Unfinished { stack, unproven, .. } => {
+                let flags: String =
+                    unproven.iter().map(|id| format!(" --take-over {}", shell_quote(id.as_str()))).collect();
+                vec![
+                    format!("`suture state recover -s {stack}{flags}` settles the transaction and unlocks"),
+                    "--force unlocks the stack as it is".to_owned(),
+                ]
+            }
+        }
+    }
+}
+
+/// Locks a stack until someone [releases](release) it. Only transactions that have the id among their
+/// [`Options::shared_locks`] get past. Like a transaction, it first finishes what a dead process left.
+pub fn hold(stack: &Stack, options: &Options) -> Result<LockId, LockError> {
+    if stack.id().organization.is_some() {
+        return Err(LockError::Hosted(stack.id().clone()));
+    }
+    // Two people's locks on one stack would each keep the other's commands out.
+    let options = Options { shared_locks: Vec::new(), ..options.clone() };
+    let stacks = std::slice::from_ref(stack);
+    Ok(lock_and_recover(stacks, &RecordId::new(Timestamp::now(), stacks), &options)?.hand_over(stack)?)
+}
+
+/// Removes some of a stack's locks. Unless forced it removes none if a holder is alive, or if that would free a stack
+/// that an unfinished transaction may have left half-written.
+pub fn release(stack: &Stack, locks: &[Lock], force: bool) -> Result<(), LockError> {
+    // A dead lock stays seized until it is gone, so that no recovery starts under it meanwhile.
+    let holds = locks.iter().map(|lock| stack.seize_if_dead(lock)).collect::<Result<Vec<_>, _>>()?;
+    if !force {
+        let unproven = locks.iter().zip(&holds).filter(|(_, hold)| hold.is_none()).map(|(lock, _)| lock);
+        check_release(stack, locks, &unproven.collect::<Vec<_>>())?;
+    }
+    for (lock, hold) in locks.iter().zip(holds) {
+        if hold.is_some() { remove_dead(stack, lock) } else { stack.storage().delete(&lock.key) }?;
+    }
+    Ok(())
+}
+
+fn check_release(stack: &Stack, locks: &[Lock], unproven: &[&Lock]) -> Result<(), LockError> {
+    let mut alive = Vec::new();
+    for &lock in unproven {
+        alive.extend((stack.liveness(lock)? == Liveness::Alive).then(|| lock.clone()));
+    }
+    if !alive.is_empty() {
+        return Err(LockError::Alive { stack: stack.id().clone(), locks: alive });
+    }
+    let staying = stack.locks_except(&locks.iter().map(|lock| lock.key.clone()).collect::<Vec<_>>())?;
+    if locks.is_empty() || staying.iter().any(|lock| lock.transaction().is_some()) {
+        return Ok(());
+    }
+    for record in Journal::of(stack.backend()).records(Status::Active)? {
+        let record = record?;
+        if record.stack_index(stack.id()).is_some() {
+            let unproven = unproven.iter().map(|lock| lock.id.clone()).collect();
+            return Err(LockError::Unfinished { stack: stack.id().clone(), id: record.id, unproven });
+        }
+    }
+    Ok(())
+}

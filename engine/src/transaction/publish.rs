@@ -1,0 +1,111 @@
+//! What a transaction and its recovery share: publishing a record's files, and closing the record.
+
+use std::path::{Path, PathBuf};
+
+use super::{FileChange, FileRef, Journal, Options, Record, Status, TransactionError};
+use crate::storage::{Content, LocalStorage, ObjectKey, Precondition, Storage, StorageError, paths};
+use crate::store::Backend;
+
+/// Calls `action` with the storage and key of a file whose copies `backend` keeps.
+pub(super) fn with_file<T>(
+    backend: &Backend,
+    file: &FileRef,
+    action: impl FnOnce(&dyn Storage, &ObjectKey) -> Result<T, StorageError>,
+) -> Result<T, StorageError> {
+    match file {
+        FileRef::Key(key) => action(backend.storage(), key),
+        FileRef::Settings(path) => LocalStorage::around(path).and_then(|(folder, key)| action(&folder, &key)),
+    }
+}
+
+/// Where a file is, if that is on this machine.
+pub(super) fn path_of(backend: &Backend, file: &FileRef) -> Option<PathBuf> {
+    match file {
+        FileRef::Key(key) => backend.storage().path_of(key),
+        FileRef::Settings(path) => Some(path.clone()),
+    }
+}
+
+/// A record with the backends that its indexes mean.
+pub(super) struct Opened {
+    pub record: Record,
+    pub backends: Vec<Backend>,
+}
+
+impl Opened {
+    pub fn journal_of(&self, file: &FileChange) -> Journal<'_> {
+        Journal::of(&self.backends[file.backend])
+    }
+
+    /// Each backend's journal with its copy of the record. The deciding one comes last: until it is written nothing is
+    /// committed, and until it is closed nothing is finished.
+    fn copies(&self) -> impl DoubleEndedIterator<Item = (Journal<'_>, Record)> {
+        let copies = self.backends.iter().enumerate().rev();
+        copies.map(|(home, backend)| (Journal::of(backend), Record { home, ..self.record.clone() }))
+    }
+
+    /// The commit point.
+    pub fn write_record(&self) -> Result<(), StorageError> {
+        self.copies().try_for_each(|(journal, record)| journal.open(&record))
+    }
+
+    /// `content` is absent for a file that is deleted.
+    pub fn publish(&self, index: usize, content: Option<&Content>, when: &Precondition) -> Result<(), StorageError> {
+        let file = &self.record.files[index];
+        let backend = &self.backends[file.backend];
+        if let (Some(content), Some(target), Some(path)) = (content, &file.link, path_of(backend, &file.file))
+            && paths::link_if_same(&path, target.as_ref(), content)?
+        {
+            return backend.storage().delete(&Journal::new_key(&self.record.id, index));
+        }
+        match (content, &file.file) {
+            (None, FileRef::Key(key)) => backend.storage().delete(key),
+            (None, FileRef::Settings(path)) => paths::remove(path),
+            (Some(content), FileRef::Key(key)) => {
+                backend.storage().promote(&Journal::new_key(&self.record.id, index), key, content, when)
+            }
+            (Some(content), FileRef::Settings(path)) => {
+                let (folder, key) = LocalStorage::around(path)?;
+                folder.put_like(&key, content, when, self.renamed_from(file).unwrap_or(path))
+            }
+        }
+    }
+
+    /// The settings file whose content a new file takes over. Deletions are published last, so it is still there.
+    fn renamed_from(&self, new: &FileChange) -> Option<&Path> {
+        self.record.files.iter().find_map(|old| match &old.file {
+            FileRef::Settings(path) if old.after.is_none() && new.before.is_none() => Some(&**path),
+            _ => None,
+        })
+    }
+
+    /// After the last file is published. A `.bak` changes only now, so that a dropped transaction leaves no trace.
+    pub fn finish(&self, options: &Options) -> Result<(), TransactionError> {
+        self.move_files(options)?;
+        for (index, file) in self.record.files.iter().enumerate() {
+            let storage = self.backends[file.backend].storage();
+            match &file.file {
+                FileRef::Key(key) if file.keeps_bak => {
+                    storage.copy(&Journal::old_key(&self.record.id, index), &key.with_suffix(".bak"))?;
+                }
+                FileRef::Key(_) => {}
+                FileRef::Settings(_) => storage.delete(&Journal::new_key(&self.record.id, index))?,
+            }
+        }
+        self.close(Status::Done)
+    }
+
+    pub fn close(&self, status: Status) -> Result<(), TransactionError> {
+        Ok(self.copies().try_for_each(|(journal, record)| journal.close(&record, status))?)
+    }
+
+    /// Removes every trace of a transaction that published nothing. The deciding record goes first.
+    pub fn discard(&self) -> Result<(), StorageError> {
+        self.copies().rev().try_for_each(|(journal, record)| journal.remove(Status::Active, &record.id))?;
+        self.discard_files()
+    }
+
+    pub fn discard_files(&self) -> Result<(), StorageError> {
+        self.copies().try_for_each(|(journal, record)| journal.remove_files(&record.id, ""))
+    }
+}

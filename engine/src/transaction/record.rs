@@ -1,0 +1,222 @@
+//! The journal's record of one transaction. This is a storage format: fields may be added, never changed.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{FileMove, TransactionError};
+use crate::base::names::StackId;
+use crate::state::urn::Urn;
+use crate::storage::{Location, ObjectKey};
+use crate::store::{Backend, Stack};
+use crate::{Digest, Environment};
+
+pub const JOURNAL_FORMAT: u32 = 1;
+
+const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%6fZ";
+
+/// `TIME-STACKS-RANDOM`. Ids sort by time, and `STACKS` is a short hash of the stacks' names.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct RecordId(String);
+
+impl RecordId {
+    pub(super) fn new(time: Timestamp, stacks: &[Stack]) -> Self {
+        let mut names: Vec<String> = stacks.iter().map(|stack| format!("{stack}\n")).collect();
+        names.sort();
+        Self(format!("{}-{:.6}-{:06x}", time.strftime(TIME_FORMAT), Digest::of_pieces(names), fastrand::u32(..1 << 24)))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The same for all transactions over the same stacks.
+    pub(crate) fn stacks_hash(&self) -> &str {
+        self.0.split('-').nth(1).unwrap_or_default()
+    }
+}
+
+impl TryFrom<String> for RecordId {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        if is_plain { Ok(Self(text)) } else { Err(format!("{text:?} is not a transaction's id")) }
+    }
+}
+
+impl FromStr for RecordId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for RecordId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Who changed which files, when and why. It never holds a secret's value or a credential.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Record {
+    pub format: u32,
+    pub id: RecordId,
+    /// RFC 3339.
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    pub user: String,
+    pub host: String,
+    /// For people to read. Nothing parses them.
+    pub operations: Vec<String>,
+    /// Empty unless the transaction reaches outside one backend. Each of these holds a copy of the record, and the
+    /// first one's decides.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub backends: Vec<Location>,
+    /// The index of the backend that holds this copy. It means wherever the copy is found, not what `backends` says.
+    #[serde(default)]
+    pub home: usize,
+    /// The stacks that were locked.
+    pub stacks: Vec<RecordedStack>,
+    /// In the order in which they are published.
+    pub files: Vec<FileChange>,
+    /// Made after `files` are published. The journal keeps no copy or hash of these files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<FileMove>,
+    /// The transaction that this one takes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<RecordId>,
+    /// The hash of the plan that was applied.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Digest>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RecordedStack {
+    /// An index into `backends`, or 0.
+    pub backend: usize,
+    #[serde(flatten)]
+    pub id: StackId,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub renames: Vec<Rename>,
+    /// The index in the record's `stacks` of the name that this stack's state had before.
+    #[serde(default, rename = "movedFrom", skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Rename {
+    pub from: Urn,
+    pub to: Urn,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FileChange {
+    /// The backend that keeps the file's old and new copies, and unless it is a settings file, the file itself.
+    pub backend: usize,
+    #[serde(flatten)]
+    pub file: FileRef,
+    /// The index in `stacks` of the stack whose live checkpoint this is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<usize>,
+    /// The BLAKE3 hash of the stored bytes, or null if the file did not exist.
+    pub before: Option<Digest>,
+    /// Likewise, or null if the file is deleted.
+    pub after: Option<Digest>,
+    /// Whether the old content becomes the file's `.bak`.
+    #[serde(default)]
+    pub keeps_bak: bool,
+    /// The target of the symbolic link that a deleted file was, or that a new one is to be if that has its content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum FileRef {
+    /// Below the backend's `.pulumi` folder.
+    Key(ObjectKey),
+    /// The absolute path of a `Pulumi.<stack>.yaml` on the host that made the record.
+    Settings(PathBuf),
+}
+
+impl fmt::Display for FileRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(key) => write!(f, ".pulumi/{key}"),
+            Self::Settings(path) => path.display().fmt(f),
+        }
+    }
+}
+
+impl Record {
+    /// Anyone who can write to a backend can write a record, so one may not point at just any file on this host.
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        let backends = self.backends.len().max(1);
+        let indexes = self.stacks.iter().map(|stack| stack.backend).chain(self.files.iter().map(|file| file.backend));
+        if indexes.chain(self.moves.iter().map(|file| file.backend)).chain([self.home]).any(|index| index >= backends)
+            || self.files.iter().any(|file| file.stack.is_some_and(|index| index >= self.stacks.len()))
+            || self.stacks.iter().any(|stack| stack.moved_from.is_some_and(|index| index >= self.stacks.len()))
+        {
+            return Err("it refers to a backend or stack that it does not list");
+        }
+        let is_settings_file = |path: &PathBuf| {
+            let parts: Vec<&str> =
+                path.file_name().and_then(|name| name.to_str()).unwrap_or_default().split('.').collect();
+            path.is_absolute() && matches!(parts[..], ["Pulumi", _, .., "yaml" | "yml" | "json"])
+        };
+        if self.files.iter().any(|file| matches!(&file.file, FileRef::Settings(path) if !is_settings_file(path))) {
+            return Err("it names a file outside the backend that is not a stack's settings file");
+        }
+        Ok(())
+    }
+
+    /// The index in `stacks` of a stack of the backend that holds this copy.
+    pub fn stack_index(&self, stack: &StackId) -> Option<usize> {
+        self.stacks.iter().position(|recorded| recorded.backend == self.home && recorded.id == *stack)
+    }
+
+    /// The backends that the record's indexes mean. `home` is where it was found; others in `open` are used as they are.
+    pub(crate) fn open_backends(
+        &self,
+        home: &Backend,
+        open: &[Backend],
+        environment: &Environment,
+    ) -> Result<Vec<Backend>, TransactionError> {
+        match self.backends.get(self.home) {
+            None => return Ok(vec![home.clone()]),
+            Some(original) if original != home.location() => {
+                return Err(TransactionError::Copied { id: self.id.clone(), original: original.clone() });
+            }
+            Some(_) => {}
+        }
+        let backend = |location: &Location| match open.iter().chain([home]).find(|open| open.location() == location) {
+            Some(open) => Ok(open.clone()),
+            None => Backend::reopen(location, environment).map_err(|error| TransactionError::Unreachable {
+                id: self.id.clone(),
+                location: location.clone(),
+                source: error.into(),
+            }),
+        };
+        self.backends.iter().map(backend).collect()
+    }
+
+    /// The record's stacks, given its [backends](Self::open_backends).
+    pub(crate) fn open_stacks(&self, backends: &[Backend]) -> Vec<Stack> {
+        self.stacks.iter().filter_map(|stack| Some(backends.get(stack.backend)?.stack(stack.id.clone()))).collect()
+    }
+}

@@ -1,0 +1,162 @@
+//! What can be read and edited, and reading it.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use bytes::Bytes;
+
+use super::TransactionError;
+use crate::Digest;
+use crate::base::names::StackId;
+use crate::state::{Document, Limits, LoadError};
+use crate::storage::{LocalStorage, Metadata, Storage};
+use crate::store::Stack;
+use crate::verify::{Finding, Scope, verify};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    Stack(Stack),
+    /// A loose export or checkpoint. It is replaced atomically and gets a `.bak`, but has no journal.
+    File(PathBuf),
+    /// A state in memory. Committing hands the result back.
+    Stream(Bytes),
+}
+
+impl Target {
+    pub fn stack(&self) -> Option<&Stack> {
+        if let Self::Stack(stack) = self { Some(stack) } else { None }
+    }
+
+    pub fn stack_id(&self) -> Option<&StackId> {
+        self.stack().map(Stack::id)
+    }
+
+    pub fn scope(&self) -> Scope {
+        Scope::new(self.stack_id())
+    }
+
+    /// Fails for a stack that has no checkpoint, without reading it.
+    pub fn check_exists(&self) -> Result<(), TransactionError> {
+        if self.stack().map(Stack::checkpoint).transpose()? == Some(None) { Err(self.missing()) } else { Ok(()) }
+    }
+
+    /// Reads without a lock. A missing or damaged file is no error until its document is asked for.
+    pub fn load(&self, limits: &Limits) -> Result<Loaded, TransactionError> {
+        let fetch = |storage: &dyn Storage, file: Option<Metadata>| -> Result<_, TransactionError> {
+            let Some(file) = file else { return Ok(None) };
+            limits.check_size(file.size).map_err(|error| self.unreadable(error))?;
+            Ok(storage.get(&file.key)?.map(|object| (Some(object.metadata), object.bytes)))
+        };
+        let found = match self {
+            Self::Stack(stack) => fetch(stack.storage(), stack.checkpoint()?)?,
+            Self::File(path) => {
+                LocalStorage::around(path).map(|(folder, key)| fetch(&folder, folder.head(&key)?))??
+            }
+            Self::Stream(bytes) => Some((None, bytes.clone())),
+        };
+        let stored =
+            found.map(|(metadata, bytes)| Stored { document: Document::load(bytes.clone(), limits), metadata, bytes });
+        Ok(Loaded { target: self.clone(), stored })
+    }
+
+    pub(super) fn unreadable(&self, error: LoadError) -> TransactionError {
+        TransactionError::Unreadable { target: self.to_string(), error }
+    }
+
+    pub(super) fn missing(&self) -> TransactionError {
+        match self {
+            Self::Stack(stack) => {
+                let has_backup = stack.previous_checkpoints().is_ok_and(|files| !files.is_empty());
+                TransactionError::NoSuchStack { stack: stack.id().clone(), has_backup }
+            }
+            Self::File(_) | Self::Stream(_) => TransactionError::NoSuchFile(self.to_string()),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stack(stack) => stack.fmt(f),
+            Self::File(path) => path.display().fmt(f),
+            Self::Stream(_) => f.write_str("standard input"),
+        }
+    }
+}
+
+/// A target as it was when it was read.
+#[derive(Clone)]
+pub struct Loaded {
+    target: Target,
+    stored: Option<Stored>,
+}
+
+#[derive(Clone)]
+struct Stored {
+    metadata: Option<Metadata>,
+    bytes: Bytes,
+    document: Result<Document, LoadError>,
+}
+
+impl Loaded {
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    pub fn exists(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// The file as it is stored, perhaps compressed.
+    pub fn bytes(&self) -> Option<&Bytes> {
+        self.stored.as_ref().map(|stored| &stored.bytes)
+    }
+
+    pub fn metadata(&self) -> Option<&Metadata> {
+        self.stored.as_ref()?.metadata.as_ref()
+    }
+
+    /// The hash of [`Loaded::bytes`].
+    pub fn digest(&self) -> Option<Digest> {
+        self.bytes().map(|bytes| Digest::of(bytes))
+    }
+
+    /// The document, if the file exists and loads.
+    pub fn readable(&self) -> Option<&Document> {
+        self.stored.as_ref()?.document.as_ref().ok()
+    }
+
+    pub fn document(&self) -> Result<&Document, TransactionError> {
+        let stored = self.stored.as_ref().ok_or_else(|| self.target.missing())?;
+        stored.document.as_ref().map_err(|error| self.target.unreadable(error.clone()))
+    }
+
+    /// Every finding, those about the file itself included. A stack that left no trace is an error, not a finding.
+    pub fn findings(&self, scope: &Scope) -> Result<Vec<Finding>, TransactionError> {
+        let mut findings = Vec::new();
+        if let (Some(stack), Some(file)) = (self.target.stack(), self.metadata())
+            && let Some(sidecar) = stack.broken_sidecar(&file.key)?
+        {
+            findings.push(Finding::bad_sidecar(sidecar.name(), scope));
+        }
+        match self.document() {
+            Ok(document) => findings.extend(verify(document, scope)),
+            Err(error) if error.is_damage() => findings.push(Finding::unreadable(error.to_string(), scope)),
+            Err(error) => return Err(error),
+        }
+        Ok(findings)
+    }
+
+    /// Whether `now`, the present state of the file that was read, still has the same content.
+    pub(super) fn is_current(&self, storage: &dyn Storage, now: Option<&Metadata>) -> Result<bool, TransactionError> {
+        Ok(match (self.metadata(), now) {
+            (None, None) => true,
+            (Some(read), Some(now)) if read.key == now.key => {
+                read.revision == now.revision
+                    || storage.get(&now.key)?.as_ref().map(|object| &object.bytes) == self.bytes()
+            }
+            _ => false,
+        })
+    }
+}

@@ -1,0 +1,14 @@
+//! What a command runs in: its context, its failures, signals, and the user's files.
+
+pub mod context;
+pub mod failure;
+pub mod files;
+pub mod flags;
+pub mod placeholder;
+pub mod pulumi;
+pub mod rehearse;
+pub mod reservation;
+pub mod secrets;
+pub mod selection;
+pub mod signals;
+pub mod versions;
