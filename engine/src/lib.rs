@@ -30,3 +30,4 @@ pub use base::diagnostic::{Diagnostic, ErrorKind};
 pub use base::digest::{Digest, DigestError};
 pub use base::environment::Environment;
 pub use base::observer::{Direction, Observer};
+pub use base::remedy::Remedy;

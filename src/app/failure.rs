@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use suture_engine::{Diagnostic, ErrorKind};
 
 use crate::ui::Ui;
+use crate::ui::hints::hint;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -93,6 +94,6 @@ impl<E: Diagnostic> From<E> for Failure {
             ErrorKind::TryAgain => Exit::TryAgain,
             _ => Exit::Failed,
         };
-        Self { message, hints: error.hints(), exit, aftermath: None }
+        Self { message, hints: error.remedies().iter().map(hint).collect(), exit, aftermath: None }
     }
 }

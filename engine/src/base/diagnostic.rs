@@ -1,5 +1,7 @@
 //! What every error of the engine tells a front end besides its message.
 
+use crate::Remedy;
+
 /// How a caller should react to an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -18,7 +20,12 @@ pub trait Diagnostic: std::error::Error {
         ErrorKind::Failed
     }
 
-    /// Next steps, one per entry. Anything taken from a state is already quoted for the shell.
+    /// What can be done next, the likeliest first.
+    fn remedies(&self) -> Vec<Remedy> {
+        self.hints().into_iter().map(Remedy::advice).collect()
+    }
+
+    /// Remedies that are already worded.
     fn hints(&self) -> Vec<String> {
         Vec::new()
     }

@@ -8,4 +8,5 @@ pub(crate) mod environment;
 pub mod names;
 pub(crate) mod observer;
 pub(crate) mod parallel;
+pub(crate) mod remedy;
 pub mod text;

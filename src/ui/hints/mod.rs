@@ -1,0 +1,5 @@
+//! The engine's remedies, in the command line's verbs and flags.
+
+mod remedies;
+
+pub use remedies::hint;

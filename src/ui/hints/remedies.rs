@@ -1,0 +1,132 @@
+//! The hints that follow an error.
+
+use suture_engine::Remedy;
+use suture_engine::base::text::shell_quote as quote;
+
+pub fn hint(remedy: &Remedy) -> String {
+    use Remedy::*;
+    let text = match remedy {
+        Advice(text) => text,
+        TryAgain => "run the command again",
+        RaiseSizeLimit => "raise the limit with --max-size",
+        RaiseDepthLimit => "raise the limit with --max-depth",
+
+        NameStack => "name the stack with --stack, or select it again with `suture stack select`",
+        NameBackend => "name the backend with --backend or PULUMI_BACKEND_URL; `pulumi whoami --verbose` shows its URL",
+        NameProjectFolder => "run this in the project's folder, or name that folder with --cwd",
+        ListStacks => "`suture stack ls --all` lists the stacks",
+        UseLegacyName(name) => {
+            &format!("name the stack just {name}, or move to the project layout with `suture state upgrade`")
+        }
+
+        ListResources => "`suture state list` shows them all",
+        ListTypesAndIds => "`suture state list` shows each resource's type and id",
+        ListProviders => "`suture state list --type 'pulumi:providers:*'` shows the providers",
+        NarrowSelection => "give the full URN, or narrow it with --type, --under, --id or --pending-delete",
+
+        EditUrn(urn) => &format!("correct it with `suture state edit {}`", quote(urn)),
+        EditSnippet => "`suture state edit` changes a snippet and its resource together",
+        RenameEither(urn) => &format!("rename one of the two first: suture state rename {} NAME", quote(urn)),
+        RenameInSource(urn) => &format!("rename it in the source first: suture state rename {} NAME", quote(urn)),
+        RenameBack => "`suture state rename` gives it its old name",
+        MoveInstead => "`suture state move` takes a resource to another stack",
+        ReparentInstead { urn, parent } => {
+            let parent = parent.as_deref().unwrap_or("PARENT");
+            &format!("for the other parent: suture state reparent {} {}", quote(urn), quote(parent))
+        }
+        RetypeInstead { urn, new_type } => {
+            &format!("for the other type: suture state retype {} {}", quote(urn), quote(new_type))
+        }
+        RetypeFirst => "if the resource has moved to that package, run `suture state retype` first",
+        ReparentAfterwards => "add it under the root, then run `suture state reparent`",
+        NameGrandparent => "name the right one with --grandparent",
+        UseProvider { from, to } => &format!(
+            "if the destination's provider reaches the same account and region, pass --provider {}",
+            quote(&format!("{from}={to}"))
+        ),
+        CopyProvider(name) => &format!(
+            "to copy the source's provider under another name, pass --provider {}",
+            quote(&format!("{name}=NEW-NAME"))
+        ),
+        KeepDependents => "to keep those, and drop only their edges, pass --keep-dependents",
+        DeleteDependents => "to make Pulumi forget those as well, pass --target-dependents",
+        ReplaceProvider(urn) => &format!(
+            "to keep those, give them another provider first: suture state replace-provider {} PROVIDER",
+            quote(urn)
+        ),
+        Unprotect => "run `suture state unprotect` first, or pass --force",
+        GiveUpObject(urn) => {
+            &format!("to give that object up, first run: suture state delete {} --keep-dependents", quote(urn))
+        }
+        RewriteUrns => "check --stack; if the resources really are to become this stack's, pass --rewrite-urns",
+        PreviewUnprotected => "without --preview, `suture state suggest` previews a copy in which nothing is protected",
+
+        ListPending => "`suture state pending list` shows each operation's choices",
+        AdoptById(urn) => &format!("run `suture state pending adopt {} --id ID`", quote(urn)),
+        ChooseSurplus => "say which the next update is to delete: --delete existing, or --delete adopted",
+
+        RepairFirst => "run `suture state repair` first",
+        RepairVersion => "`suture state repair` gives it a version",
+        RepairProvider => "`suture state repair` brings it back, or gives the choices",
+        RepairKeepsObject => "`suture state repair` keeps tracking it",
+        RepairFromCopy => "for a stack, `suture state repair` looks for a good copy",
+        RepairFromBackup(stack) => &format!("`suture state repair -s {stack}` can bring it back"),
+        ListRepairChoices => "`suture state repair --dry-run` lists the choices",
+
+        UpgradeFirst => "run `suture state upgrade` first",
+        NameProject(stack) => &format!("pass --project {stack}=PROJECT"),
+        RenameAfterUpgrade => "upgrade it without --project, then use `suture stack rename`",
+        ChooseLayout(stack) => &format!(
+            "choose with --keep {stack}=legacy or --keep {stack}=project; the other stays in `suture state log`"
+        ),
+
+        ListVersions(stack) => &format!("`suture state log -s {stack}` lists the versions"),
+        TryOtherVersion => "`suture state log` lists the other versions",
+        RestoreInstead => "`suture state log` lists the versions that `suture state restore` can bring back",
+        ReviewAndTryAgain => "look at `suture state log`, then run the command again",
+        ReviewUpdates { stack, version } => &format!(
+            "look at what came after version {version} with `suture stack history -s {}`",
+            quote(&stack.to_string())
+        ),
+        ImportOverwritten { stack, version } => &format!(
+            "bring it back with `suture stack export -s {0} --version {version} | suture stack import -s {0}`, \
+             then make your change again",
+            quote(&stack.to_string())
+        ),
+
+        WaitForLock => "wait for it with --lock-timeout 60s",
+        StopHolder => "wait for it or stop it; --force removes its lock, but the process goes on writing",
+        Unlock { stack, lock } => {
+            let end_of_flags = if lock.starts_with('-') { "-- " } else { "" };
+            &format!("{IF_GONE}: suture stack unlock -s {stack} {end_of_flags}{}", quote(lock))
+        }
+        // An upgrade may have changed the layout, and then the name leads elsewhere.
+        TakeOver { stack, lock } if stack.project.is_none() => {
+            &format!("{IF_GONE}: suture state recover --take-over {}", quote(lock))
+        }
+        TakeOver { stack, lock } => &format!("{IF_GONE}: suture state recover -s {stack} --take-over {}", quote(lock)),
+        RecoverToUnlock { stack, locks } => {
+            let flags: String = locks.iter().map(|lock| format!(" --take-over {}", quote(lock))).collect();
+            &format!("`suture state recover -s {stack}{flags}` settles the transaction and unlocks")
+        }
+        UnlockAsItIs => "--force unlocks the stack as it is",
+        UsePlan => "`suture state apply` makes several edits under one lock",
+        Recover => "run `suture state recover` to finish it",
+        RecoverLater => "run `suture state recover` when that backend is back",
+        Abandon => {
+            "`suture state recover --abandon` closes the transaction and keeps its copies for `suture state log`"
+        }
+
+        GiveKey(stack) => &format!(
+            "run this in its project's folder, where Pulumi.{}.yaml holds the key, or give it one with \
+             `suture stack change-secrets-provider passphrase -s {stack}`",
+            stack.name
+        ),
+        TrustKeyService => "if you trust that file, pass --open-secrets",
+        RestoreWithoutKey => "`suture state restore` needs no key, and keeps the value secret",
+        LeaveSecrets => "to go ahead without the key, pass --leave-secrets",
+    };
+    text.to_owned()
+}
+
+const IF_GONE: &str = "if you know that its holder is gone";
