@@ -105,7 +105,12 @@ impl Chooser<'_> {
         let mut entries = matches.entries;
         match (copies, selector) {
             (Copies::Live, _) if !filter.picks_copies() => {
-                entries.retain(|id| document[*id].is_live() || document.live_copy(document[*id].urn()).is_none());
+                let mut lacks_live_copy = std::collections::HashMap::new();
+                entries.retain(|id| {
+                    let urn = document[*id].urn();
+                    document[*id].is_live()
+                        || *lacks_live_copy.entry(urn).or_insert_with(|| document.live_copy(urn).is_none())
+                });
             }
             (Copies::One, Some(selector)) if entries.len() > 1 && !matches.is_pattern => {
                 entries = self.pick(&entries, copies, SelectError::ambiguous(document, selector, &entries).into())?;

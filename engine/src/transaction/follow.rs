@@ -46,12 +46,17 @@ impl Transaction {
             };
             let mut urns = now.renames_since(earlier);
             urns.extend(slot.renamed.clone());
+            let mut main_copies = foldhash::HashMap::default();
             for (id, (to, new_id)) in &slot.departures {
                 let (kept, merged) = (groups[index], groups[*to]);
                 if kept != merged {
                     groups = groups.iter().map(|group| if *group == merged { kept } else { *group }).collect();
                 }
-                if earlier.position(*id).is_none() || earlier.main_copy(earlier[*id].urn()) != Some(*id) {
+                if earlier.position(*id).is_none() {
+                    continue;
+                }
+                let urn = earlier[*id].urn();
+                if *main_copies.entry(urn).or_insert_with(|| earlier.main_copy(urn)) != Some(*id) {
                     continue;
                 }
                 let Some(new) = self.last_urn((*to, *new_id)) else { continue };
