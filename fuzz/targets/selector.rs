@@ -15,7 +15,7 @@ static STACK: LazyLock<Document> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     match select(&STACK, Some(&Selector::new(text)), &Filter::default()) {
         Ok(matches) => assert!(!matches.entries.is_empty()),
-        Err(error) => assert!(!error.hints().is_empty()),
+        Err(error) => assert!(!error.remedies().is_empty()),
     }
     let (pattern, subject) = text.split_once('\n').unwrap_or((text, text));
     if let Some(captures) = Glob::new(pattern).captures(subject) {

@@ -7,11 +7,11 @@ use zeroize::Zeroizing;
 
 use super::secrecy::{self, Key, holds_secret, made_secret, secret_in};
 use super::{keys, records};
-use crate::Diagnostic;
 use crate::json::{Node, SyntaxError};
 use crate::ops::Collision;
 use crate::state::secrets::{self, Census, KeyServiceError, unusable_plaintext};
 use crate::state::{Document, EntryId, Field, FormatError, Limits, Resource, Secret};
+use crate::{Diagnostic, Remedy};
 
 /// The most levels in a pointer, as `serde_json` allows in a value. It keeps a result within the default limits.
 const DEEPEST: usize = 128;
@@ -44,15 +44,17 @@ pub enum PatchError {
 }
 
 impl Diagnostic for PatchError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::NotAList | Self::BadOperation(_) => {
-                vec![r#"write it as RFC 6902 does: [{"op": "replace", "path": "/inputs/size", "value": 2}]"#.to_owned()]
+                vec![Remedy::advice(
+                    r#"write it as RFC 6902 does: [{"op": "replace", "path": "/inputs/size", "value": 2}]"#,
+                )]
             }
-            Self::TooLarge(_) => vec!["raise the limit with --max-size".to_owned()],
-            Self::Collision(error) => error.hints(),
-            Self::Format(error) => error.hints(),
-            Self::Key(error) => error.hints(),
+            Self::TooLarge(_) => vec![Remedy::RaiseSizeLimit],
+            Self::Collision(error) => error.remedies(),
+            Self::Format(error) => error.remedies(),
+            Self::Key(error) => error.remedies(),
             _ => Vec::new(),
         }
     }

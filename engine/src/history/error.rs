@@ -5,7 +5,7 @@ use crate::base::names::StackId;
 use crate::storage::StorageError;
 use crate::store::Stack;
 use crate::transaction::{FileRef, RecordId, TransactionError};
-use crate::{Diagnostic, Digest, ErrorKind};
+use crate::{Diagnostic, Digest, ErrorKind, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -62,17 +62,17 @@ impl Diagnostic for HistoryError {
         }
     }
 
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Apply(error) => error.hints(),
+            Self::Apply(error) => error.remedies(),
             Self::NoSuchVersion { stack, nearest, .. } => {
-                let guess = (!nearest.is_empty()).then(|| format!("did you mean {}?", listed(nearest)));
-                guess.into_iter().chain([format!("`suture state log -s {stack}` lists the versions")]).collect()
+                let guess = (!nearest.is_empty()).then(|| Remedy::Advice(format!("did you mean {}?", listed(nearest))));
+                guess.into_iter().chain([Remedy::ListVersions(stack.clone())]).collect()
             }
             Self::NothingToUndo(_) | Self::FileChanged { .. } => {
-                vec!["`suture state log` lists the versions that `suture state restore` can bring back".to_owned()]
+                vec![Remedy::RestoreInstead]
             }
-            Self::Overtaken(_) => vec!["look at `suture state log`, then run the command again".to_owned()],
+            Self::Overtaken(_) => vec![Remedy::ReviewAndTryAgain],
             _ => Vec::new(),
         }
     }

@@ -4,11 +4,11 @@ use std::io;
 use std::path::PathBuf;
 
 use super::PassphraseSource;
-use crate::Diagnostic;
 use crate::base::names::StackId;
 use crate::base::text::EncodingError;
 use crate::state::secrets::{KeyServiceError, ProviderError};
 use crate::workspace::{SettingsError, WorkspaceError};
+use crate::{Diagnostic, Remedy};
 
 /// A failure to get a key. It never holds a passphrase, a key or a secret's value.
 #[derive(Debug, thiserror::Error)]
@@ -47,34 +47,30 @@ pub enum SecretsError {
 }
 
 impl Diagnostic for SecretsError {
-    fn hints(&self) -> Vec<String> {
-        let hint = match self {
-            Self::UnknownProviderName(_) => {
+    fn remedies(&self) -> Vec<Remedy> {
+        let remedy = match self {
+            Self::UnknownProviderName(_) => Remedy::advice(
                 "use `default`, `passphrase`, or a URL that starts with awskms://, azurekeyvault://, gcpkms:// or \
-                 hashivault://"
+                 hashivault://",
+            ),
+            Self::MalformedSalt { .. } => Remedy::advice(
+                "the salt is kept twice: in the state, and as `encryptionsalt` in the stack's settings file",
+            ),
+            Self::NoPassphrase { .. } => {
+                Remedy::advice("set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE")
             }
-            Self::MalformedSalt { .. } => {
-                "the salt is kept twice: in the state, and as `encryptionsalt` in the stack's settings file"
-            }
-            Self::NoPassphrase { .. } => "set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE",
             Self::WrongPassphrase { origin: PassphraseSource::Variable, .. } => {
-                "correct PULUMI_CONFIG_PASSPHRASE, or unset it to be asked"
+                Remedy::advice("correct PULUMI_CONFIG_PASSPHRASE, or unset it to be asked")
             }
-            Self::PassphraseEncoding { source, .. } => return source.hints(),
-            Self::NoProvider { stack: Some(stack), .. } => {
-                return vec![format!(
-                    "run this in its project's folder, where Pulumi.{}.yaml holds the key, or give it one with \
-                     `suture stack change-secrets-provider passphrase -s {stack}`",
-                    stack.name
-                )];
-            }
-            Self::NotContacted { .. } => "if you trust that file, pass --open-secrets",
-            Self::Workspace(error) => return error.hints(),
-            Self::Settings { source, .. } => return source.hints(),
-            Self::Unsupported { .. } => "install suture with its default features",
-            Self::Service { source, .. } => return source.hints(),
+            Self::PassphraseEncoding { source, .. } => return source.remedies(),
+            Self::NoProvider { stack: Some(stack), .. } => Remedy::GiveKey(stack.clone()),
+            Self::NotContacted { .. } => Remedy::TrustKeyService,
+            Self::Workspace(error) => return error.remedies(),
+            Self::Settings { source, .. } => return source.remedies(),
+            Self::Unsupported { .. } => Remedy::advice("install suture with its default features"),
+            Self::Service { source, .. } => return source.remedies(),
             _ => return Vec::new(),
         };
-        vec![hint.to_owned()]
+        vec![remedy]
     }
 }

@@ -2,10 +2,10 @@
 
 use super::properties::differing_inputs;
 use super::{Answers, Inquiry, Sighting};
-use crate::Diagnostic;
 use crate::ops::pending::Settlement;
 use crate::state::urn::Urn;
 use crate::state::{Document, OperationKind};
+use crate::{Diagnostic, Remedy};
 
 /// A claim that the cloud does not contradict, with what it showed of the object.
 #[derive(Clone, Debug)]
@@ -36,11 +36,11 @@ impl Objection {
 }
 
 impl Diagnostic for Objection {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::NoSuchObject { .. } => vec!["check the id, and that the credentials are the stack's".to_owned()],
-            Self::NothingFound(_) => vec!["check that the credentials are the stack's".to_owned()],
-            Self::StillExists { .. } => vec!["`suture state repair` keeps tracking it".to_owned()],
+            Self::NoSuchObject { .. } => vec![Remedy::advice("check the id, and that the credentials are the stack's")],
+            Self::NothingFound(_) => vec![Remedy::advice("check that the credentials are the stack's")],
+            Self::StillExists { .. } => vec![Remedy::RepairKeepsObject],
             Self::Unread(_) => Vec::new(),
         }
     }

@@ -2,9 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::Diagnostic;
 use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Field, Reference, Resource, Rewrite, Secret, Signed, Site};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -18,13 +18,11 @@ pub enum BringBackError {
 }
 
 impl Diagnostic for BringBackError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         vec![match self {
-            Self::Recreated { urn, .. } => {
-                format!("to give that object up, first run: suture state delete {} --keep-dependents", urn.quoted())
-            }
-            Self::Renamed { .. } => "`suture state rename` gives it its old name".to_owned(),
-            Self::NoProvider { .. } => "`suture state log` lists the other versions".to_owned(),
+            Self::Recreated { urn, .. } => Remedy::GiveUpObject(urn.to_string()),
+            Self::Renamed { .. } => Remedy::RenameBack,
+            Self::NoProvider { .. } => Remedy::TryOtherVersion,
         }]
     }
 }

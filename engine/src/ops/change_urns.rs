@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 
 use super::snippets;
-use crate::Diagnostic;
 use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Reference, Resource, Rewrite, Site, UrnMap, graph};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{from} cannot become {to}, because another resource or a pending operation has or would get that URN")]
@@ -16,8 +16,8 @@ pub struct Collision {
 }
 
 impl Diagnostic for Collision {
-    fn hints(&self) -> Vec<String> {
-        vec![format!("rename one of the two first: suture state rename {} NAME", self.from.quoted())]
+    fn remedies(&self) -> Vec<Remedy> {
+        vec![Remedy::RenameEither(self.from.to_string())]
     }
 }
 

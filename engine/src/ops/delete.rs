@@ -7,10 +7,10 @@ use foldhash::HashSet;
 
 use super::precede::order_with_first;
 use super::{SnippetError, snippets};
-use crate::Diagnostic;
 use crate::base::text::{bullets, count};
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Field, Reference, Resource, Rewrite, Site, graph};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -74,22 +74,19 @@ fn describe(Edge { from, to, site }: &Edge) -> String {
 }
 
 impl Diagnostic for DeleteError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::HasDependents { fixed, .. } => {
-                let mut hints = match fixed {
-                    None => vec!["to keep those, and drop only their edges, pass --keep-dependents".to_owned()],
-                    Some(Edge { to, site: Site::Provider, .. }) => vec![format!(
-                        "to keep those, give them another provider first: suture state replace-provider {} PROVIDER",
-                        to.quoted()
-                    )],
+                let mut remedies = match fixed {
+                    None => vec![Remedy::KeepDependents],
+                    Some(Edge { to, site: Site::Provider, .. }) => vec![Remedy::ReplaceProvider(to.to_string())],
                     Some(_) => Vec::new(),
                 };
-                hints.push("to make Pulumi forget those as well, pass --target-dependents".to_owned());
-                hints
+                remedies.push(Remedy::DeleteDependents);
+                remedies
             }
-            Self::Protected(_) => vec!["run `suture state unprotect` first, or pass --force".to_owned()],
-            Self::Snippet(error) => error.hints(),
+            Self::Protected(_) => vec![Remedy::Unprotect],
+            Self::Snippet(error) => error.remedies(),
         }
     }
 }
@@ -301,12 +298,13 @@ mod tests {
     }
 
     #[test]
-    fn the_first_hint_is_what_fits() {
+    fn the_first_remedy_is_what_fits() {
         for (edge, expected) in
-            [("dep=P", "--keep-dependents"), ("provider=P#1", "replace-provider"), ("viewOf=P", "--target-dependents")]
+            [("dep=P", "KeepDependents"), ("provider=P#1", "ReplaceProvider"), ("viewOf=P", "DeleteDependents")]
         {
             let entries = format!("P(id=1) a({edge}) P2(id=2,dep=a) b(provider=P2#2)");
-            assert!(left(&entries, 0, DeleteOptions::default()).unwrap_err().hints()[0].contains(expected), "{edge}");
+            let first = left(&entries, 0, DeleteOptions::default()).unwrap_err().remedies().remove(0);
+            assert!(format!("{first:?}").starts_with(expected), "{edge}");
             assert_eq!(left(&entries, 0, KEEP).is_ok(), edge == "dep=P");
         }
     }

@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 
 use super::{Collision, snippets};
-use crate::Diagnostic;
 use crate::base::names::StackId;
 use crate::state::urn::{ROOT_TYPE, Urn, UrnParts};
 use crate::state::{Document, Resource, UrnMap};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this state is not {stack}'s: it holds {urn}")]
@@ -17,8 +17,8 @@ pub struct ForeignState {
 }
 
 impl Diagnostic for ForeignState {
-    fn hints(&self) -> Vec<String> {
-        vec!["check --stack; if the resources really are to become this stack's, pass --rewrite-urns".to_owned()]
+    fn remedies(&self) -> Vec<Remedy> {
+        vec![Remedy::RewriteUrns]
     }
 }
 

@@ -3,11 +3,11 @@
 use foldhash::HashSet;
 
 use super::{Collision, SnippetError, change_urns, snippets};
-use crate::Diagnostic;
 use crate::base::text::shell_quote;
 use crate::state::select::{Filter, Selector, select};
 use crate::state::urn::{Urn, UrnParts};
 use crate::state::{Document, EntryId, Resource, UrnMap};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -28,34 +28,33 @@ pub enum RenameError {
 }
 
 impl Diagnostic for RenameError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::EmptyName | Self::ControlCharacter(_) => Vec::new(),
             Self::UrnAsName { old, new, parent } => ways_to(old, new, parent.as_ref()),
-            Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
-            Self::Snippet(error) => error.hints(),
-            Self::Collision(_) => vec!["choose another name, or rename the other resource first".to_owned()],
+            Self::Malformed(urn) => vec![Remedy::EditUrn(urn.to_string())],
+            Self::Snippet(error) => error.remedies(),
+            Self::Collision(_) => vec![Remedy::advice("choose another name, or rename the other resource first")],
         }
     }
 }
 
-fn ways_to(old: &Urn, new: &Urn, parent: Option<&Urn>) -> Vec<String> {
+fn ways_to(old: &Urn, new: &Urn, parent: Option<&Urn>) -> Vec<Remedy> {
     let (Some(from), Some(to)) = (old.parts(), new.parts()) else { return Vec::new() };
-    let mut hints = Vec::new();
+    let mut remedies = Vec::new();
     if (from.stack, from.project) != (to.stack, to.project) {
-        hints.push("`suture state move` takes a resource to another stack".to_owned());
+        remedies.push(Remedy::MoveInstead);
     }
     if from.ancestor_types() != to.ancestor_types() {
-        let parent = parent.map_or("PARENT".into(), Urn::quoted);
-        hints.push(format!("for the other parent: suture state reparent {} {parent}", old.quoted()));
+        remedies.push(Remedy::ReparentInstead { urn: old.to_string(), parent: parent.map(Urn::to_string) });
     }
     if from.own_type() != to.own_type() {
-        hints.push(format!("for the other type: suture state retype {} {}", old.quoted(), shell_quote(to.own_type())));
+        remedies.push(Remedy::RetypeInstead { urn: old.to_string(), new_type: to.own_type().to_owned() });
     }
-    if from.name != to.name || hints.is_empty() {
-        hints.push(format!("give only the name, {}", shell_quote(to.name)));
+    if from.name != to.name || remedies.is_empty() {
+        remedies.push(Remedy::Advice(format!("give only the name, {}", shell_quote(to.name))));
     }
-    hints
+    remedies
 }
 
 /// The only resource that passes on the ancestors' types in `urn`.

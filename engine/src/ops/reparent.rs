@@ -5,10 +5,10 @@ use foldhash::HashSet;
 use super::precede::order_with_first;
 use super::snippets::Snippet;
 use super::{Collision, Cycle, SnippetError, change_urns};
-use crate::Diagnostic;
 use crate::base::text::bullets;
 use crate::state::urn::{ROOT_TYPE, Urn};
 use crate::state::{Document, EntryId, Resource, UrnMap, graph};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -32,13 +32,13 @@ pub enum ReparentError {
 }
 
 impl Diagnostic for ReparentError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
-            Self::NoGrandparent(_) => vec!["of nested new components, add the outermost first".to_owned()],
-            Self::SeveralGrandparents { .. } => vec!["name the right one with --grandparent".to_owned()],
-            Self::Snippet(error) => error.hints(),
-            Self::Collision(collision) => collision.hints(),
+            Self::Malformed(urn) => vec![Remedy::EditUrn(urn.to_string())],
+            Self::NoGrandparent(_) => vec![Remedy::advice("of nested new components, add the outermost first")],
+            Self::SeveralGrandparents { .. } => vec![Remedy::NameGrandparent],
+            Self::Snippet(error) => error.remedies(),
+            Self::Collision(collision) => collision.remedies(),
             Self::Root(_) | Self::NotAComponent(_) | Self::Cycle(_) => Vec::new(),
         }
     }

@@ -5,9 +5,9 @@ use foldhash::HashSet;
 use super::Cycle;
 use super::precede::order_with_first;
 use super::reparent::parent_for;
-use crate::Diagnostic;
 use crate::state::urn::{ProviderRef, Urn, provider_package};
 use crate::state::{Document, EntryId, Field, Resource};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -25,19 +25,16 @@ pub enum ReplaceProviderError {
 }
 
 impl Diagnostic for ReplaceProviderError {
-    fn hints(&self) -> Vec<String> {
-        vec![
-            match self {
-                Self::NotAProvider(_) => "`suture state list --type 'pulumi:providers:*'` shows the providers",
-                Self::OtherPackage { .. } => {
-                    "if the resource has moved to that package, run `suture state retype` first"
-                }
-                Self::NotACopy(_) => "`pulumi preview --show-urns` shows the URN that the program gives it",
-                Self::NoParent(_) => "add it under the root, then run `suture state reparent`",
-                Self::Cycle(_) => "name the resources to repoint, and leave out those that the new provider needs",
+    fn remedies(&self) -> Vec<Remedy> {
+        vec![match self {
+            Self::NotAProvider(_) => Remedy::ListProviders,
+            Self::OtherPackage { .. } => Remedy::RetypeFirst,
+            Self::NotACopy(_) => Remedy::advice("`pulumi preview --show-urns` shows the URN that the program gives it"),
+            Self::NoParent(_) => Remedy::ReparentAfterwards,
+            Self::Cycle(_) => {
+                Remedy::advice("name the resources to repoint, and leave out those that the new provider needs")
             }
-            .to_owned(),
-        ]
+        }]
     }
 }
 

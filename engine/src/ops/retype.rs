@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 
 use super::{Collision, SnippetError, change_urns, snippets};
-use crate::Diagnostic;
 use crate::state::urn::{ROOT_TYPE, Urn, UrnParts, provider_package};
 use crate::state::{Document, EntryId, Field, UrnMap, graph};
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -25,13 +25,13 @@ pub enum RetypeError {
 }
 
 impl Diagnostic for RetypeError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::BadType(_) => vec!["give only the resource's own type, such as aws:s3/bucket:Bucket".to_owned()],
+            Self::BadType(_) => vec![Remedy::advice("give only the resource's own type, such as aws:s3/bucket:Bucket")],
             Self::Root(_) | Self::Provider { .. } => Vec::new(),
-            Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
-            Self::Snippet(error) => error.hints(),
-            Self::Collision(collision) => collision.hints(),
+            Self::Malformed(urn) => vec![Remedy::EditUrn(urn.to_string())],
+            Self::Snippet(error) => error.remedies(),
+            Self::Collision(collision) => collision.remedies(),
         }
     }
 }

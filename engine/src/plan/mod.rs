@@ -7,10 +7,10 @@ use std::borrow::Cow;
 use std::iter::Peekable;
 use std::str::CharIndices;
 
-use crate::Diagnostic;
 use crate::base::text::Position;
 /// A word as [`split`] reads it back.
 pub use crate::base::text::shell_quote as quote;
+use crate::{Diagnostic, Remedy};
 
 /// One command. Blank lines and comments give none.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,9 +46,13 @@ pub enum Fault {
 }
 
 impl Diagnostic for PlanError {
-    fn hints(&self) -> Vec<String> {
-        let is_special = matches!(self.fault, Fault::Expansion(_) | Fault::Operator(_));
-        is_special.then(|| "if it is part of a word, put that word in single quotes".to_owned()).into_iter().collect()
+    fn remedies(&self) -> Vec<Remedy> {
+        match self.fault {
+            Fault::Expansion(_) | Fault::Operator(_) => {
+                vec![Remedy::advice("if it is part of a word, put that word in single quotes")]
+            }
+            _ => Vec::new(),
+        }
     }
 }
 

@@ -3,12 +3,12 @@
 use super::missing::{Missing, Witnesses};
 use super::parents::{Parents, root_parent};
 use super::{Mend, RepairOptions, edges, providers};
-use crate::Diagnostic;
 use crate::ops::pending::{self, PendingError, Settlement};
 use crate::ops::{Collision, ReplaceProviderError};
 use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Field, Resource, graph};
 use crate::verify::Code;
+use crate::{Diagnostic, Remedy};
 
 /// What becomes of the live copies of a URN that are not kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,13 +63,13 @@ pub enum DecisionError {
 }
 
 impl Diagnostic for DecisionError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Collision(collision) => collision.hints(),
-            Self::Provider(error) => error.hints(),
-            Self::Pending(error) => error.hints(),
+            Self::Collision(collision) => collision.remedies(),
+            Self::Provider(error) => error.remedies(),
+            Self::Pending(error) => error.remedies(),
             Self::NotMissing(_) | Self::NotRemembered(_) | Self::NotInProgram(_) => {
-                vec!["`suture state repair --dry-run` lists the choices".to_owned()]
+                vec![Remedy::ListRepairChoices]
             }
             Self::NoSuchEdge { .. } => Vec::new(),
         }

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Document, Envelope, Field, Resource, Signed};
-use crate::Diagnostic;
 use crate::json::Node;
+use crate::{Diagnostic, Remedy};
 
 /// Something that Pulumi versions from before it would silently drop. Ordered by name, as Pulumi lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,11 +55,11 @@ pub enum FormatError {
 }
 
 impl Diagnostic for FormatError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::UnknownFeature(_) => vec!["a newer suture may know this feature".to_owned()],
-            Self::TooOld(_) => vec!["run `suture state upgrade` first".to_owned()],
-            Self::NoVersion => vec!["run `suture state repair` first".to_owned()],
+            Self::UnknownFeature(_) => vec![Remedy::advice("a newer suture may know this feature")],
+            Self::TooOld(_) => vec![Remedy::UpgradeFirst],
+            Self::NoVersion => vec![Remedy::RepairFirst],
         }
     }
 }

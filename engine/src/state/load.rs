@@ -8,10 +8,10 @@ use super::envelope::{NEWEST_VERSION, Outline, read_version};
 use super::frame::Frame;
 use super::list::List;
 use super::{Compression, Document, Envelope};
-use crate::Diagnostic;
 use crate::base::text::{self, EncodingError, Position, nearest_word};
 use crate::json::scan::{DEEPEST, Scanner, Stop};
 use crate::json::{Node, SyntaxError};
+use crate::{Diagnostic, Remedy};
 
 /// Bounds on what is read, far above real use, so that a wrong file is refused quickly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,12 +66,12 @@ impl LoadError {
 }
 
 impl Diagnostic for LoadError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::TooLarge(_) => vec!["raise the limit with --max-size".to_owned()],
-            Self::Syntax(error) if error.is_too_deep() => vec!["raise the limit with --max-depth".to_owned()],
-            Self::UnknownVersion { .. } => vec!["a newer suture may know this version".to_owned()],
-            Self::Encoding(error) => error.hints(),
+            Self::TooLarge(_) => vec![Remedy::RaiseSizeLimit],
+            Self::Syntax(error) if error.is_too_deep() => vec![Remedy::RaiseDepthLimit],
+            Self::UnknownVersion { .. } => vec![Remedy::advice("a newer suture may know this version")],
+            Self::Encoding(error) => error.remedies(),
             _ => Vec::new(),
         }
     }

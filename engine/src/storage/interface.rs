@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ObjectKey;
-use crate::{Diagnostic, ErrorKind};
+use crate::{Diagnostic, ErrorKind, Remedy};
 
 /// An object's bytes in pieces, so that a large file is written without being assembled first.
 pub type Content = [Bytes];
@@ -109,10 +109,10 @@ impl Diagnostic for StorageError {
         }
     }
 
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Changed { .. } => vec!["run the command again".to_owned()],
-            Self::Failed { hint, .. } | Self::Refused { hint, .. } => hint.iter().cloned().collect(),
+            Self::Changed { .. } => vec![Remedy::TryAgain],
+            Self::Failed { hint, .. } | Self::Refused { hint, .. } => hint.iter().map(Remedy::advice).collect(),
             Self::TooLarge { .. } | Self::BadUrl { .. } => Vec::new(),
         }
     }

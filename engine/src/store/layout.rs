@@ -8,7 +8,7 @@ use super::{Host, Stack};
 use crate::base::names::{ProjectName, SELF_MANAGED_ORGANIZATION, StackId, StackRef};
 use crate::state::Compression;
 use crate::storage::{Depth, LARGEST_NOTE, LocalStorage, Location, ObjectKey, Storage, StorageError};
-use crate::{BackendUrl, Diagnostic, Environment, ErrorKind};
+use crate::{BackendUrl, Diagnostic, Environment, ErrorKind, Remedy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -39,19 +39,19 @@ impl Diagnostic for BackendError {
         if let Self::Storage(error) = self { error.kind() } else { ErrorKind::Failed }
     }
 
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         vec![match self {
-            Self::Storage(error) => return error.hints(),
-            Self::Marker { .. } => "Pulumi writes `version: 1` there".to_owned(),
-            Self::LegacyLayout(stack) => {
-                format!("name the stack just {}, or move to the project layout with `suture state upgrade`", stack.name)
-            }
+            Self::Storage(error) => return error.remedies(),
+            Self::Marker { .. } => Remedy::advice("Pulumi writes `version: 1` there"),
+            Self::LegacyLayout(stack) => Remedy::UseLegacyName(stack.name.clone()),
             Self::Organization(StackRef { project: Some(project), name, .. }) => {
-                format!("write organization/{project}/{name}")
+                Remedy::Advice(format!("write organization/{project}/{name}"))
             }
-            Self::Organization(stack) => format!("if that starts with the project, write organization/{stack}"),
+            Self::Organization(stack) => {
+                Remedy::Advice(format!("if that starts with the project, write organization/{stack}"))
+            }
             Self::NoProject(stack) => {
-                format!("run in the project's folder, or write organization/PROJECT/{}", stack.name)
+                Remedy::Advice(format!("run in the project's folder, or write organization/PROJECT/{}", stack.name))
             }
         }]
     }

@@ -18,10 +18,10 @@ use schemars::JsonSchema;
 use script::Script;
 use serde::Serialize;
 
-use crate::Diagnostic;
 use crate::plan::quote;
 use crate::state::Document;
 use crate::state::urn::Urn;
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -139,8 +139,8 @@ pub enum DoubtKind {
 pub struct ForeignPreview(pub Urn);
 
 impl Diagnostic for ForeignPreview {
-    fn hints(&self) -> Vec<String> {
-        vec!["check which stack is meant, and make the preview again if the state has changed since".to_owned()]
+    fn remedies(&self) -> Vec<Remedy> {
+        vec![Remedy::advice("check which stack is meant, and make the preview again if the state has changed since")]
     }
 }
 

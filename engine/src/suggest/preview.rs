@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Diagnostic;
 use crate::state::urn::Urn;
+use crate::{Diagnostic, Remedy};
 
 /// The operations that `pulumi preview --expect-no-changes` lets pass.
 const HARMLESS: [&str; 5] = ["same", "read", "read-replacement", "discard", "refresh"];
@@ -22,10 +22,13 @@ pub enum PreviewError {
 }
 
 impl Diagnostic for PreviewError {
-    fn hints(&self) -> Vec<String> {
-        let is_protected = matches!(self, Self::Failed(errors) if errors.iter().any(|it| it.contains("is protected")));
-        let hint = "without --preview, `suture state suggest` previews a copy in which nothing is protected";
-        is_protected.then(|| hint.to_owned()).into_iter().collect()
+    fn remedies(&self) -> Vec<Remedy> {
+        match self {
+            Self::Failed(errors) if errors.iter().any(|it| it.contains("is protected")) => {
+                vec![Remedy::PreviewUnprotected]
+            }
+            _ => Vec::new(),
+        }
     }
 }
 

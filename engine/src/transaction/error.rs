@@ -8,7 +8,7 @@ use crate::state::{FormatError, LoadError};
 use crate::storage::{Location, StorageError};
 use crate::store::{BackendError, Lock};
 use crate::verify::Finding;
-use crate::{Diagnostic, ErrorKind};
+use crate::{Diagnostic, ErrorKind, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -93,52 +93,38 @@ impl Diagnostic for TransactionError {
         }
     }
 
-    fn hints(&self) -> Vec<String> {
-        let wait = "wait for it with --lock-timeout 60s".to_owned();
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Storage(error) => error.hints(),
-            Self::Backend(error) => error.hints(),
-            Self::Format(error) => error.hints(),
-            Self::Key(error) => error.hints(),
+            Self::Storage(error) => error.remedies(),
+            Self::Backend(error) => error.remedies(),
+            Self::Format(error) => error.remedies(),
+            Self::Key(error) => error.remedies(),
             Self::NoSuchStack { has_backup: true, stack } => {
-                vec![format!("`suture state repair -s {stack}` can bring it back")]
+                vec![Remedy::RepairFromBackup(stack.clone())]
             }
-            Self::NoSuchStack { .. } => vec!["`suture stack ls --all` lists the stacks".to_owned()],
+            Self::NoSuchStack { .. } => vec![Remedy::ListStacks],
             Self::Unreadable { error, .. } if error.is_damage() => {
-                [error.hints(), vec!["for a stack, `suture state repair` looks for a good copy".to_owned()]].concat()
+                [error.remedies(), vec![Remedy::RepairFromCopy]].concat()
             }
-            Self::Unreadable { error, .. } => error.hints(),
+            Self::Unreadable { error, .. } => error.remedies(),
             Self::Locked { stack, locks } => {
-                let if_gone = |lock: &Lock| match lock.mark().and_then(|mark| mark.transaction.as_ref()) {
-                    // An upgrade may have changed the layout, and then the name leads elsewhere.
-                    Some(_) if stack.project.is_none() => format!("suture state recover --take-over {}", lock.id),
-                    Some(_) => format!("suture state recover -s {stack} --take-over {}", lock.id),
-                    None => {
-                        let end_of_flags = if lock.id.as_str().starts_with('-') { "-- " } else { "" };
-                        format!(
-                            "suture stack unlock -s {stack} {end_of_flags}{}",
-                            crate::base::text::shell_quote(lock.id.as_str())
-                        )
-                    }
-                };
-                let unproven = locks.iter().filter(|lock| !lock.shows_life());
-                [wait]
-                    .into_iter()
-                    .chain(unproven.map(|lock| format!("if you know that its holder is gone: {}", if_gone(lock))))
-                    .collect()
+                let mut remedies = vec![Remedy::WaitForLock];
+                for lock in locks.iter().filter(|lock| !lock.shows_life()) {
+                    let (stack, id) = (stack.clone(), lock.id.to_string());
+                    remedies.push(match lock.mark().and_then(|mark| mark.transaction.as_ref()) {
+                        Some(_) => Remedy::TakeOver { stack, lock: id },
+                        None => Remedy::Unlock { stack, lock: id },
+                    });
+                }
+                remedies
             }
-            Self::FileBusy(_) => vec![wait],
-            Self::LockLost(_) | Self::Changed(_) => vec!["run the command again".to_owned()],
-            Self::Conflict(_) | Self::Copied { .. } => vec![
-                "`suture state recover --abandon` closes the transaction and keeps its copies for `suture state log`"
-                    .to_owned(),
-            ],
-            Self::Unreachable { source, .. } => {
-                [source.hints(), vec!["run `suture state recover` when that backend is back".to_owned()]].concat()
-            }
+            Self::FileBusy(_) => vec![Remedy::WaitForLock],
+            Self::LockLost(_) | Self::Changed(_) => vec![Remedy::TryAgain],
+            Self::Conflict(_) | Self::Copied { .. } => vec![Remedy::Abandon],
+            Self::Unreachable { source, .. } => [source.remedies(), vec![Remedy::RecoverLater]].concat(),
             Self::Unfinished { source, .. } => {
-                let causes = if source.kind() == ErrorKind::TryAgain { Vec::new() } else { source.hints() };
-                [causes, vec!["run `suture state recover` to finish it".to_owned()]].concat()
+                let causes = if source.kind() == ErrorKind::TryAgain { Vec::new() } else { source.remedies() };
+                [causes, vec![Remedy::Recover]].concat()
             }
             _ => Vec::new(),
         }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::open::Slot;
 use super::{Options, TransactionError};
-use crate::Diagnostic;
 use crate::base::text::count;
 use crate::keys::{KeyRequest, SecretsError};
 use crate::state::Document;
 use crate::state::secrets::{self, Crypter, KeyServiceError, SecretsProvider};
 use crate::state::urn::Urn;
 use crate::store::provider_for;
+use crate::{Diagnostic, Remedy};
 
 /// How far a transaction goes for a key. One that is at hand is used in any case.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,15 +74,15 @@ pub struct KeyError {
 }
 
 impl Diagnostic for KeyError {
-    fn hints(&self) -> Vec<String> {
-        let mut hints = self.source.hints();
+    fn remedies(&self) -> Vec<Remedy> {
+        let mut remedies = self.source.remedies();
         if matches!(self.need, Need::OpenCopy) {
-            hints.push("`suture state restore` needs no key, and keeps the value secret".to_owned());
+            remedies.push(Remedy::RestoreWithoutKey);
         }
         if self.can_do_without {
-            hints.push("to go ahead without the key, pass --leave-secrets".to_owned());
+            remedies.push(Remedy::LeaveSecrets);
         }
-        hints
+        remedies
     }
 }
 

@@ -6,10 +6,10 @@ use super::locks::remove_dead;
 use super::recover::lock_and_recover;
 use super::{Journal, Options, RecordId, Status, TransactionError};
 use crate::base::names::StackId;
-use crate::base::text::{bullets, shell_quote};
+use crate::base::text::bullets;
 use crate::storage::StorageError;
 use crate::store::{Liveness, Lock, LockId, Stack};
-use crate::{Diagnostic, ErrorKind};
+use crate::{Diagnostic, ErrorKind, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -37,21 +37,17 @@ impl Diagnostic for LockError {
         }
     }
 
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Apply(error) => error.hints(),
-            Self::Storage(error) => error.hints(),
-            Self::Hosted(_) => vec!["`suture state apply` makes several edits under one lock".to_owned()],
+            Self::Apply(error) => error.remedies(),
+            Self::Storage(error) => error.remedies(),
+            Self::Hosted(_) => vec![Remedy::UsePlan],
             Self::Alive { .. } => {
-                vec!["wait for it or stop it; --force removes its lock, but the process goes on writing".to_owned()]
+                vec![Remedy::StopHolder]
             }
             Self::Unfinished { stack, unproven, .. } => {
-                let flags: String =
-                    unproven.iter().map(|id| format!(" --take-over {}", shell_quote(id.as_str()))).collect();
-                vec![
-                    format!("`suture state recover -s {stack}{flags}` settles the transaction and unlocks"),
-                    "--force unlocks the stack as it is".to_owned(),
-                ]
+                let locks = unproven.iter().map(LockId::to_string).collect();
+                vec![Remedy::RecoverToUnlock { stack: stack.clone(), locks }, Remedy::UnlockAsItIs]
             }
         }
     }

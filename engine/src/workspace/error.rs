@@ -3,9 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::Diagnostic;
 use crate::base::names::NameError;
 use crate::base::text::EncodingError;
+use crate::{Diagnostic, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -31,17 +31,15 @@ pub enum WorkspaceError {
 }
 
 impl Diagnostic for WorkspaceError {
-    fn hints(&self) -> Vec<String> {
-        let hint = match self {
-            Self::Encoding { source, .. } => return source.hints(),
-            Self::Selection { .. } => "name the stack with --stack, or select it again with `suture stack select`",
-            Self::EncryptedCredentials { .. } => {
-                "name the backend with --backend or PULUMI_BACKEND_URL; `pulumi whoami --verbose` shows its URL"
-            }
-            Self::NoProject { .. } => "run this in the project's folder, or name that folder with --cwd",
-            Self::NoHome => "set PULUMI_HOME",
+    fn remedies(&self) -> Vec<Remedy> {
+        let remedy = match self {
+            Self::Encoding { source, .. } => return source.remedies(),
+            Self::Selection { .. } => Remedy::NameStack,
+            Self::EncryptedCredentials { .. } => Remedy::NameBackend,
+            Self::NoProject { .. } => Remedy::NameProjectFolder,
+            Self::NoHome => Remedy::advice("set PULUMI_HOME"),
             _ => return Vec::new(),
         };
-        vec![hint.to_owned()]
+        vec![remedy]
     }
 }

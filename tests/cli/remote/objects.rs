@@ -1,8 +1,8 @@
 //! A backend's objects as text, and its errors as a user reads them.
 
 use bytes::Bytes;
-use suture_engine::Diagnostic;
 use suture_engine::storage::{Depth, ObjectKey, Precondition, Storage, StorageError};
+use suture_engine::{Diagnostic, Remedy};
 
 pub fn key(path: &str) -> ObjectKey {
     path.parse().unwrap()
@@ -23,5 +23,9 @@ pub fn names(storage: &dyn Storage, folder: &str, depth: Depth) -> Vec<String> {
 /// The message and the hints.
 pub fn told(error: &dyn Diagnostic) -> String {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source()).map(ToString::to_string);
-    [error.to_string()].into_iter().chain(causes).chain(error.hints()).collect::<Vec<_>>().join("\n")
+    let hints = error.remedies().into_iter().map(|remedy| match remedy {
+        Remedy::Advice(text) => text,
+        other => format!("{other:?}"),
+    });
+    [error.to_string()].into_iter().chain(causes).chain(hints).collect::<Vec<_>>().join("\n")
 }

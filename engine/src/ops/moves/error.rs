@@ -1,11 +1,10 @@
 //! Why resources cannot move.
 
-use crate::Diagnostic;
-use crate::base::text::shell_quote;
 use crate::ops::{ReparentError, SnippetError};
 use crate::state::FormatError;
 use crate::state::secrets::KeyServiceError;
 use crate::state::urn::Urn;
+use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -43,28 +42,22 @@ pub enum MoveError {
 }
 
 impl Diagnostic for MoveError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Provider(_) => vec!["name the resources that use it, and it is copied with them".to_owned()],
-            Self::View { owner, .. } => vec![format!("move {} instead", owner.quoted())],
-            Self::Malformed(urn) => vec![format!("correct it with `suture state edit {}`", urn.quoted())],
+            Self::Provider(_) => vec![Remedy::advice("name the resources that use it, and it is copied with them")],
+            Self::View { owner, .. } => vec![Remedy::Advice(format!("move {} instead", owner.quoted()))],
+            Self::Malformed(urn) => vec![Remedy::EditUrn(urn.to_string())],
             Self::Exists { from, .. } | Self::Merged { second: from, .. } => {
-                vec![format!("rename it in the source first: suture state rename {} NAME", from.quoted())]
+                vec![Remedy::RenameInSource(from.to_string())]
             }
-            Self::ProviderClash { from, to, .. } => {
-                let flag = |new: &str| format!("--provider {}", shell_quote(&format!("{}={new}", from.name())));
-                vec![
-                    format!(
-                        "if the destination's provider reaches the same account and region, pass {}",
-                        flag(to.name())
-                    ),
-                    format!("to copy the source's provider under another name, pass {}", flag("NEW-NAME")),
-                ]
-            }
-            Self::Orphan(error) => error.hints(),
-            Self::Snippet(error) => error.hints(),
-            Self::Key(error) => error.hints(),
-            Self::Format(error) => error.hints(),
+            Self::ProviderClash { from, to, .. } => vec![
+                Remedy::UseProvider { from: from.name().to_owned(), to: to.name().to_owned() },
+                Remedy::CopyProvider(from.name().to_owned()),
+            ],
+            Self::Orphan(error) => error.remedies(),
+            Self::Snippet(error) => error.remedies(),
+            Self::Key(error) => error.remedies(),
+            Self::Format(error) => error.remedies(),
             Self::Nothing
             | Self::ExcludedView { .. }
             | Self::WrongProvider { .. }

@@ -13,9 +13,9 @@ pub use explain::{Explanation, Resolution, Way, explain};
 use foldhash::HashSet;
 pub(crate) use object::{with_object, with_outputs_started};
 
-use crate::Diagnostic;
 use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Field, OperationKind, Resource, graph};
+use crate::{Diagnostic, Remedy};
 
 /// What happened in the cloud. An `object` is the resource's record as it was read from there.
 #[derive(Clone, Debug)]
@@ -84,17 +84,13 @@ pub enum PendingError {
 }
 
 impl Diagnostic for PendingError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         vec![match self {
-            Self::NoOperation | Self::NotACreate { .. } | Self::Component(_) => {
-                "`suture state pending list` shows each operation's choices".to_owned()
-            }
-            Self::NeedsId(urn) => format!("run `suture state pending adopt {} --id ID`", urn.quoted()),
-            Self::EmptyId | Self::IdOfOldCopy { .. } => "look up the new object's id in the cloud".to_owned(),
-            Self::AlreadyLive { .. } => {
-                "say which the next update is to delete: --delete existing, or --delete adopted".to_owned()
-            }
-            Self::MissingProvider { .. } => "`suture state repair` brings it back, or gives the choices".to_owned(),
+            Self::NoOperation | Self::NotACreate { .. } | Self::Component(_) => Remedy::ListPending,
+            Self::NeedsId(urn) => Remedy::AdoptById(urn.to_string()),
+            Self::EmptyId | Self::IdOfOldCopy { .. } => Remedy::advice("look up the new object's id in the cloud"),
+            Self::AlreadyLive { .. } => Remedy::ChooseSurplus,
+            Self::MissingProvider { .. } => Remedy::RepairProvider,
         }]
     }
 }

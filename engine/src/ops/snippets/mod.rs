@@ -7,10 +7,10 @@ use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::Diagnostic;
 use crate::json::{NewChild, Node, Splice};
 use crate::state::urn::Urn;
 use crate::state::{Document, Field, Resource};
+use crate::{Diagnostic, Remedy};
 
 const SNIPPETS: &str = "snippets";
 
@@ -31,10 +31,10 @@ pub enum SnippetError {
 }
 
 impl Diagnostic for SnippetError {
-    fn hints(&self) -> Vec<String> {
-        let by_hand = "`suture state edit` changes a snippet and its resource together".to_owned();
+    fn remedies(&self) -> Vec<Remedy> {
+        let by_hand = Remedy::EditSnippet;
         match self {
-            Self::Uses { .. } => vec!["name both resources, so that they go together".to_owned(), by_hand],
+            Self::Uses { .. } => vec![Remedy::advice("name both resources, so that they go together"), by_hand],
             _ => vec![by_hand],
         }
     }

@@ -2,7 +2,7 @@
 
 use zeroize::Zeroizing;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, Remedy};
 
 /// A secret's value as JSON text, or a setting's value as it is. It is overwritten when dropped.
 pub type Plaintext = Zeroizing<String>;
@@ -23,8 +23,8 @@ impl KeyServiceError {
 }
 
 impl Diagnostic for KeyServiceError {
-    fn hints(&self) -> Vec<String> {
-        self.hint.iter().cloned().collect()
+    fn remedies(&self) -> Vec<Remedy> {
+        self.hint.iter().map(Remedy::advice).collect()
     }
 }
 

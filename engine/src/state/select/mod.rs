@@ -18,10 +18,10 @@ pub use providers::select_providers;
 pub use target::select_as_pulumi;
 pub use template::{NoSuchCapture, Template};
 
-use crate::Diagnostic;
 use crate::base::text::shell_quote;
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Resource, graph};
+use crate::{Diagnostic, Remedy};
 
 /// A full URN, a name that only one resource has, or a glob over names (over URNs, if it holds `::`).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -128,17 +128,17 @@ fn listed(candidates: &[(EntryId, Resource)]) -> String {
 }
 
 impl Diagnostic for SelectError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::NoMatch { nearest, .. } if nearest.is_empty() => vec!["`suture state list` shows them all".into()],
+            Self::NoMatch { nearest, .. } if nearest.is_empty() => vec![Remedy::ListResources],
             Self::NoMatch { nearest, blames_shell, .. } => {
-                let shell = "the shell seems to have cut the URN at `$`: put it in single quotes".to_owned();
-                let nearest = nearest.iter().map(|urn| format!("did you mean {}?", urn.quoted()));
+                let shell = Remedy::advice("the shell seems to have cut the URN at `$`: put it in single quotes");
+                let nearest = nearest.iter().map(|urn| Remedy::Advice(format!("did you mean {}?", urn.quoted())));
                 blames_shell.then_some(shell).into_iter().chain(nearest).collect()
             }
-            Self::FilteredOut { .. } => vec!["`suture state list` shows each resource's type and id".into()],
+            Self::FilteredOut { .. } => vec![Remedy::ListTypesAndIds],
             Self::Ambiguous { .. } => {
-                vec!["give the full URN, or narrow it with --type, --under, --id or --pending-delete".into()]
+                vec![Remedy::NarrowSelection]
             }
         }
     }

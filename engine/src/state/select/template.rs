@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Diagnostic;
 use crate::base::text::count;
+use crate::{Diagnostic, Remedy};
 
 /// `$1` or `${1}` is the first capture, and `$$` a dollar sign. Any other `$` is itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,8 +21,8 @@ pub struct NoSuchCapture {
 }
 
 impl Diagnostic for NoSuchCapture {
-    fn hints(&self) -> Vec<String> {
-        vec!["the first `*` is $1; write ${1} before a digit, and $$ for a dollar sign".to_owned()]
+    fn remedies(&self) -> Vec<Remedy> {
+        vec![Remedy::advice("the first `*` is $1; write ${1} before a digit, and $$ for a dollar sign")]
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Difference;
 use crate::base::names::{ProjectName, StackId, StackName};
 use crate::transaction::TransactionError;
-use crate::{Diagnostic, ErrorKind};
+use crate::{Diagnostic, ErrorKind, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -27,17 +27,14 @@ impl Diagnostic for UpgradeError {
         if let Self::Apply(error) = self { error.kind() } else { ErrorKind::Failed }
     }
 
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         vec![match self {
-            Self::Apply(error) => return error.hints(),
-            Self::Unversioned => "`suture state repair` gives it a version".to_owned(),
-            Self::HasSecrets(_) => "if a current Pulumi wrote it, set its `version` to 3".to_owned(),
-            Self::NoProject(stack) => format!("pass --project {stack}=PROJECT"),
-            Self::OtherProject { .. } => "upgrade it without --project, then use `suture stack rename`".to_owned(),
-            Self::InBothLayouts { stack, .. } => format!(
-                "choose with --keep {0}=legacy or --keep {0}=project; the other stays in `suture state log`",
-                stack.name
-            ),
+            Self::Apply(error) => return error.remedies(),
+            Self::Unversioned => Remedy::RepairVersion,
+            Self::HasSecrets(_) => Remedy::advice("if a current Pulumi wrote it, set its `version` to 3"),
+            Self::NoProject(stack) => Remedy::NameProject(stack.clone()),
+            Self::OtherProject { .. } => Remedy::RenameAfterUpgrade,
+            Self::InBothLayouts { stack, .. } => Remedy::ChooseLayout(stack.name.clone()),
         }]
     }
 }

@@ -12,9 +12,9 @@ use serde_json::{Map, Value};
 
 use self::edit::{Editor, Splice};
 use super::outline::{Content, Member, Outline, ROOT};
-use crate::Diagnostic;
 use crate::base::text::{self, Encoding, EncodingError};
 use crate::state::secrets::SecretsProvider;
+use crate::{Diagnostic, Remedy};
 
 const PROVIDER: &str = "secretsprovider";
 const ENCRYPTED_KEY: &str = "encryptedkey";
@@ -42,15 +42,17 @@ pub enum SettingsError {
 }
 
 impl Diagnostic for SettingsError {
-    fn hints(&self) -> Vec<String> {
+    fn remedies(&self) -> Vec<Remedy> {
         match self {
-            Self::Encoding(error) => error.hints(),
+            Self::Encoding(error) => error.remedies(),
             Self::Unusual => {
-                vec![format!("write each secure value, `{SALT}`, `{PROVIDER}` and `{ENCRYPTED_KEY}` on one plain line")]
+                vec![Remedy::Advice(format!(
+                    "write each secure value, `{SALT}`, `{PROVIDER}` and `{ENCRYPTED_KEY}` on one plain line"
+                ))]
             }
-            Self::KeyTaken { .. } => vec!["remove the one that the program should not read".to_owned()],
+            Self::KeyTaken { .. } => vec![Remedy::advice("remove the one that the program should not read")],
             Self::UnusualKeys => {
-                vec!["give the project's keys their new prefix by hand, and run this again".to_owned()]
+                vec![Remedy::advice("give the project's keys their new prefix by hand, and run this again")]
             }
             _ => Vec::new(),
         }
