@@ -5,14 +5,11 @@ use std::io::{self, IoSlice, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use bytes::Bytes;
 use tempfile::{NamedTempFile, TempPath};
 
 use super::access::{Access, give_to_owner_of};
 use super::platform;
 use crate::storage::Content;
-
-const BATCH: usize = 2 << 20;
 
 pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
@@ -105,27 +102,10 @@ pub(super) fn written(
     Ok(file)
 }
 
-/// No piece is copied on the way, and the disk gets each batch while the next is being written.
-fn write_pieces(file: &File, content: &Content) -> io::Result<()> {
-    let length: usize = content.iter().map(Bytes::len).sum();
-    if length > BATCH {
-        platform::reserve(file, length as u64);
-    }
-    let (mut batch, mut start, mut end) = (Vec::new(), 0, 0);
-    for part in content.iter().flat_map(|piece| piece.chunks(BATCH)) {
-        batch.push(IoSlice::new(part));
-        end += part.len();
-        if end - start >= BATCH {
-            write_all(file, &mut batch)?;
-            platform::start_writeback(file, start as u64..end as u64);
-            batch.clear();
-            start = end;
-        }
-    }
-    write_all(file, &mut batch)
-}
-
-fn write_all(mut file: &File, mut rest: &mut [IoSlice<'_>]) -> io::Result<()> {
+/// No piece is copied on the way.
+fn write_pieces(mut file: &File, content: &Content) -> io::Result<()> {
+    let mut pieces: Vec<_> = content.iter().filter(|piece| !piece.is_empty()).map(|it| IoSlice::new(it)).collect();
+    let mut rest = pieces.as_mut_slice();
     while !rest.is_empty() {
         match file.write_vectored(rest) {
             Ok(0) => return Err(io::ErrorKind::WriteZero.into()),

@@ -1,43 +1,6 @@
 //! What differs between operating systems.
 
-pub(super) use hints::*;
 pub(super) use imp::*;
-
-/// These only save time. Whatever they fail on, the write or the sync after them reports.
-#[cfg(target_os = "linux")]
-mod hints {
-    use std::fs::File;
-    use std::ops::Range;
-    use std::os::fd::AsRawFd;
-
-    use rustix::fs::{FallocateFlags, fallocate, fstatfs};
-
-    /// Spares ext4 its accounting for each block. On btrfs it would switch compression off.
-    pub fn reserve(file: &File, length: u64) {
-        const EXT4: u16 = 0xEF53;
-        if fstatfs(file).is_ok_and(|system| u16::try_from(system.f_type) == Ok(EXT4)) {
-            let _ = fallocate(file, FallocateFlags::empty(), 0, length);
-        }
-    }
-
-    #[expect(unsafe_code, reason = "neither std nor rustix offers sync_file_range")]
-    pub fn start_writeback(file: &File, range: Range<u64>) {
-        if let (Ok(start), Ok(length)) = (range.start.try_into(), (range.end - range.start).try_into()) {
-            // SAFETY: the call takes no pointer, and `file` keeps the descriptor open.
-            unsafe { libc::sync_file_range(file.as_raw_fd(), start, length, libc::SYNC_FILE_RANGE_WRITE) };
-        }
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod hints {
-    use std::fs::File;
-    use std::ops::Range;
-
-    pub fn reserve(_: &File, _: u64) {}
-
-    pub fn start_writeback(_: &File, _: Range<u64>) {}
-}
 
 #[cfg(unix)]
 mod imp {
