@@ -2,9 +2,6 @@
 
 use std::sync::Mutex;
 
-/// With fewer bytes than this to work on, a thread costs more than it saves.
-pub(crate) const WORTH_A_THREAD: usize = 256 << 10;
-
 /// Runs `here` on this thread and `beside` on another, or after it if no thread can be had.
 pub(crate) fn join<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -> B + Send) -> (A, B) {
     let (waiting, core) = (Mutex::new(Some(beside)), platform::current_core());

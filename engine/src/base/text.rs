@@ -6,7 +6,6 @@ use bytes::Bytes;
 use bytestring::ByteString;
 
 use crate::Diagnostic;
-use crate::base::parallel;
 
 /// A place in a text. Both numbers count from 1, and the column counts characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,48 +57,23 @@ impl Diagnostic for EncodingError {
     }
 }
 
-/// Reads UTF-8 with or without a byte order mark, or UTF-16 as PowerShell's redirection writes it.
+/// Reads UTF-8, or what a byte order mark names, such as the UTF-16 that PowerShell's redirection writes.
 pub fn decode(bytes: impl Into<Bytes>) -> Result<String, EncodingError> {
     decode_shared(bytes.into()).map(|(text, _)| text.to_string())
 }
 
 /// As [`decode`], without copying UTF-8.
 pub(crate) fn decode_shared(bytes: Bytes) -> Result<(ByteString, Encoding), EncodingError> {
-    let (body, encoding) = match *bytes {
-        [0xEF, 0xBB, 0xBF, ..] => (bytes.slice(3..), Encoding::Utf8WithBom),
-        [0xFF, 0xFE, ref rest @ ..] => return from_utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, ref rest @ ..] => return from_utf16(rest, u16::from_be_bytes),
-        // Without a mark, UTF-16 shows in the zero half of its first characters.
-        [1..=0x7F, 0, 1..=0x7F, 0, ..] => return from_utf16(&bytes, u16::from_le_bytes),
-        [0, 1..=0x7F, 0, 1..=0x7F, ..] => return from_utf16(&bytes, u16::from_be_bytes),
-        _ => (bytes, Encoding::Utf8),
-    };
-    match checked_utf8(body.clone()) {
-        Ok(text) => Ok((text, encoding)),
+    let (stored, mark) = encoding_rs::Encoding::for_bom(&bytes).unwrap_or((encoding_rs::UTF_8, 0));
+    let body = bytes.slice(mark..);
+    if stored != encoding_rs::UTF_8 {
+        let text = stored.decode_without_bom_handling_and_without_replacement(&body);
+        return Ok((wiped_on_drop(text.ok_or(EncodingError::BrokenUtf16)?.into_owned()), Encoding::Utf16));
+    }
+    match ByteString::try_from(body.clone()) {
+        Ok(text) => Ok((text, if mark == 0 { Encoding::Utf8 } else { Encoding::Utf8WithBom })),
         Err(error) => Err(EncodingError::NotUtf8(Position::of(&body, error.valid_up_to()))),
     }
-}
-
-#[expect(unsafe_code, reason = "the safe conversion would check the text again, and on one core")]
-fn checked_utf8(bytes: Bytes) -> Result<ByteString, std::str::Utf8Error> {
-    let ascii_after_half = bytes.iter().skip(bytes.len() / 2).position(u8::is_ascii).unwrap_or_default();
-    let (front, back) = bytes.split_at(bytes.len() / 2 + ascii_after_half);
-    let is_large = front.len() > parallel::WORTH_A_THREAD;
-    match parallel::join_if(is_large, || str::from_utf8(front).is_ok(), || str::from_utf8(back).is_ok()) {
-        // SAFETY: the bytes are one valid text followed by another.
-        (true, true) => Ok(unsafe { ByteString::from_bytes_unchecked(bytes) }),
-        _ => ByteString::try_from(bytes),
-    }
-}
-
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<(ByteString, Encoding), EncodingError> {
-    let (pairs, []) = bytes.as_chunks() else {
-        return Err(EncodingError::BrokenUtf16);
-    };
-    char::decode_utf16(pairs.iter().copied().map(unit))
-        .collect::<Result<String, _>>()
-        .map(|text| (wiped_on_drop(text), Encoding::Utf16))
-        .map_err(|_| EncodingError::BrokenUtf16)
 }
 
 /// Shares `text`, and overwrites it when its last user is gone, since it may hold a secret's value.
@@ -206,8 +180,6 @@ mod tests {
             marked.as_bytes().to_vec(),
             utf16(&marked, u16::to_le_bytes),
             utf16(&marked, u16::to_be_bytes),
-            utf16(text, u16::to_le_bytes),
-            utf16(text, u16::to_be_bytes),
         ] {
             assert_eq!(decode(bytes).unwrap(), text);
         }
