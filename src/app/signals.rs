@@ -107,11 +107,11 @@ pub fn yield_to_handler() {
 #[cfg(unix)]
 mod platform {
     use std::io::{self, IsTerminal};
+    use std::process::Command;
     use std::sync::atomic::{AtomicBool, Ordering};
     use std::sync::mpsc::{Receiver, RecvTimeoutError};
     use std::time::Duration;
 
-    use nix::libc;
     use nix::sys::signal::{Signal, kill};
     use nix::unistd::Pid;
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -137,13 +137,14 @@ mod platform {
     }
 
     /// Whether whoever started us asked for that, as `nohup` does.
-    #[expect(unsafe_code, reason = "neither std nor nix can read a signal's action without replacing it")]
     fn is_ignored(signal: i32) -> bool {
-        // SAFETY: all zeroes are a valid `sigaction`, and without a new action the call only writes to that one.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        if let Some(mask) = status.lines().find_map(|line| line.strip_prefix("SigIgn:")) {
+            return u128::from_str_radix(mask.trim(), 16).is_ok_and(|mask| mask & (1 << (signal - 1)) != 0);
         }
+        // Only Linux has that file. A child inherits what is ignored, so elsewhere a shell tries the signal on itself.
+        let trial = Command::new("/bin/sh").args(["-c", &format!("ulimit -c 0; kill -{signal} $$")]).output();
+        trial.is_ok_and(|trial| trial.status.success())
     }
 
     fn handle(signal: i32, ui: Ui) {
