@@ -46,16 +46,8 @@ fn fill(buffer: &mut [u8], mut read: impl FnMut(usize, &mut [u8]) -> io::Result<
     Ok(filled)
 }
 
-/// With small pages, faulting the buffer in takes longer than copying a file into it.
 fn allocate(length: usize) -> io::Result<MmapMut> {
-    if length < HUGE_PAGE {
-        return MmapMut::map_anon(length.max(1));
-    }
-    // Linux aligns a mapping to huge pages only if its length is a multiple of them.
-    let memory = MmapMut::map_anon(length.checked_next_multiple_of(HUGE_PAGE).unwrap_or(length))?;
-    #[cfg(target_os = "linux")]
-    let _ = memory.advise_range(memmap2::Advice::HugePage, 0, length - length % HUGE_PAGE);
-    Ok(memory)
+    MmapMut::map_anon(length.max(1))
 }
 
 fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
