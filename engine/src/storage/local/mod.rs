@@ -142,7 +142,7 @@ impl Storage for LocalStorage {
         let read = |file: File| {
             let metadata = describe(key.clone(), &file.metadata()?);
             let bytes =
-                crate::base::buffer::read_file(&file, usize::try_from(metadata.size).map_err(io::Error::other)?)?;
+                crate::base::buffer::read_up_to(&file, usize::try_from(metadata.size).map_err(io::Error::other)?)?;
             Ok(Object { metadata, bytes })
         };
         if_present(File::open(&path).and_then(read)).map_err(failed("read", &path))
