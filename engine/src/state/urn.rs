@@ -9,7 +9,6 @@ use std::sync::LazyLock;
 use foldhash::fast::RandomState;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wide::u8x16;
 
 use crate::Diagnostic;
 use crate::base::text::shell_quote;
@@ -76,21 +75,7 @@ fn split(urn: &str) -> Option<UrnParts<'_>> {
 
 /// Splits at the first `::`. A general substring search costs more to set up than a URN takes to read.
 fn split_part(text: &str) -> Option<(&str, &str)> {
-    let bytes = text.as_bytes();
-    let colons = |at: usize| {
-        let block = u8x16::from_array(*bytes.get(at..)?.first_chunk()?);
-        Some(block.simd_eq(u8x16::splat(b':')).to_bitmask())
-    };
-    let mut at = 0;
-    while let Some(pairs) = colons(at).map(|colons| colons & (colons >> 1)) {
-        if pairs != 0 {
-            at += pairs.trailing_zeros() as usize;
-            break;
-        }
-        // The block's last byte may start a pair.
-        at += 15;
-    }
-    at += bytes[at..].windows(2).position(|pair| pair == b"::")?;
+    let at = text.as_bytes().windows(2).position(|pair| pair == b"::")?;
     Some((&text[..at], &text[at + 2..]))
 }
 
