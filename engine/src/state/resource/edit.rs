@@ -46,7 +46,6 @@ impl Resource {
         match self.record().urn_span.get() {
             _ if urn == self.urn() => self.clone(),
             span if span.is_empty() => self.with_string(Field::Urn, Some(urn.as_str())),
-            span if self.can_shift(self.urn(), urn) => self.with_urns_at(vec![(span, urn.clone())]),
             span => self.spliced(|_, splice| splice.replace_with_string(span, urn.as_str())),
         }
     }
@@ -72,8 +71,8 @@ impl Resource {
                 Rewrite::Keep | Rewrite::To(_) | Rewrite::Remove => {}
             }
         }
-        if removed.is_empty() && changed.iter().all(|(reference, urn)| self.can_shift(&reference.urn, urn)) {
-            return self.with_urns_at(changed.into_iter().map(|(reference, urn)| (reference.span(), urn)).collect());
+        if changed.is_empty() && removed.is_empty() {
+            return self.clone();
         }
         self.spliced(|root, splice| {
             for (reference, urn) in changed {
@@ -87,11 +86,6 @@ impl Resource {
                 remove_strings(root, splice, |string| removed.contains(&string.span().start));
             }
         })
-    }
-
-    /// An empty string means none, and a repeated key may hide another, so those change more than the text.
-    fn can_shift(&self, old: &Urn, new: &Urn) -> bool {
-        !old.is_empty() && !new.is_empty() && !self.is_irregular()
     }
 
     /// The record laid out to sit in a list whose elements' lines start with `margin`.

@@ -2,7 +2,6 @@
 
 mod edit;
 mod scan;
-mod shift;
 mod views;
 
 use std::sync::Arc;
