@@ -35,7 +35,7 @@ use crate::lookup::Answers;
 use crate::ops::bring_back::Returning;
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Resource, graph};
-use crate::verify::{Anchor, Code, Finding, Scope, after_sort, for_repair, verify};
+use crate::verify::{Anchor, Code, Finding, Scope, for_repair, verify};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -193,9 +193,7 @@ impl Run<'_> {
             let changes = if due.is_empty() { Vec::new() } else { step(self.document, self.case, &due) };
             if !changes.is_empty() {
                 self.changes.extend(changes);
-                let was_only_disorder = self.findings.iter().all(|finding| DISORDER.contains(&finding.code));
-                let check = if was_only_disorder { after_sort } else { for_repair };
-                self.findings = check(self.document, self.case.scope);
+                self.findings = for_repair(self.document, self.case.scope);
             }
         }
         self.changes.len() > before

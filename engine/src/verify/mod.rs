@@ -136,14 +136,6 @@ pub(crate) fn for_repair(document: &Document, scope: &Scope) -> Vec<Finding> {
     run(document, scope, Extent::OneOutOfOrder)
 }
 
-/// As [`for_repair`], when a document whose only fault was its order has been sorted. No other rule can object now.
-pub(crate) fn after_sort(document: &Document, scope: &Scope) -> Vec<Finding> {
-    let mut check = Check::new(document, scope, Extent::OneOutOfOrder);
-    edges::check(&mut check);
-    copies::check(&mut check);
-    check.finish()
-}
-
 fn run(document: &Document, scope: &Scope, extent: Extent) -> Vec<Finding> {
     let each_record = || {
         let mut check = Check::new(document, scope, extent);
