@@ -220,7 +220,6 @@ impl Context {
     pub fn read(&self, target: &Target) -> Result<Loaded> {
         self.warn_of_unfinished(target);
         let loaded = target.load(&self.limits())?;
-        keep_until_exit(&loaded);
         let errors = verify::errors(loaded.document()?, &target.scope()).len();
         if errors > 0 {
             let command = self.scope(target).command("state verify");
@@ -240,9 +239,4 @@ impl Context {
             ));
         }
     }
-}
-
-/// Spares a command the freeing of each record that it read. What it edits, which may hold a secret, is still wiped.
-pub fn keep_until_exit(loaded: &Loaded) {
-    std::mem::forget(loaded.readable().cloned());
 }

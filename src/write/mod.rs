@@ -16,7 +16,7 @@ use suture_engine::Digest;
 use suture_engine::state::select::Selector;
 use suture_engine::transaction::{Target, Transaction, Verified};
 
-use crate::app::context::{Context, keep_until_exit};
+use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::rehearse;
 use crate::commands::Verb;
@@ -105,9 +105,7 @@ pub fn begin(context: &Context, flags: &WriteFlags, targets: &[Target]) -> Resul
     if flags.dry_run {
         targets.iter().for_each(|target| context.warn_of_unfinished(target));
     }
-    let transaction = Transaction::begin(targets, options).map_err(engine_failure)?;
-    targets.iter().flat_map(|target| transaction.loaded(target)).for_each(keep_until_exit);
-    Ok(transaction)
+    Transaction::begin(targets, options).map_err(engine_failure)
 }
 
 /// Verifies, shows, confirms, commits and reports.

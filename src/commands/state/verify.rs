@@ -6,7 +6,7 @@ use suture_engine::base::text::count;
 use suture_engine::transaction::Target;
 use suture_engine::verify::Finding;
 
-use crate::app::context::{Context, keep_until_exit};
+use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
 use crate::ui::{Palette, Tone, safe, safe_lines};
@@ -78,9 +78,6 @@ impl Args {
     fn check(&self, context: &Context, target: &Target) -> Result<Vec<Finding>> {
         context.warn_of_unfinished(target);
         let loaded = target.load(&context.limits())?;
-        if !self.all_stacks {
-            keep_until_exit(&loaded);
-        }
         let scope = context.scope(target);
         let mut findings = loaded.findings(&scope)?;
         if let Some(document) = loaded.readable() {
