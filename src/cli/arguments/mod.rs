@@ -7,8 +7,6 @@ mod discretion;
 mod spelling;
 mod variables;
 
-use std::ffi::OsString;
-
 use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, ArgMatches, Command};
@@ -59,10 +57,6 @@ impl Line {
             }
             error
         })
-    }
-
-    pub fn words(&self) -> &[OsString] {
-        &self.words
     }
 }
 

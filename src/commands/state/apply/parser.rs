@@ -15,8 +15,6 @@ const NOT_STEPS: [&str; 6] = ["apply", "edit", "undo", "restore", "recover", "up
 /// Building the definitions costs far more than parsing a line, so a plan does it once.
 pub struct Parser {
     state: Command,
-    /// Without the global flags, whose defaults are half of what a line costs.
-    bare: Command,
     /// A line gets the flags that it would get in a shell, except those that the plan as a whole has taken.
     variables: Variables,
 }
@@ -38,7 +36,7 @@ impl Parser {
             true => Global::augment_args(verb),
             false => Global::augment_args(verb).mut_args(|argument| argument.global(false)),
         };
-        Self { bare: state.clone(), state: state.mut_subcommands(with_globals), variables }
+        Self { state: state.mut_subcommands(with_globals), variables }
     }
 
     /// The command and the place that it names for itself, unless the line only sets a shell's options.
@@ -48,17 +46,14 @@ impl Parser {
         }
         let words = self.verb_first(words)?;
         let line = Line::read(&self.state, words.iter().map(Into::into), &self.variables);
-        let is_bare = line.words().iter().all(|word| !word.as_encoded_bytes().starts_with(b"-") || word == "--yes");
-        let definitions = if is_bare { &mut self.bare } else { &mut self.state };
-        let mut matches = line.matches(definitions).map_err(usage)?;
+        let mut matches = line.matches(&mut self.state).map_err(usage)?;
         let not_a_step = || {
             Failure::usage(format!("`{}` cannot be part of a plan", words[0]))
                 .hint("a plan holds commands that edit resources, such as rename, delete, set and move")
         };
         let step = matches.subcommand().filter(|(verb, _)| !NOT_STEPS.contains(verb));
         let (_, own) = step.ok_or_else(not_a_step)?;
-        let global = (!is_bare).then(|| Global::from_arg_matches(own)).transpose().map_err(usage)?;
-        let (cwd, place) = global.map(|global| (global.cwd, global.place)).unwrap_or_default();
+        let Global { cwd, place, .. } = Global::from_arg_matches(own).map_err(usage)?;
         let command = state::Command::from_arg_matches_mut(&mut matches).map_err(usage)?;
         let edit = command.verb().into_edit().ok_or_else(not_a_step)?;
 
