@@ -14,25 +14,6 @@ pub(crate) fn join<A, B: Send>(here: impl FnOnce() -> A, beside: impl FnOnce() -
     })
 }
 
-/// What `work` makes of each item, in order. Two threads take the items as they get free, since one core may be much
-/// slower than the other. Each gets its `work` from `worker`.
-pub(crate) fn map<T, R: Send, W: FnMut(T) -> R>(
-    items: impl ExactSizeIterator<Item = T> + Send,
-    worker: impl Fn() -> W + Sync,
-) -> Vec<R> {
-    let is_large = items.len() > 1;
-    let items = Mutex::new(items.enumerate());
-    let share = || {
-        let mut work = worker();
-        let taken = std::iter::from_fn(|| items.lock().ok()?.next());
-        taken.map(|(index, item)| (index, work(item))).collect::<Vec<_>>()
-    };
-    let (mut results, others) = join_if(is_large, share, share);
-    results.extend(others);
-    results.sort_unstable_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
-}
-
 /// As [`join`], but one after the other unless `is_large`.
 pub(crate) fn join_if<A, B: Send>(
     is_large: bool,
