@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs suture from the release archive and from git, runs the tour with each outside the checkout, and packages it.
+# Run before a release; it compiles everything more than once. It installs suture from the archive and from git, runs
+# the tour with each outside the checkout, and packages the crates.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -8,9 +9,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-tar -xzf "$("$root/scripts/release.sh" "$scratch")"
-for part in LICENSE man/suture.1 completions/suture.bash schemas; do test -e suture-*/"$part"; done
-sh suture-*/examples/tour.sh | tail -n 1
+"$root/.ci/check-archive"
 
 # Dependencies are shared, but Cargo would take the checkout's own crates for the clone's, and the other way round.
 forget_own_crates() { cargo clean --manifest-path "$root/Cargo.toml" --release -p suture -p suture-engine; }
