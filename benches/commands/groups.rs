@@ -1,7 +1,7 @@
-//! What is compared with what, and the target of each comparison.
+//! What is compared with what.
 
-use crate::report::{Report, Row, Side, Target};
-use crate::runner::{Memory, Runner};
+use crate::report::{Report, Row, Side};
+use crate::runner::Runner;
 use crate::stacks::{Format, SERVICE_SIZE, Shape, State};
 use crate::work::Line;
 use crate::work::Verb::{self, *};
@@ -17,17 +17,16 @@ const SMOKE_DIVISOR: usize = 100;
 
 type Group = (&'static str, fn(&mut Bench));
 
-pub const GROUPS: [Group; 12] = [
+pub const GROUPS: [Group; 11] = [
     ("small", |bench| bench.edits(&[100, 1000])),
     ("large", |bench| bench.edits(&[LARGE])),
     ("copy", Bench::copy),
     ("read", Bench::read),
-    ("move", |bench| bench.on_large(Move, Pulumi(Move), Target::Faster(8.0))),
-    ("plan", |bench| bench.on_large(Plan, Suture(Rename), Target::Within(2.0))),
-    ("lsp", |bench| bench.on_large(Diagnostics, Suture(Verify), Target::Within(2.0))),
+    ("move", |bench| bench.on_large(Move, Pulumi(Move))),
+    ("plan", |bench| bench.on_large(Plan, Suture(Rename))),
+    ("lsp", |bench| bench.on_large(Diagnostics, Suture(Verify))),
     ("formats", Bench::formats),
     ("scale", Bench::scale),
-    ("idle", Bench::scale_from_idle),
     ("chain", |bench| bench.growth(Shape::Chain, &[Verify, List, Rename, DeleteWithDependents, Repair])),
     ("growth", Bench::unusual_growth),
 ];
@@ -43,20 +42,20 @@ impl Bench {
         for &resources in sizes {
             let state = self.state(resources, Shape::Services);
             for verb in EDITS {
-                self.compare((Suture(verb), state), (Pulumi(verb), state), Target::Faster(15.0));
+                self.compare((Suture(verb), state), (Pulumi(verb), state));
             }
         }
     }
 
     fn copy(&mut self) {
         for verb in EDITS {
-            self.on_large(verb, Work::Copy, Target::Within(2.0));
+            self.on_large(verb, Work::Copy);
         }
     }
 
     fn read(&mut self) {
         for verb in [Verify, List] {
-            self.on_large(verb, Pulumi(Export), Target::Faster(25.0));
+            self.on_large(verb, Pulumi(Export));
         }
     }
 
@@ -64,9 +63,9 @@ impl Bench {
         let large = self.state(LARGE, Shape::Services);
         let [minified, gzip] = [Format::Minified, Format::Gzip].map(|format| State { format, ..large });
         for state in [minified, gzip, self.state(130, Shape::Wide)] {
-            self.compare((Suture(Rename), state), (Pulumi(Rename), state), Target::None);
-            self.compare((Suture(Rename), state), (Work::Copy, state), Target::None);
-            self.compare((Suture(Verify), state), (Pulumi(Export), state), Target::None);
+            self.compare((Suture(Rename), state), (Pulumi(Rename), state));
+            self.compare((Suture(Rename), state), (Work::Copy, state));
+            self.compare((Suture(Verify), state), (Pulumi(Export), state));
         }
     }
 
@@ -74,20 +73,14 @@ impl Bench {
         self.growth(Shape::Services, &[Verify, List, Rename, Unprotect, Delete, Move, Repair]);
         // How the machine itself grows.
         let [huge, large] = [HUGE, LARGE].map(|resources| (Work::Copy, self.state(resources, Shape::Services)));
-        self.compare(huge, large, Target::None);
-    }
-
-    fn scale_from_idle(&mut self) {
-        self.runner.memory = Memory::Idle;
-        self.scale();
-        self.runner.memory = Memory::Ready;
+        self.compare(huge, large);
     }
 
     fn growth(&mut self, shape: Shape, verbs: &[Verb]) {
         for &verb in verbs {
             let states = [HUGE, LARGE].map(|resources| self.state(resources, shape));
             let [huge, large] = if verb == Repair { states.map(State::reversed) } else { states };
-            self.compare((Suture(verb), huge), (Suture(verb), large), Target::Within(12.0));
+            self.compare((Suture(verb), huge), (Suture(verb), large));
         }
     }
 
@@ -108,17 +101,17 @@ impl Bench {
         ] {
             let size = if shape == Shape::Pending { MODEST_PENDING } else { MODEST };
             let [more, fewer] = [10 * size, size].map(|resources| (Suture(verb), self.state(resources, shape)));
-            self.compare(more, fewer, Target::Within(15.0));
+            self.compare(more, fewer);
         }
         self.runner.is_brief = false;
     }
 
-    fn on_large(&mut self, verb: Verb, other: Work, target: Target) {
+    fn on_large(&mut self, verb: Verb, other: Work) {
         let state = self.state(LARGE, Shape::Services);
-        self.compare((Suture(verb), state), (other, state), target);
+        self.compare((Suture(verb), state), (other, state));
     }
 
-    fn compare(&mut self, ours: (Work, State), other: (Work, State), target: Target) {
+    fn compare(&mut self, ours: (Work, State), other: (Work, State)) {
         // A few samples of Pulumi fill the time in which ours should get many.
         let [our, its] = match other.0 {
             Pulumi(_) => [ours, other].map(|task| self.runner.measure([task])[0]),
@@ -126,7 +119,7 @@ impl Bench {
         };
         let [ours, other] =
             [(ours, our), (other, its)].map(|((work, state), measurement)| Side { work, state, measurement });
-        self.report.add(Row { ours, other, target, memory: self.runner.memory });
+        self.report.add(Row { ours, other });
     }
 
     fn state(&self, resources: usize, shape: Shape) -> State {

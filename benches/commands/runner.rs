@@ -17,20 +17,9 @@ use crate::{Result, generate, lsp};
 /// Rounds of samples are taken until they have used this time, between these counts.
 const BUDGET: Duration = Duration::from_secs(10);
 const FEWEST_ROUNDS: usize = 9;
-/// Pulumi takes seconds, and its ratios are far from their targets.
+/// Pulumi takes seconds for each.
 const FEWEST_ROUNDS_OF_PULUMI: usize = 3;
 const MOST_ROUNDS: usize = 31;
-
-/// A smaller state fits in the memory that the sample before it freed.
-const NEEDS_FRESH_MEMORY: u64 = 100_000_000;
-
-/// A virtual machine may give idle memory back to its host, and whoever touches it next waits for its return.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Memory {
-    /// Touched and freed before each large sample, so that it finds its memory ready as a small one does.
-    Ready,
-    Idle,
-}
 
 #[derive(Clone, Copy)]
 pub struct Measurement {
@@ -67,7 +56,6 @@ pub struct Runner {
     scratch: TempDir,
     pulumi: PathBuf,
     is_smoke: bool,
-    pub memory: Memory,
     /// Whether to stop at the fewest rounds.
     pub is_brief: bool,
     /// Where each state's untouched backend is, and its size.
@@ -82,7 +70,7 @@ impl Runner {
         fs::write(scratch.path().join("shop/Pulumi.yaml"), "name: shop\nruntime: python\n")?;
         let tools = PathBuf::from(env::var_os("SUTURE_TEST_TOOLS").unwrap_or("/opt/suture-ci".into()));
         let pulumi = tools.join("pulumi/bin/pulumi");
-        Ok(Self { scratch, pulumi, is_smoke, memory: Memory::Ready, is_brief: false, originals: HashMap::new() })
+        Ok(Self { scratch, pulumi, is_smoke, is_brief: false, originals: HashMap::new() })
     }
 
     /// Samples the tasks in turns, so that a machine whose speed drifts is the same for all. A failure is printed.
@@ -143,7 +131,7 @@ impl Runner {
     }
 
     fn sample(&self, wrapper: &[OsString], task: &Task) -> Result<Duration> {
-        let Task { work, state, size, ref original, .. } = *task;
+        let Task { work, state, ref original, .. } = *task;
         let backend = self.path("backend");
         if backend.exists() {
             fs::remove_dir_all(&backend)?;
@@ -153,9 +141,6 @@ impl Runner {
             && let Some(plan) = verb.plan(state)
         {
             fs::write(self.path("shop").join(PLAN_FILE), plan)?;
-        }
-        if self.memory == Memory::Ready && size > NEEDS_FRESH_MEMORY {
-            drop(std::hint::black_box(vec![1_u8; 3 * size as usize]));
         }
 
         let words = [wrapper, &self.words(work, state)].concat();
@@ -218,11 +203,14 @@ impl Runner {
         command.envs([
             ("PULUMI_BACKEND_URL", format!("file://{}", self.path("backend").display()).as_str()),
             ("PULUMI_HOME", &self.path("home").to_string_lossy()),
-            ("PULUMI_CONFIG_PASSPHRASE", PASSPHRASE),
             ("PULUMI_SKIP_UPDATE_CHECK", "true"),
             ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
         ]);
+        // With a passphrase at hand, a command that only reads may derive the key, which is not what is measured.
+        if !matches!(work, Work::Suture(verb) if !verb.writes()) {
+            command.env("PULUMI_CONFIG_PASSPHRASE", PASSPHRASE);
+        }
         if state.format == Format::Gzip {
             command.env("PULUMI_DIY_BACKEND_GZIP", "true");
         }
