@@ -18,7 +18,9 @@ pub(super) fn missing(document: &Document) -> Vec<ProviderRef> {
     let users = document.resources().filter(|resource| !resource.has(Field::PendingReplacement));
     let named = users.chain(document.pending_records()).filter_map(Resource::provider);
     let named = named.filter(|provider| seen.insert(*provider) && provider.package().is_some());
-    named.filter(|provider| document.provider(provider).is_none()).cloned().collect()
+    // A look-up goes through all copies of a URN, so it is made only for a provider that seems to be missing.
+    let present: HashSet<_> = document.resources().filter(|it| it.is_provider()).map(Resource::provider_ref).collect();
+    named.filter(|provider| !present.contains(*provider) && document.provider(provider).is_none()).cloned().collect()
 }
 
 /// Whether a preview could show the inputs of a provider that is missing.
