@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
-use super::transactions::{checkpoint_index, records_of};
-use super::update::{stem, time_in};
+use super::transactions::checkpoint_index;
+use super::version::Place;
 use super::{HistoryError, Source, UpdateFile, Version, VersionName};
 use crate::Digest;
 use crate::state::Compression;
 use crate::storage::{Depth, Metadata, ObjectKey, StorageError};
-use crate::store::Stack;
+use crate::store::{Stack, stem, time_in};
 use crate::transaction::{Journal, Status, TransactionError};
 
 /// Anything shorter is more likely one of Pulumi Cloud's version numbers than the start of a name.
@@ -98,7 +96,7 @@ impl Timeline {
     }
 
     fn add_journal(&mut self, status: Status) -> Result<(), TransactionError> {
-        let (records, unreadable) = records_of(&self.stack, status)?;
+        let (records, unreadable) = Journal::of(self.stack.backend()).records_of(self.stack.id(), status)?;
         self.unreadable.extend(unreadable);
         for record in records.into_iter().map(Arc::new) {
             let Some(index) = checkpoint_index(&record, &self.stack) else { continue };
@@ -110,7 +108,7 @@ impl Timeline {
             ] {
                 if digest.is_some() {
                     let name = VersionName::derived(format_args!("{}", key.name()));
-                    let version = Version::new(&self.stack, name, source, record.time, key);
+                    let version = Version::new(&self.stack, name, source, record.time, Place::File(key));
                     self.versions.push(Version { digest, record: Some(record.clone()), ..version });
                 }
             }
@@ -120,14 +118,14 @@ impl Timeline {
 
     /// What Pulumi keeps at the end of a run.
     fn add_runs(&mut self) -> Result<(), StorageError> {
-        let history = self.list(&self.stack.history_folder())?;
-        let records: HashMap<&str, &ObjectKey> =
-            history.iter().filter_map(|file| Some((stem(&file.key, ".history.json")?, &file.key))).collect();
-        for file in &history {
-            let Some(stem) = stem(&file.key, ".checkpoint.json") else { continue };
-            let update = records.get(stem).map(|&key| UpdateFile { stack: self.stack.clone(), key: key.clone() });
-            self.versions
-                .extend(self.stamped("history", Source::History, stem, file).map(|it| Version { update, ..it }));
+        for run in self.stack.runs()? {
+            let Some(state) = run.state else { continue };
+            // Numbered updates may start within the same second.
+            let identity = state.time.as_nanosecond() + i128::from(state.number.unwrap_or_default());
+            let name = VersionName::derived(format_args!("history {identity}"));
+            let update = run.record.map(|record| UpdateFile { stack: self.stack.clone(), record });
+            let version = Version::new(&self.stack, name, Source::History, state.time, Place::Run(state));
+            self.versions.push(Version { update, ..version });
         }
         for file in self.list(&self.stack.backups_folder())? {
             let stem = stem(&file.key, ".json");
@@ -156,7 +154,9 @@ impl Timeline {
                 (VersionName::derived(format_args!("{} {}", file.key, file.modified)), source, file)
             });
             for (name, source, file) in newest.into_iter().chain(older) {
-                self.versions.push(Version::new(&self.stack, name, source, file.modified, file.key));
+                let time = file.modified;
+                let place = if source == Source::Previous { Place::File(file.key) } else { Place::Checkpoint(file) };
+                self.versions.push(Version::new(&self.stack, name, source, time, place));
             }
         }
         Ok(())
@@ -166,7 +166,7 @@ impl Timeline {
     fn stamped(&self, kind: &str, source: Source, stem: &str, file: &Metadata) -> Option<Version> {
         let time = time_in(stem)?;
         let name = VersionName::derived(format_args!("{kind} {}", time.as_nanosecond()));
-        Some(Version::new(&self.stack, name, source, time, file.key.clone()))
+        Some(Version::new(&self.stack, name, source, time, Place::File(file.key.clone())))
     }
 
     fn list(&self, folder: &ObjectKey) -> Result<Vec<Metadata>, StorageError> {

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::transactions::{checkpoint_index, records_of, summary};
+use super::transactions::{checkpoint_index, summary};
 use super::{HistoryError, Overwritten};
 use crate::base::names::StackId;
 use crate::store::{Backend, Layout, Stack};
@@ -24,7 +24,7 @@ impl Undo {
     /// What to lock. That includes the stacks of an unfinished transaction, which locking will finish.
     pub fn targets(stack: &Stack, environment: &Environment) -> Result<Vec<Target>, HistoryError> {
         let mut stacks = vec![stack.clone()];
-        let (unfinished, _) = records_of(stack, Status::Active)?;
+        let (unfinished, _) = Journal::of(stack.backend()).records_of(stack.id(), Status::Active)?;
         for record in unfinished.into_iter().chain(last_record(stack)?) {
             stacks.extend(Self::open(record, stack, environment)?.stacks);
         }
@@ -123,7 +123,7 @@ impl Undo {
 
 fn last_record(stack: &Stack) -> Result<Option<Record>, HistoryError> {
     // A record that cannot be read is passed over safely: if it changed the stack, no earlier one matches.
-    let (records, _) = records_of(stack, Status::Done)?;
+    let (records, _) = Journal::of(stack.backend()).records_of(stack.id(), Status::Done)?;
     let undone: HashSet<RecordId> = records.iter().filter_map(|record| record.undoes.clone()).collect();
     let only_locked = |record: &Record| {
         checkpoint_index(record, stack).is_none() && record.files.iter().any(|file| file.stack.is_some())

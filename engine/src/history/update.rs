@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
 use super::HistoryError;
 use crate::state::Compression;
-use crate::storage::{Depth, ObjectKey, StorageError};
-use crate::store::Stack;
+use crate::storage::StorageError;
+use crate::store::{RunRecord, Stack};
 
 /// No record that Pulumi writes comes near this size.
 const LARGEST_RECORD: usize = 64 << 20;
@@ -42,18 +41,20 @@ fn null_as_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input
 #[derive(Clone, Debug)]
 pub struct UpdateFile {
     pub(super) stack: Stack,
-    pub(super) key: ObjectKey,
+    pub(super) record: RunRecord,
 }
 
 impl UpdateFile {
     pub fn read(&self) -> Result<Update, HistoryError> {
-        let bad = |problem: String| HistoryError::BadUpdate { file: format!(".pulumi/{}", self.key), problem };
-        let stored = self
-            .stack
-            .storage()
-            .get_within(&self.key, LARGEST_RECORD as u64)?
-            .ok_or_else(|| bad("it is gone".into()))?
-            .bytes;
+        let (file, stored) = match &self.record {
+            RunRecord::File(key) => {
+                let object = self.stack.storage().get_within(key, LARGEST_RECORD as u64)?;
+                (format!(".pulumi/{key}"), object.map(|object| object.bytes))
+            }
+            RunRecord::Listed(bytes) => (format!("an update of {}", self.stack), Some(bytes.clone())),
+        };
+        let bad = |problem: String| HistoryError::BadUpdate { file: file.clone(), problem };
+        let stored = stored.ok_or_else(|| bad("it is gone".into()))?;
         let plain = Compression::of(&stored).decompress(&stored, LARGEST_RECORD);
         let plain = plain.map_err(|error| bad(error.to_string()))?.ok_or_else(|| bad("it is too large".into()))?;
         serde_json::from_slice(&plain).map_err(|error| bad(error.to_string()))
@@ -62,18 +63,6 @@ impl UpdateFile {
 
 /// The stack's runs, newest first.
 pub fn updates(stack: &Stack) -> Result<Vec<UpdateFile>, StorageError> {
-    let files = stack.storage().list(&stack.history_folder(), Depth::Children)?;
-    let records = files.into_iter().rev().filter(|file| stem(&file.key, ".history.json").is_some());
-    Ok(records.map(|file| UpdateFile { stack: stack.clone(), key: file.key }).collect())
-}
-
-/// The file's name up to `ending`, which any compression's suffix may follow.
-pub(super) fn stem<'a>(key: &'a ObjectKey, ending: &str) -> Option<&'a str> {
-    Compression::ALL.iter().find_map(|variant| key.name().strip_suffix(variant.suffix())?.strip_suffix(ending))
-}
-
-/// The time in nanoseconds that Pulumi ends a name with, after a `-` or a `.`.
-pub(super) fn time_in(stem: &str) -> Option<Timestamp> {
-    let nanoseconds: u64 = stem.rsplit_once(['-', '.'])?.1.parse().ok()?;
-    Timestamp::from_nanosecond(nanoseconds.into()).ok()
+    let records = stack.runs()?.into_iter().filter_map(|run| run.record);
+    Ok(records.map(|record| UpdateFile { stack: stack.clone(), record }).collect())
 }

@@ -11,8 +11,8 @@ use serde::Serialize;
 use super::UpdateFile;
 use crate::Digest;
 use crate::state::{Compression, Document, Limits, LoadError};
-use crate::storage::{ObjectKey, StorageError};
-use crate::store::Stack;
+use crate::storage::{Metadata, ObjectKey, StorageError};
+use crate::store::{RunState, Stack};
 use crate::transaction::{Journal, Record, TransactionError};
 
 /// `live`, `bak`, or eight hex digits that name the same copy for as long as it exists.
@@ -83,29 +83,49 @@ pub struct Version {
     pub record: Option<Arc<Record>>,
     pub(super) update: Option<UpdateFile>,
     pub(super) stack: Stack,
+    pub(super) place: Place,
+}
+
+/// Where a version is read from.
+#[derive(Clone, Debug)]
+pub(super) enum Place {
+    Checkpoint(Metadata),
+    Run(RunState),
+    File(ObjectKey),
 }
 
 impl Version {
-    pub(super) fn new(stack: &Stack, name: VersionName, source: Source, time: Timestamp, key: ObjectKey) -> Self {
-        Self { name, source, time, key, digest: None, record: None, update: None, stack: stack.clone() }
+    pub(super) fn new(stack: &Stack, name: VersionName, source: Source, time: Timestamp, place: Place) -> Self {
+        let key = match &place {
+            Place::Checkpoint(Metadata { key, .. }) | Place::File(key) => key.clone(),
+            Place::Run(state) => state.file.clone().unwrap_or_else(|| stack.history_folder().join(&name)),
+        };
+        Self { name, source, time, key, digest: None, record: None, update: None, stack: stack.clone(), place }
     }
 
     /// The file as it is stored, perhaps compressed. A copy of the journal's must still have its hash.
     pub fn bytes_within(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
         let too_large =
             || TransactionError::Unreadable { target: self.to_string(), error: LoadError::TooLarge(limits.max_size) };
-        let storage = self.stack.storage();
-        if let Some(digest) = self.digest {
-            if storage.head(&self.key)?.is_some_and(|file| file.size > limits.max_size) {
-                return Err(too_large());
+        let (stack, limit) = (&self.stack, limits.max_size);
+        let bytes = match (&self.place, self.digest) {
+            (Place::File(key), Some(digest)) => {
+                if stack.storage().head(key)?.is_some_and(|file| file.size > limit) {
+                    return Err(too_large());
+                }
+                return Journal::of(stack.backend()).copy(key, digest);
             }
-            return Journal::of(self.stack.backend()).copy(&self.key, digest);
-        }
-        let object = match storage.get_within(&self.key, limits.max_size) {
-            Err(StorageError::TooLarge { .. }) => return Err(too_large()),
-            object => object?,
+            (Place::File(key), None) => stack.storage().get_within(key, limit).map(|found| found.map(|it| it.bytes)),
+            (Place::Checkpoint(file), _) if file.size > limit => return Err(too_large()),
+            (Place::Checkpoint(file), _) => stack.read(&file.key).map(|found| found.map(|it| it.bytes)),
+            (Place::Run(state), _) => stack.read_run(state, limit),
         };
-        object.map(|object| object.bytes).ok_or_else(|| TransactionError::NoSuchFile(format!(".pulumi/{}", self.key)))
+        match bytes {
+            Ok(Some(bytes)) => Ok(bytes),
+            Ok(None) => Err(TransactionError::NoSuchFile(format!(".pulumi/{}", self.key))),
+            Err(StorageError::TooLarge { .. }) => Err(too_large()),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// As [`Version::bytes_within`] the default limits.

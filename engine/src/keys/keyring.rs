@@ -4,13 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fmt, panic, thread};
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD as BASE64;
-
 use super::salt::{self, Salt};
 use super::{
-    DataKey, KeyRequest, NewKey, NewPassphrase, Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource,
-    SecretsError, dispatch,
+    KeyRequest, NewKey, NewPassphrase, Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource, SecretsError,
+    StandIn, dispatch,
 };
 use crate::Environment;
 use crate::state::secrets::{Crypter, KeyServiceError, Plaintext, SecretsProvider};
@@ -114,8 +111,14 @@ impl Keyring {
 
     /// Lets a throwaway key stand in for one that does not exist yet. Only for a dry run: nothing it seals can be opened.
     pub fn simulate(&self, provider: &SecretsProvider) -> Result<(), KeyServiceError> {
-        *lock(&self.slot(provider)) = Some(Arc::new(StandIn(DataKey::new(DataKey::random_bytes()?))));
-        Ok(())
+        self.stand_in_for(provider).map(drop)
+    }
+
+    /// Lets a throwaway key stand in for one that does not exist yet.
+    pub(crate) fn stand_in_for(&self, provider: &SecretsProvider) -> Result<Arc<StandIn>, KeyServiceError> {
+        let stand_in = Arc::new(StandIn::new()?);
+        *lock(&self.slot(provider)) = Some(stand_in.clone());
+        Ok(stand_in)
     }
 
     fn choose(&self, stack: &str, passphrase: NewPassphrase) -> Result<Passphrase, SecretsError> {
@@ -184,21 +187,6 @@ impl Keyring {
 
     fn slot(&self, provider: &SecretsProvider) -> Slot {
         lock(&self.slots).entry(provider.clone()).or_default().clone()
-    }
-}
-
-/// Its ciphertext is plain base64, as Pulumi Cloud's is, so that a state which holds it verifies.
-struct StandIn(DataKey);
-
-impl Crypter for StandIn {
-    fn encrypt(&self, plaintexts: &[Plaintext]) -> Result<Vec<String>, KeyServiceError> {
-        Ok(self.0.encrypt(plaintexts)?.iter().map(|text| BASE64.encode(text)).collect())
-    }
-
-    fn decrypt(&self, ciphertexts: &[&str]) -> Result<Vec<Plaintext>, KeyServiceError> {
-        let decoded = |text: &&str| String::from_utf8_lossy(&BASE64.decode(text).unwrap_or_default()).into_owned();
-        let texts: Vec<String> = ciphertexts.iter().map(decoded).collect();
-        self.0.decrypt(&texts.iter().map(String::as_str).collect::<Vec<_>>())
     }
 }
 

@@ -13,6 +13,7 @@ mod request;
 mod salt;
 mod settings_file;
 mod settings_key;
+mod stand_in;
 
 pub use comparison::with_secrets_opened;
 pub use data_key::DataKey;
@@ -23,3 +24,4 @@ pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, Passphrase
 pub use request::{KeyRequest, NewKey, NewPassphrase};
 pub(crate) use settings_file::settings_of;
 pub use settings_key::WrongSettingsKey;
+pub(crate) use stand_in::StandIn;

@@ -1,6 +1,7 @@
 //! One HTTP exchange, with a time-out that a slow but moving transfer does not trip.
 
 use std::convert::Infallible;
+use std::error::Error;
 use std::fmt;
 use std::pin::pin;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -167,13 +168,23 @@ fn transport_failure(error: reqwest::Error) -> Failure {
     let host = error.url().map(|url| url.authority().rsplit('@').next().unwrap_or_default().to_owned());
     let (never_sent, malformed) = (error.is_connect(), error.is_builder());
     let error = error.without_url();
-    let deepest = std::iter::successors(Some(&error as &dyn std::error::Error), |error| (*error).source()).last();
+    let causes = || std::iter::successors(Some(&error as &(dyn Error + 'static)), |error| cause_of(*error));
+    let is_untrusted = causes().any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))));
+    let deepest = causes().last();
     let cause = deepest.map(ToString::to_string).unwrap_or_default();
     let cause = host.map_or_else(|| cause.clone(), |host| format!("{host}: {cause}"));
-    match (never_sent, malformed || cause.contains("certificate")) {
+    match (never_sent, malformed || is_untrusted) {
         (_, true) => Failure::Invalid(cause),
         (true, _) => Failure::Unreachable(cause),
         _ => Failure::Interrupted(format!("the connection broke: {cause}")),
+    }
+}
+
+/// The `source` of an I/O error skips the error that it wraps, and that is where TLS puts its own.
+fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref::<std::io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
     }
 }
 

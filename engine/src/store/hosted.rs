@@ -1,14 +1,11 @@
-//! What Pulumi Cloud does itself, where a self-managed backend has only files.
+//! The old way to ask Pulumi Cloud, until its last user is gone.
 
-use std::fmt;
-
-use jiff::Timestamp;
-
-use crate::BackendUrl;
+use super::{Activity, Mirror};
 use crate::base::names::{OrganizationName, StackId};
+use crate::state::Limits;
 use crate::state::secrets::SecretsProvider;
-use crate::state::{Document, Limits};
 use crate::storage::StorageError;
+use jiff::Timestamp;
 
 /// A stack as the service lists it, without its state.
 #[derive(Clone, Debug)]
@@ -20,26 +17,8 @@ pub struct HostedStack {
     pub is_updating: bool,
 }
 
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Activity {
-    /// Counts the stack's updates.
-    pub version: u64,
-    /// The id of the latest update, even if it is over.
-    pub latest_update: String,
-    pub running: Option<RunningUpdate>,
-}
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct RunningUpdate {
-    pub kind: String,
-    pub author: String,
-    pub started: Timestamp,
-}
-
 /// The service behind a [`Backend`](super::Backend). Its stacks are read and written as any others are.
-pub trait Host: fmt::Debug + Send + Sync {
+pub trait Host: Send + Sync {
     /// The organization of a stack that is named without one.
     fn default_organization(&self) -> Result<OrganizationName, StorageError>;
 
@@ -69,18 +48,4 @@ pub trait Host: fmt::Debug + Send + Sync {
     fn rename(&self, from: &StackId, to: &StackId) -> Result<(), StorageError>;
 
     fn mirror(&self, limits: &Limits) -> Result<Box<dyn Mirror>, StorageError>;
-}
-
-/// The service on a loopback port, for a Pulumi that may read it but not change it. Dropping it closes the port.
-pub trait Mirror {
-    fn url(&self) -> BackendUrl;
-
-    /// The access token that the mirror demands. It is good for nothing else.
-    fn token(&self) -> &str;
-
-    /// Shows Pulumi `document` in place of the stack's state.
-    fn put(&self, stack: &StackId, document: Document);
-
-    /// What was put, or what Pulumi has saved over it.
-    fn get(&self, stack: &StackId) -> Option<Document>;
 }

@@ -1,4 +1,4 @@
-//! The files in a stack's lock folder. `apply` takes and releases them.
+//! A stack's locks, who holds them, and whether they are alive.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Stack;
 use super::process::{self, Process};
-use crate::storage::{Depth, Hold, LARGEST_NOTE, ObjectKey, StorageError};
+use crate::Environment;
+use crate::storage::{Hold, ObjectKey, StorageError};
 
 /// A process's age is known only roughly, so one that seems this much younger than a lock may still have written it.
 const AGE_TOLERANCE: SignedDuration = SignedDuration::from_secs(2);
@@ -79,7 +80,7 @@ pub struct SutureMark {
 
 impl Holder {
     /// This process, now.
-    pub fn here(reason: impl Into<String>) -> Self {
+    pub(crate) fn here(_environment: &Environment, reason: impl Into<String>) -> Self {
         Self {
             pid: std::process::id(),
             username: whoami::username().unwrap_or_default(),
@@ -126,12 +127,13 @@ impl fmt::Display for Liveness {
     }
 }
 
-/// Any file in the lock folder is a lock, whatever its name or content.
+/// A lock file, or an update that a service is running.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Lock {
     pub id: LockId,
-    pub key: ObjectKey,
+    /// Absent for an update that a service is running.
+    pub(super) file: Option<ObjectKey>,
     /// Absent if the file is empty or not what Pulumi writes.
     pub holder: Option<Holder>,
     pub since: Timestamp,
@@ -183,30 +185,16 @@ impl fmt::Display for Lock {
 }
 
 impl Stack {
-    pub(crate) fn lock_key(&self, id: &LockId) -> ObjectKey {
-        self.lock_folder().join(format_args!("{id}.json"))
-    }
-
+    /// Whatever keeps a transaction off the stack now.
     pub fn locks(&self) -> Result<Vec<Lock>, StorageError> {
-        self.locks_except(&[])
+        self.backend().store().locks(self, &[])
     }
 
-    pub(crate) fn locks_except(&self, known: &[ObjectKey]) -> Result<Vec<Lock>, StorageError> {
-        let mut locks = Vec::new();
-        for file in self.storage().list(&self.lock_folder(), Depth::Children)? {
-            if known.contains(&file.key) {
-                continue;
-            }
-            // A lock that went between the listing and now still counts: its holder's rival may have given way to it.
-            // So does one that is too large to be read.
-            let object = if file.size > LARGEST_NOTE { None } else { self.storage().get(&file.key)? };
-            let holder = object.and_then(|object| serde_json::from_slice::<Holder>(&object.bytes).ok());
-            let since = holder.as_ref().and_then(|holder| holder.timestamp).unwrap_or(file.modified);
-            locks.push(Lock { id: LockId::of_file(file.key.name()), key: file.key, holder, since });
-        }
-        Ok(locks)
+    pub(crate) fn break_lock(&self, lock: &Lock) -> Result<(), StorageError> {
+        self.backend().store().break_lock(self, lock)
     }
 
+    /// What this host can tell about the holder of one of the stack's locks.
     pub fn liveness(&self, lock: &Lock) -> Result<Liveness, StorageError> {
         Ok(match lock {
             _ if lock.is_manual() => Liveness::Manual,
@@ -218,6 +206,9 @@ impl Stack {
 
     /// Takes over a lock whose holder is provably dead. Age proves nothing, and neither does a pid.
     pub(crate) fn seize_if_dead(&self, lock: &Lock) -> Result<Option<Hold>, StorageError> {
-        if lock.shows_life() { self.storage().seize(&lock.key) } else { Ok(None) }
+        match &lock.file {
+            Some(file) if lock.shows_life() => self.storage().seize(file),
+            _ => Ok(None),
+        }
     }
 }

@@ -1,16 +1,30 @@
 //! Where stacks are kept: Pulumi's layout and locks in a storage, or Pulumi Cloud.
+//!
+//! Each kind is a `StackStore`, whose locks are `Lease`s. [`Backend`] and [`Stack`] are the handles on them.
 
+mod backend;
 #[cfg(feature = "cloud")]
 mod cloud;
+mod diy;
+mod error;
+mod facts;
 mod hosted;
-mod layout;
+mod interface;
 mod lock;
+mod mirror;
 mod process;
 mod stack;
 mod stack_key;
 
-pub use hosted::{Activity, Host, HostedStack, Mirror, RunningUpdate};
-pub use layout::{Backend, BackendError, Layout};
+pub use backend::Backend;
+pub use diy::Layout;
+pub(crate) use diy::{stem, time_in};
+pub use error::BackendError;
+pub use facts::{Activity, RunningUpdate, Summary};
+pub(crate) use facts::{Run, RunRecord, RunState};
+pub use hosted::{Host, HostedStack};
+pub(crate) use interface::{Attempt, Lease, NewStack, StackStore, Staged};
 pub use lock::{Holder, Liveness, Lock, LockId, SutureMark};
+pub use mirror::Mirror;
 pub use stack::Stack;
 pub use stack_key::provider_for;

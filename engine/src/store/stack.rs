@@ -1,16 +1,18 @@
-//! One stack's files.
+//! One stack of a backend.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use super::{Backend, BackendError};
+use bytes::Bytes;
+
+use super::{Activity, Backend, BackendError, Run, RunState};
 use crate::Environment;
 use crate::base::names::StackId;
 use crate::json::{Kind, Node};
 use crate::state::Compression;
-use crate::storage::{LARGEST_NOTE, Metadata, ObjectKey, Storage, StorageError};
-use bytes::Bytes;
+use crate::state::secrets::SecretsProvider;
+use crate::storage::{LARGEST_NOTE, Metadata, Object, ObjectKey, Storage, StorageError};
 
 /// A stack of an open backend. It need not exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,65 +34,58 @@ impl Stack {
         Ok(stack.checkpoint()?.is_some_and(|live| live.key == key).then_some(stack))
     }
 
+    /// The backend that it belongs to.
     pub fn backend(&self) -> &Backend {
         &self.backend
     }
 
+    /// The [storage](Backend::storage) of its backend.
     pub fn storage(&self) -> &dyn Storage {
         self.backend.storage()
     }
 
+    /// Its name within the backend.
     pub fn id(&self) -> &StackId {
         &self.id
     }
 
-    /// `PROJECT/STACK`, or `STACK` in the legacy layout. In Pulumi Cloud the organization comes first.
-    fn path(&self) -> String {
-        let (organization, project) = (self.id.organization.as_ref(), self.id.project.as_ref());
-        let parts =
-            [organization.map(|name| name.as_str()), project.map(|name| name.as_str()), Some(self.id.name.as_str())];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("/")
-    }
-
-    pub fn checkpoint_key(&self, compression: Compression) -> ObjectKey {
-        ObjectKey::trusted(format!("stacks/{}.json{}", self.path(), compression.suffix()))
-    }
-
-    pub fn tags_key(&self) -> ObjectKey {
-        ObjectKey::trusted(format!("stacks/{}.pulumi-tags", self.path()))
-    }
-
-    /// Where Pulumi Cloud has the stack's settings, if it keeps them in place of `Pulumi.<stack>.yaml`.
-    pub fn remote_settings_key(&self) -> ObjectKey {
-        ObjectKey::trusted(format!("settings/{}.json", self.path()))
-    }
-
-    /// Those settings, as the JSON of a settings file.
+    /// The JSON of a settings file, if the backend keeps the stack's settings in place of `Pulumi.<stack>.yaml`.
     pub fn remote_settings(&self) -> Result<Option<Bytes>, StorageError> {
-        if self.backend.host().is_none() {
-            return Ok(None);
-        }
-        Ok(self.storage().get(&self.remote_settings_key())?.map(|file| file.bytes))
+        self.backend.store().settings(self)
     }
 
-    pub fn history_folder(&self) -> ObjectKey {
-        ObjectKey::trusted(format!("history/{}", self.path()))
+    /// The key that the backend has for the stack, if it has keys.
+    pub fn default_key(&self) -> Option<SecretsProvider> {
+        self.backend.store().default_key(&self.id)
     }
 
-    pub fn backups_folder(&self) -> ObjectKey {
-        ObjectKey::trusted(format!("backups/{}", self.path()))
+    /// What the backend says of the stack's updates, if it counts them.
+    pub fn activity(&self) -> Result<Option<Activity>, StorageError> {
+        self.backend.store().activity(&self.id)
     }
 
-    pub fn lock_folder(&self) -> ObjectKey {
-        ObjectKey::trusted(format!("locks/{}", self.id))
+    /// Where a console shows the stack, if that can be told.
+    pub fn console_url(&self) -> Option<String> {
+        self.backend.store().console_url(&self.id)
     }
 
-    /// The variants of the checkpoint that exist. Pulumi reads the last: the newest, or on a tie the later name.
-    pub fn checkpoints(&self) -> Result<Vec<Metadata>, StorageError> {
-        let variants = Compression::ALL.iter().map(|variant| self.storage().head(&self.checkpoint_key(*variant)));
-        let mut found: Vec<Metadata> = variants.filter_map(Result::transpose).collect::<Result<_, _>>()?;
-        found.sort_by_key(|file| file.modified);
-        Ok(found)
+    /// The variants of the checkpoint that exist. Pulumi reads the last.
+    pub(crate) fn checkpoints(&self) -> Result<Vec<Metadata>, StorageError> {
+        self.backend.store().checkpoints(self)
+    }
+
+    /// One of [`Stack::checkpoints`].
+    pub(crate) fn read(&self, checkpoint: &ObjectKey) -> Result<Option<Object>, StorageError> {
+        self.backend.store().read(self, checkpoint)
+    }
+
+    /// Pulumi's runs, newest first.
+    pub(crate) fn runs(&self) -> Result<Vec<Run>, StorageError> {
+        self.backend.store().runs(self)
+    }
+
+    pub(crate) fn read_run(&self, state: &RunState, limit: u64) -> Result<Option<Bytes>, StorageError> {
+        self.backend.store().read_run(self, state, limit)
     }
 
     /// The file that Pulumi would read.
@@ -104,19 +99,14 @@ impl Stack {
         keys.filter_map(|key| self.storage().head(&key).transpose()).collect()
     }
 
-    /// A tags file that cannot be understood counts as empty.
+    /// The stack's tags, by name.
     pub fn tags(&self) -> Result<BTreeMap<String, String>, StorageError> {
-        let file =
-            self.storage().get_within(&self.tags_key(), LARGEST_NOTE)?.map(|file| file.bytes).unwrap_or_default();
-        let text = String::from_utf8_lossy(&file);
-        let tags =
-            Node::parse(&text).ok().and_then(|file| file.field("tags")).into_iter().flat_map(|tags| tags.members());
-        Ok(tags.filter_map(|tag| Some((tag.name().into(), tag.value.as_str()?.into()))).collect())
+        self.backend.store().tags(self)
     }
 
-    /// The sidecar of `checkpoint`, if it is so damaged that Pulumi cannot load the stack. Only `file://` has them.
+    /// The sidecar of `checkpoint`, if it is so damaged that Pulumi cannot load the stack. Only local files have them.
     pub fn broken_sidecar(&self, checkpoint: &ObjectKey) -> Result<Option<ObjectKey>, StorageError> {
-        if !self.backend.location().as_str().starts_with("file:") {
+        if self.storage().path_of(checkpoint).is_none() {
             return Ok(None);
         }
         let key = checkpoint.with_suffix(".attrs");

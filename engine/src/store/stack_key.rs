@@ -25,7 +25,7 @@ pub fn provider_for(
         Some(settings) if settings.secrets_provider().is_some() || settings.key_service().is_some() => {
             Ok(settings.secrets_provider())
         }
-        _ => Ok(stack.backend().host().map(|host| host.key_of(stack.id()))),
+        _ => Ok(stack.default_key()),
     }
 }
 

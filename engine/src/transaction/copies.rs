@@ -45,9 +45,8 @@ pub(super) fn around(target: &Target) -> Result<Vec<Copy>, TransactionError> {
             }
         }
         let found = listed(&other, &records)?.into_iter();
-        // Pulumi Cloud's history cannot be written, and another stack's is that stack's own affair.
-        let has_history = next == 0 && stack.backend().host().is_none();
-        copies.extend(found.filter(|copy| has_history || copy.keeper == Keeper::Suture));
+        // Another stack's history is that stack's own affair.
+        copies.extend(found.filter(|copy| next == 0 || copy.keeper == Keeper::Suture));
         next += 1;
     }
     let mut superseded = stack.checkpoints()?;
@@ -63,7 +62,9 @@ pub(super) fn of(stack: &Stack) -> Result<Vec<Copy>, TransactionError> {
 
 fn records_of(stack: &Stack) -> Result<Vec<Record>, TransactionError> {
     let journal = Journal::of(stack.backend());
-    Ok([journal.records_of(stack.id(), Status::Done)?, journal.records_of(stack.id(), Status::Abandoned)?].concat())
+    let (done, _) = journal.records_of(stack.id(), Status::Done)?;
+    let (abandoned, _) = journal.records_of(stack.id(), Status::Abandoned)?;
+    Ok([done, abandoned].concat())
 }
 
 /// The stacks of the same backend that may have given resources to `stack` in this transaction, or got some.

@@ -4,8 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::TransactionError;
-use crate::storage::ObjectKey;
-use crate::store::Stack;
+use crate::store::Lease;
 
 /// Shared by transactions and whoever may stop them.
 #[derive(Clone, Default)]
@@ -19,8 +18,8 @@ struct Shared {
 
 #[derive(Default)]
 pub(super) struct Progress {
-    /// The lock files that a stop removes.
-    pub locks: Vec<(Stack, ObjectKey)>,
+    /// The leases that a stop releases.
+    pub leases: Vec<Arc<dyn Lease>>,
     pub has_written: bool,
 }
 
@@ -36,9 +35,9 @@ impl Interrupt {
     pub fn stop(&self) -> Stopped {
         self.0.is_requested.store(true, Ordering::SeqCst);
         let mut progress = self.progress();
-        for (stack, key) in progress.locks.drain(..) {
+        for lease in progress.leases.drain(..) {
             // The process is about to end, and a lock that stays will be provably dead.
-            let _ = stack.storage().delete(&key);
+            let _ = lease.release();
         }
         if progress.has_written { Stopped::AfterCommit } else { Stopped::NothingWritten }
     }

@@ -103,9 +103,13 @@ impl<'a> Journal<'a> {
         Ok(self.ids(status)?.into_iter().filter_map(move |id| journal.record(status, &id).transpose()))
     }
 
-    /// The records that locked `stack` and can be read, newest first.
-    pub(super) fn records_of(&self, stack: &StackId, status: Status) -> Result<Vec<Record>, TransactionError> {
-        let (ids, mut records) = (self.ids(status)?, Vec::new());
+    /// The records that locked `stack`, newest first, and why any others could not be read.
+    pub(crate) fn records_of(
+        &self,
+        stack: &StackId,
+        status: Status,
+    ) -> Result<(Vec<Record>, Vec<TransactionError>), TransactionError> {
+        let (ids, mut records, mut unreadable) = (self.ids(status)?, Vec::new(), Vec::new());
         // One record speaks for all others over the same stacks, which spares a bucket most of the reads.
         let mut foreign = HashSet::default();
         for id in &ids {
@@ -117,11 +121,14 @@ impl<'a> Journal<'a> {
                 Ok(Some(record)) if record.stacks.iter().all(|other| other.id != *stack) => {
                     foreign.insert(id.stacks_hash());
                 }
-                Ok(_) | Err(TransactionError::Journal { .. }) => {}
+                Ok(_) => {}
+                Err(error @ TransactionError::Journal { .. }) => unreadable.push(error),
                 Err(error) => return Err(error),
             }
         }
-        Ok(records)
+        // An id tells when its transaction began to wait for the lock, and `time` when it wrote.
+        records.sort_by_key(|record| std::cmp::Reverse(record.time));
+        Ok((records, unreadable))
     }
 
     /// Where the content of a record's file from before the transaction is kept.

@@ -1,12 +1,13 @@
-//! Takes and releases locks by Pulumi's protocol: list, write, list again.
+//! Locks a transaction's stacks: waits for others, and takes over from the dead.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::interrupt::Progress;
 use super::{Journal, Notice, Options, RecordId, TransactionError};
-use crate::storage::{Hold, ObjectKey, StorageError};
-use crate::store::{Backend, Holder, Lock, LockId, Stack};
+use crate::storage::{Hold, StorageError};
+use crate::store::{self, Backend, Holder, Lease, Lock, LockId, Stack};
 
 /// Two racers can both give way. Then nobody holds the lock, so even a caller that will not wait tries again.
 const RACES_TO_RETRY: u32 = 5;
@@ -23,8 +24,7 @@ pub(super) struct Locks {
 
 struct Held {
     stack: Stack,
-    key: ObjectKey,
-    _hold: Hold,
+    lease: Arc<dyn Lease>,
     /// Dead holders' locks. They stay in place, held by us, until their transactions are dealt with.
     inherited: Vec<(Lock, Option<Hold>)>,
 }
@@ -104,11 +104,10 @@ impl Locks {
     ) -> Result<Attempt, TransactionError> {
         let options = &self.options;
         options.interrupt.check()?;
-        let present = stack.locks()?;
-        let mut known: Vec<ObjectKey> = present.iter().map(|lock| lock.key.clone()).collect();
+        let known = stack.locks()?;
         // Only a person's lock can be shared: a running transaction's never is.
         let is_shared = |lock: &Lock| options.shared_locks.contains(&lock.id) && lock.is_manual();
-        let (shared, others): (Vec<Lock>, Vec<Lock>) = present.into_iter().partition(is_shared);
+        let (shared, others): (Vec<Lock>, Vec<Lock>) = known.iter().cloned().partition(is_shared);
         shared_seen.extend(shared.into_iter().map(|lock| lock.id));
 
         let mut inherited = Vec::new();
@@ -121,44 +120,36 @@ impl Locks {
             }
         }
 
-        let mut holder = Holder::here(&options.reason);
+        let mut holder = Holder::here(&options.environment, &options.reason);
         if let Some(mark) = &mut holder.suture {
             (mark.os_lock, mark.transaction) = (stack.storage().proves_death(), Some(transaction.to_string()));
             if self.backends.len() > 1 {
                 mark.backends = self.backends.iter().map(|backend| backend.location().clone()).collect();
             }
         }
-        let key = stack.lock_key(&LockId::random());
-        known.push(key.clone());
         let mut progress = options.interrupt.defer()?;
-        let outcome = stack
-            .storage()
-            .put_held(&key, &[holder.to_bytes()])
-            .and_then(|hold| Ok((hold, stack.locks_except(&known)?)));
-        match outcome {
-            Ok((hold, rivals)) if rivals.is_empty() => {
-                progress.locks.push((stack.clone(), key.clone()));
-                Ok(Attempt::Won(Held { stack: stack.clone(), key, _hold: hold, inherited }))
+        match stack.backend().store().clone().lock(stack, &holder, &known)? {
+            store::Attempt::Won(lease) => {
+                progress.leases.push(lease.clone());
+                Ok(Attempt::Won(Held { stack: stack.clone(), lease, inherited }))
             }
-            Ok((_hold, rivals)) => Ok(stack.storage().delete(&key).map(|()| Attempt::LostRace(rivals))?),
-            Err(error) => {
-                // A write that reports failure may still have landed.
-                let _ = stack.storage().delete(&key);
-                Err(error.into())
-            }
+            store::Attempt::Lost(rivals) => Ok(Attempt::LostRace(rivals)),
         }
     }
 
-    /// Makes the lock on `stack` a person's, which outlives this process. Its file is replaced, so it is never missing.
+    pub fn lease(&self, stack: &Stack) -> Result<&Arc<dyn Lease>, TransactionError> {
+        let held = self.held.iter().find(|held| held.stack == *stack);
+        held.map(|held| &held.lease).ok_or_else(|| TransactionError::NotLocked(stack.to_string()))
+    }
+
+    /// Makes the lock on `stack` a person's, which outlives this process.
     pub fn hand_over(mut self, stack: &Stack) -> Result<LockId, TransactionError> {
-        let index = self.held.iter().position(|held| held.stack == *stack);
-        let index = index.ok_or_else(|| TransactionError::NotLocked(stack.to_string()))?;
-        let (key, interrupt) = (self.held[index].key.clone(), self.options.interrupt.clone());
-        let mut progress = interrupt.defer()?;
-        stack.storage().put_held(&key, &[Holder::here(&self.options.reason).to_bytes()])?;
-        progress.locks.retain(|(_, registered)| *registered != key);
-        self.held.remove(index);
-        Ok(LockId::of_file(key.name()))
+        let (lease, options) = (self.lease(stack)?.clone(), &self.options);
+        let mut progress = options.interrupt.defer()?;
+        lease.hand_over(&Holder::here(&options.environment, &options.reason))?;
+        progress.leases.retain(|other| other.id() != lease.id());
+        self.held.retain(|held| held.stack != *stack);
+        Ok(lease.id().clone())
     }
 
     pub fn covers(&self, stack: &Stack) -> bool {
@@ -193,7 +184,7 @@ impl Locks {
     /// `pulumi cancel` removes a lock without telling its holder.
     pub fn check(&self) -> Result<(), TransactionError> {
         for held in &self.held {
-            if held.stack.storage().head(&held.key)?.is_none() {
+            if !held.lease.is_held()? {
                 return Err(TransactionError::LockLost(held.stack.id().clone()));
             }
         }
@@ -203,9 +194,9 @@ impl Locks {
     /// While this is on, the locks outlive any error, panic or signal, and keep Pulumi off half-written stacks.
     pub fn must_stay(&mut self, progress: &mut Progress, must_stay: bool) {
         self.must_stay = must_stay;
-        progress.locks.retain(|(_, key)| self.held.iter().all(|held| held.key != *key));
+        progress.leases.retain(|lease| self.held.iter().all(|held| held.lease.id() != lease.id()));
         if !must_stay {
-            progress.locks.extend(self.held.iter().map(|held| (held.stack.clone(), held.key.clone())));
+            progress.leases.extend(self.held.iter().map(|held| held.lease.clone()));
         }
     }
 
@@ -222,9 +213,9 @@ impl Locks {
     /// Unlocks the stacks that are not in `kept`.
     pub fn release_except(&mut self, kept: &[Stack]) {
         let mut progress = self.options.interrupt.progress();
-        for Held { stack, key, _hold, .. } in self.held.extract_if(.., |held| !kept.contains(&held.stack)) {
-            progress.locks.retain(|(_, registered)| *registered != key);
-            if let Err(error) = stack.storage().delete(&key) {
+        for Held { stack, lease, .. } in self.held.extract_if(.., |held| !kept.contains(&held.stack)) {
+            progress.leases.retain(|other| other.id() != lease.id());
+            if let Err(error) = lease.release() {
                 (self.options.observer)(Notice::UnlockFailed { stack: &stack, error: &error });
             }
         }
@@ -257,7 +248,7 @@ pub(super) fn remove_dead(stack: &Stack, lock: &Lock) -> Result<(), StorageError
     if let Some(id) = lock.transaction().and_then(|id| id.parse().ok()) {
         Journal::of(stack.backend()).remove_orphans(&id)?;
     }
-    stack.storage().delete(&lock.key)
+    stack.break_lock(lock)
 }
 
 impl Drop for Locks {

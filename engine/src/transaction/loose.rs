@@ -27,7 +27,7 @@ pub(super) fn write(path: &Path, slot: &Slot, transaction: &Transaction) -> Resu
     let content = slot.content()?.unwrap_or_default();
     let mut progress = options.interrupt.defer()?;
     let now = folder.head(&key)?;
-    if !slot.loaded.is_current(&folder, now.as_ref())? {
+    if !slot.loaded.is_current(now.as_ref(), |key| folder.get(key))? {
         return Err(TransactionError::Changed(path.display().to_string()));
     }
     if now.is_some() {

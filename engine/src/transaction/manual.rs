@@ -56,7 +56,7 @@ impl Diagnostic for LockError {
 /// Locks a stack until someone [releases](release) it. Only transactions that have the id among their
 /// [`Options::shared_locks`] get past. Like a transaction, it first finishes what a dead process left.
 pub fn hold(stack: &Stack, options: &Options) -> Result<LockId, LockError> {
-    if stack.id().organization.is_some() {
+    if !stack.backend().store().locks_out_pulumi() {
         return Err(LockError::Hosted(stack.id().clone()));
     }
     // Two people's locks on one stack would each keep the other's commands out.
@@ -75,7 +75,7 @@ pub fn release(stack: &Stack, locks: &[Lock], force: bool) -> Result<(), LockErr
         check_release(stack, locks, &unproven.collect::<Vec<_>>())?;
     }
     for (lock, hold) in locks.iter().zip(holds) {
-        if hold.is_some() { remove_dead(stack, lock) } else { stack.storage().delete(&lock.key) }?;
+        if hold.is_some() { remove_dead(stack, lock) } else { stack.break_lock(lock) }?;
     }
     Ok(())
 }
@@ -88,7 +88,7 @@ fn check_release(stack: &Stack, locks: &[Lock], unproven: &[&Lock]) -> Result<()
     if !alive.is_empty() {
         return Err(LockError::Alive { stack: stack.id().clone(), locks: alive });
     }
-    let staying = stack.locks_except(&locks.iter().map(|lock| lock.key.clone()).collect::<Vec<_>>())?;
+    let staying = stack.backend().store().locks(stack, locks)?;
     if locks.is_empty() || staying.iter().any(|lock| lock.transaction().is_some()) {
         return Ok(());
     }

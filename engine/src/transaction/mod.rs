@@ -36,6 +36,7 @@ mod keys;
 mod locks;
 mod loose;
 mod manual;
+mod new_stack;
 mod open;
 mod options;
 mod original;

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::file_moves::Moves;
 use super::follow::Place;
 use super::locks::Locks;
+use super::new_stack::Unreserved;
 use super::{FileRef, Loaded, Need, Options, Purge, RecordId, Target, TransactionError, Verified, loose, recover};
 use crate::Digest;
 use crate::keys::Keyring;
@@ -97,6 +98,7 @@ pub struct Transaction {
     pub(super) undoes: Option<RecordId>,
     pub(super) plan: Option<Digest>,
     pub(super) tolerates_errors: bool,
+    pub(super) unreserved: Vec<Unreserved>,
     /// Planned by [`Transaction::verify`].
     pub(super) purges: Vec<Purge>,
     /// Absent in a dry run, and once committed.
@@ -154,6 +156,7 @@ impl Transaction {
             undoes: None,
             plan: None,
             tolerates_errors: false,
+            unreserved: Vec::new(),
             purges: Vec::new(),
             guard,
         })
@@ -169,6 +172,11 @@ impl Transaction {
 
     pub fn limits(&self) -> &Limits {
         &self.options.limits
+    }
+
+    /// The variables and folder that it consults.
+    pub fn environment(&self) -> &crate::Environment {
+        &self.options.environment
     }
 
     pub fn keyring(&self) -> &Keyring {
@@ -296,7 +304,7 @@ impl Transaction {
                 .filter_map(|target| Some(target.stack()?.backend()))
                 .find(|backend| file.backend().is_none_or(|wanted| wanted == *backend));
             let backend = backend.ok_or_else(|| TransactionError::NotLocked(file.reference().to_string()))?;
-            let before = super::publish::with_file(backend, &file.reference(), |storage, key| storage.get(key))?;
+            let before = super::publish::read_other(backend, &file.reference())?;
             let after = before.as_ref().map(|object| object.bytes.clone());
             self.others.push(OtherSlot { file: file.clone(), before, after });
         }
@@ -357,6 +365,11 @@ impl Slot {
             Draft::Restored { document, .. } => document.as_ref().map_err(|error| target.unreadable(error.clone())),
             Draft::Removed => Err(target.missing()),
         }
+    }
+
+    /// The state that is to be stored, unless there is none or it does not load.
+    pub fn after(&self) -> Option<&Document> {
+        if matches!(self.draft, Draft::Removed) { None } else { self.document().ok() }
     }
 
     pub fn is_changed(&self) -> bool {

@@ -2,19 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::locks::Locks;
 use super::{FileChange, FileRef, Journal, Options, Record, Status, TransactionError};
-use crate::storage::{Content, LocalStorage, ObjectKey, Precondition, Storage, StorageError, paths};
-use crate::store::Backend;
+use crate::storage::{Content, LocalStorage, Object, Precondition, Storage, StorageError, paths};
+use crate::store::{Backend, Stack, Staged};
 
-/// Calls `action` with the storage and key of a file whose copies `backend` keeps.
-pub(super) fn with_file<T>(
-    backend: &Backend,
-    file: &FileRef,
-    action: impl FnOnce(&dyn Storage, &ObjectKey) -> Result<T, StorageError>,
-) -> Result<T, StorageError> {
+/// Reads a file that is no live checkpoint, and whose copies `backend` keeps.
+pub(super) fn read_other(backend: &Backend, file: &FileRef) -> Result<Option<Object>, StorageError> {
     match file {
-        FileRef::Key(key) => action(backend.storage(), key),
-        FileRef::Settings(path) => LocalStorage::around(path).and_then(|(folder, key)| action(&folder, &key)),
+        FileRef::Key(key) => backend.store().read_other(key),
+        FileRef::Settings(path) => LocalStorage::around(path).and_then(|(folder, key)| folder.get(&key)),
     }
 }
 
@@ -49,26 +46,45 @@ impl Opened {
         self.copies().try_for_each(|(journal, record)| journal.open(&record))
     }
 
+    /// The stack whose live checkpoint `file` is, if it is one.
+    pub fn stack_of(&self, file: &FileChange) -> Option<Stack> {
+        Some(self.backends[file.backend].stack(self.record.stacks[file.stack?].id.clone()))
+    }
+
     /// `content` is absent for a file that is deleted.
-    pub fn publish(&self, index: usize, content: Option<&Content>, when: &Precondition) -> Result<(), StorageError> {
+    pub fn publish(
+        &self,
+        index: usize,
+        content: Option<&Content>,
+        when: &Precondition,
+        locks: &Locks,
+    ) -> Result<(), TransactionError> {
         let file = &self.record.files[index];
-        let backend = &self.backends[file.backend];
+        let (backend, copy) = (&self.backends[file.backend], Journal::new_key(&self.record.id, index));
         if let (Some(content), Some(target), Some(path)) = (content, &file.link, path_of(backend, &file.file))
             && paths::link_if_same(&path, target.as_ref(), content)?
         {
-            return backend.storage().delete(&Journal::new_key(&self.record.id, index));
+            return Ok(backend.storage().delete(&copy)?);
         }
-        match (content, &file.file) {
-            (None, FileRef::Key(key)) => backend.storage().delete(key),
-            (None, FileRef::Settings(path)) => paths::remove(path),
-            (Some(content), FileRef::Key(key)) => {
-                backend.storage().promote(&Journal::new_key(&self.record.id, index), key, content, when)
+        match (&file.file, content) {
+            (FileRef::Key(key), Some(content)) => {
+                let staged = Staged { key, content, copy: &copy };
+                match self.stack_of(file) {
+                    Some(stack) => locks.lease(&stack)?.publish(&staged, when)?,
+                    None => backend.store().publish_other(&staged, when)?,
+                }
             }
-            (Some(content), FileRef::Settings(path)) => {
+            (FileRef::Key(key), None) => match self.stack_of(file) {
+                Some(stack) => locks.lease(&stack)?.remove(key)?,
+                None => backend.storage().delete(key)?,
+            },
+            (FileRef::Settings(path), Some(content)) => {
                 let (folder, key) = LocalStorage::around(path)?;
-                folder.put_like(&key, content, when, self.renamed_from(file).unwrap_or(path))
+                folder.put_like(&key, content, when, self.renamed_from(file).unwrap_or(path))?;
             }
+            (FileRef::Settings(path), None) => paths::remove(path)?,
         }
+        Ok(())
     }
 
     /// The settings file whose content a new file takes over. Deletions are published last, so it is still there.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::locks::Locks;
-use super::publish::{Opened, with_file};
+use super::publish::{Opened, read_other};
 use super::{Conflict, FileChange, FileRef, Journal, Notice, Options, Record, RecordId, Status, TransactionError};
 use crate::Digest;
 use crate::storage::{Object, Precondition};
@@ -149,8 +149,12 @@ impl Unfinished {
 
         locks.must_stay(&mut progress, true);
         let finish = || {
-            remaining.iter().try_for_each(|(index, content, when)| opened.publish(*index, content.as_deref(), when))?;
-            opened.backends.iter().try_for_each(|backend| Journal::of(backend).remove_files(id, ".new"))?;
+            for (index, content, when) in &remaining {
+                opened.publish(*index, content.as_deref(), when, locks)?;
+            }
+            for backend in &opened.backends {
+                Journal::of(backend).remove_files(id, ".new")?;
+            }
             opened.finish(options)
         };
         finish().map_err(|error| TransactionError::Unfinished { id: id.clone(), source: error.into() })?;
@@ -160,11 +164,13 @@ impl Unfinished {
 
     /// What Pulumi would read in the file's place, which for a checkpoint may be another variant by now.
     fn live(&self, file: &FileChange) -> Result<Option<Object>, TransactionError> {
-        let (record, backend) = (&self.opened.record, &self.opened.backends[file.backend]);
-        let variant =
-            file.stack.map(|index| backend.stack(record.stacks[index].id.clone()).checkpoint()).transpose()?.flatten();
-        let place = variant.map_or_else(|| file.file.clone(), |variant| FileRef::Key(variant.key));
-        Ok(with_file(backend, &place, |storage, key| storage.get(key))?)
+        let Some(stack) = self.opened.stack_of(file) else {
+            return Ok(read_other(&self.opened.backends[file.backend], &file.file)?);
+        };
+        match stack.checkpoint()? {
+            Some(live) => Ok(stack.read(&live.key)?),
+            None => Ok(None),
+        }
     }
 
     /// An old copy of a file that was never replaced is still a link to it. One that is kept needs bytes of its own.

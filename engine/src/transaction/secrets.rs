@@ -137,18 +137,27 @@ impl Transaction {
         new: &mut HashSet<Cow<'_, str>>,
     ) -> Result<(), TransactionError> {
         let Some(stack) = self.slots[index].loaded.target().stack() else { return Ok(()) };
+        let remove_those_in = |new: &mut HashSet<Cow<'_, str>>, bytes: Option<bytes::Bytes>| {
+            if let Some(Ok(earlier)) = bytes.map(|bytes| Document::load(bytes, self.limits()))
+                && names(&earlier, provider)
+            {
+                remove_known(new, &earlier);
+            }
+        };
         let copies = copies::of(stack)?;
         for keeper in [Keeper::Suture, Keeper::Pulumi] {
             for copy in copies.iter().filter(|copy| copy.keeper == keeper).take(COPIES_SEARCHED) {
                 if new.is_empty() {
                     return Ok(());
                 }
-                let Some(object) = stack.storage().get(&copy.key)? else { continue };
-                if let Ok(earlier) = Document::load(object.bytes, self.limits())
-                    && names(&earlier, provider)
-                {
-                    remove_known(new, &earlier);
-                }
+                remove_those_in(new, stack.storage().get(&copy.key)?.map(|object| object.bytes));
+            }
+        }
+        // The states that are files were among the copies.
+        let states = stack.runs()?.into_iter().filter_map(|run| run.state).filter(|state| state.file.is_none());
+        for state in states.take(COPIES_SEARCHED) {
+            if !new.is_empty() {
+                remove_those_in(new, stack.read_run(&state, self.limits().max_size)?);
             }
         }
         Ok(())

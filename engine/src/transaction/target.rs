@@ -9,7 +9,7 @@ use super::TransactionError;
 use crate::Digest;
 use crate::base::names::StackId;
 use crate::state::{Document, Limits, LoadError};
-use crate::storage::{LocalStorage, Metadata, Storage};
+use crate::storage::{LocalStorage, Metadata, Object, ObjectKey, Storage, StorageError};
 use crate::store::Stack;
 use crate::verify::{Finding, Scope, verify};
 
@@ -43,15 +43,22 @@ impl Target {
 
     /// Reads without a lock. A missing or damaged file is no error until its document is asked for.
     pub fn load(&self, limits: &Limits) -> Result<Loaded, TransactionError> {
-        let fetch = |storage: &dyn Storage, file: Option<Metadata>| -> Result<_, TransactionError> {
-            let Some(file) = file else { return Ok(None) };
-            limits.check_size(file.size).map_err(|error| self.unreadable(error))?;
-            Ok(storage.get(&file.key)?.map(|object| (Some(object.metadata), object.bytes)))
+        let within_limit = |file: Option<Metadata>| match file {
+            Some(file) => limits.check_size(file.size).map(|()| Some(file.key)).map_err(|error| self.unreadable(error)),
+            None => Ok(None),
         };
+        let parts = |object: Object| (Some(object.metadata), object.bytes);
         let found = match self {
-            Self::Stack(stack) => fetch(stack.storage(), stack.checkpoint()?)?,
+            Self::Stack(stack) => match within_limit(stack.checkpoint()?)? {
+                Some(key) => stack.read(&key)?.map(parts),
+                None => None,
+            },
             Self::File(path) => {
-                LocalStorage::around(path).map(|(folder, key)| fetch(&folder, folder.head(&key)?))??
+                let (folder, key) = LocalStorage::around(path)?;
+                match within_limit(folder.head(&key)?)? {
+                    Some(key) => folder.get(&key)?.map(parts),
+                    None => None,
+                }
             }
             Self::Stream(bytes) => Some((None, bytes.clone())),
         };
@@ -149,12 +156,16 @@ impl Loaded {
     }
 
     /// Whether `now`, the present state of the file that was read, still has the same content.
-    pub(super) fn is_current(&self, storage: &dyn Storage, now: Option<&Metadata>) -> Result<bool, TransactionError> {
+    pub(super) fn is_current(
+        &self,
+        now: Option<&Metadata>,
+        read_again: impl FnOnce(&ObjectKey) -> Result<Option<Object>, StorageError>,
+    ) -> Result<bool, TransactionError> {
         Ok(match (self.metadata(), now) {
             (None, None) => true,
             (Some(read), Some(now)) if read.key == now.key => {
                 read.revision == now.revision
-                    || storage.get(&now.key)?.as_ref().map(|object| &object.bytes) == self.bytes()
+                    || read_again(&now.key)?.as_ref().map(|object| &object.bytes) == self.bytes()
             }
             _ => false,
         })

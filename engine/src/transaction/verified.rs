@@ -89,6 +89,7 @@ impl<'a> Verified<'a> {
 
     /// Writes everything, and unlocks.
     pub fn commit(self) -> Result<Committed, TransactionError> {
+        self.transaction.reserve_new_stacks()?;
         let guard = self.transaction.guard.take().ok_or(TransactionError::DryRun)?;
         let transaction = &*self.transaction;
         for purge in &transaction.purges {

@@ -48,6 +48,7 @@ fn a_running_update_is_a_lock_that_cancel_removes() {
     hosted.cloud.service().create(DEV).is_updating = true;
     hosted.suture(["state", "delete", "web"]).code(75).says("ops@Pulumi Cloud");
     hosted.suture(["state", "list"]).ok().says("web");
+    hosted.suture(["stack", "locks", "--all"]).ok().says(DEV).says("ops@Pulumi Cloud");
     hosted.suture(["cancel", "--yes"]).ok();
     hosted.suture(["state", "delete", "web"]).ok();
     assert_eq!(hosted.names(DEV), ["db"]);
@@ -62,7 +63,7 @@ fn an_update_before_the_import_stops_it() {
         let ours = hosted
             .target
             .sandbox
-            .pause_at("promote stacks/me/shop/dev.json", hosted.suture(["state", "delete", "web"]))
+            .pause_at("put notes/me/shop/dev.sent", hosted.suture(["state", "delete", "web"]))
             .unwrap();
         let hosted = if has_finished { hosted.and(DEV, &theirs) } else { hosted };
         hosted.cloud.service().create(DEV).is_updating = !has_finished;
@@ -120,7 +121,7 @@ fn a_refusal_says_why_and_that_nothing_was_written() {
 fn a_killed_move_is_finished_from_the_journal_in_the_home_folder() {
     let hosted = Hosted::deployed().and("acme/shop/net", &State::of("net").custom("vpc"));
     let moving = hosted.suture(["state", "move", "--source", "dev", "--dest", "acme/net", "--yes", "web"]);
-    hosted.target.sandbox.pause_at("promote stacks/me/shop/dev.json", moving).unwrap().kill();
+    hosted.target.sandbox.pause_at("put notes/me/shop/dev.sent", moving).unwrap().kill();
     assert_eq!([hosted.names(DEV), hosted.names("acme/shop/net")], [["web", "db"], ["vpc", "web"]]);
     hosted.suture(["state", "recover", "--yes"]).ok();
     assert_eq!((hosted.names(DEV), hosted.version("acme/shop/net")), (vec!["db".into()], 2));

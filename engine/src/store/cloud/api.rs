@@ -13,7 +13,7 @@ use crate::base::names::StackId;
 use crate::net::pulumi_cloud::Client;
 use crate::net::{Failure, Meter, Patience, parse_json};
 use crate::storage::Revision;
-use crate::store::HostedStack;
+use crate::store::Summary;
 
 const LONGEST_POLL: Duration = Duration::from_secs(1);
 /// The service works through an import after it has answered, and gets this many time-outs for it.
@@ -52,7 +52,7 @@ impl Status {
 }
 
 /// When an update ended or, if it has not, began.
-pub(super) fn time_of(update: &Value) -> Timestamp {
+fn time_of(update: &Value) -> Timestamp {
     let second = ["endTime", "startTime"].iter().find_map(|name| update[name].as_i64().filter(|second| *second > 0));
     second.and_then(|second| Timestamp::from_second(second).ok()).unwrap_or_default()
 }
@@ -66,7 +66,7 @@ fn segment(id: &str) -> Result<&str, Failure> {
     is_plain.then_some(id).ok_or_else(|| Failure::Invalid("the service gave no usable id for the update".to_owned()))
 }
 
-pub(super) fn list_stacks(client: &Client) -> Result<Vec<HostedStack>, Failure> {
+pub(super) fn list_stacks(client: &Client) -> Result<Vec<(StackId, Summary)>, Failure> {
     let (mut stacks, mut query) = (Vec::new(), String::new());
     loop {
         let page: Value = client.get(&format!("/api/user/stacks{query}"))?;
@@ -79,12 +79,14 @@ pub(super) fn list_stacks(client: &Client) -> Result<Vec<HostedStack>, Failure> 
             );
             // The time is zero while an update runs.
             let time = stack["lastUpdate"].as_i64();
-            Some(HostedStack {
+            Some((
                 id,
-                last_update: time.filter(|time| *time != 0).and_then(|time| Timestamp::from_second(time).ok()),
-                resource_count: stack["resourceCount"].as_u64().and_then(|count| count.try_into().ok()),
-                is_updating: time == Some(0),
-            })
+                Summary {
+                    last_update: time.filter(|time| *time != 0).and_then(|time| Timestamp::from_second(time).ok()),
+                    resource_count: stack["resourceCount"].as_u64().and_then(|count| count.try_into().ok()),
+                    is_updating: time == Some(0),
+                },
+            ))
         }));
         let token = page["continuationToken"].as_str().filter(|token| !token.is_empty());
         match token.map(|token| format!("?continuationToken={}", escaped(token))) {
@@ -93,7 +95,7 @@ pub(super) fn list_stacks(client: &Client) -> Result<Vec<HostedStack>, Failure> 
             None => break,
         }
     }
-    stacks.sort_by(|left, right| left.id.cmp(&right.id));
+    stacks.sort_by(|left, right| left.0.cmp(&right.0));
     Ok(stacks)
 }
 

@@ -7,7 +7,7 @@ use super::{Cloud, envelope, failed};
 use crate::base::names::StackId;
 use crate::base::text::shell_quote;
 use crate::net::{Failure, pulumi_cloud};
-use crate::storage::{Metadata, Object, ObjectKey, Precondition, Revision, Storage, StorageError};
+use crate::storage::{Metadata, Object, ObjectKey, Precondition, Revision, StorageError};
 
 /// What this machine remembers of a stack, in files beside the journal.
 #[derive(Clone, Copy)]
@@ -68,21 +68,21 @@ impl Checkpoint<'_> {
     /// The service does not tell the size without sending the state.
     pub(super) fn head(&self, key: &ObjectKey) -> Result<Option<Metadata>, StorageError> {
         let Some(revision) = self.status()?.map(|status| status.revision()) else { return Ok(None) };
-        if let Some(known) = self.downloaded(key, &revision) {
+        if let Some(known) = self.downloaded(&revision) {
             return Ok(Some(known.metadata));
         }
         let modified = self.api.time_of_last_update().map_err(self.failed("read"))?;
         Ok(Some(Metadata::new(key.clone(), 0, modified, revision)))
     }
 
-    fn downloaded(&self, key: &ObjectKey, revision: &Revision) -> Option<Object> {
-        self.cloud.downloads().get(key).filter(|known| known.metadata.revision == *revision).cloned()
+    fn downloaded(&self, revision: &Revision) -> Option<Object> {
+        self.cloud.downloads().get(self.id()).filter(|known| known.metadata.revision == *revision).cloned()
     }
 
     /// The revision is taken first. If an update comes between the two calls, a write on that condition is refused.
     pub(super) fn get(&self, key: &ObjectKey) -> Result<Option<Object>, StorageError> {
         let Some(mut metadata) = self.head(key)? else { return Ok(None) };
-        if let Some(known) = self.downloaded(key, &metadata.revision) {
+        if let Some(known) = self.downloaded(&metadata.revision) {
             return Ok(Some(known));
         }
         let export = self.api.export(None).map_err(self.failed("export"))?;
@@ -94,7 +94,7 @@ impl Checkpoint<'_> {
                 None => envelope::checkpoint_of(&export, self.id()).map_err(self.failed("export"))?,
             };
         metadata.size = bytes.len() as u64;
-        Ok(Some(self.cloud.downloads().entry(key.clone()).insert_entry(Object { metadata, bytes }).get().clone()))
+        Ok(Some(self.cloud.downloads().entry(self.id().clone()).insert_entry(Object { metadata, bytes }).get().clone()))
     }
 
     pub(super) fn reserve(&self) -> Result<(), StorageError> {
@@ -136,7 +136,7 @@ impl Checkpoint<'_> {
         self.cloud.local.delete(&Note::Imported.key(self.id()))
     }
 
-    fn refused(&self, action: &'static str, failure: &Failure) -> StorageError {
+    pub(super) fn refused(&self, action: &'static str, failure: &Failure) -> StorageError {
         let (object, cause, hint) = (self.cloud.shown(self.id()), failure.to_string(), pulumi_cloud::hint(failure));
         StorageError::Refused { action, object, cause, hint }
     }

@@ -1,49 +1,44 @@
-//! Pulumi Cloud, made to look like the files of a self-managed backend, so that every command works on it.
-//!
-//! | ObjectKey | Is |
-//! |---|---|
-//! | `stacks/ORG/PROJECT/STACK.json` | the stack's deployment |
-//! | `stacks/ORG/PROJECT/STACK.pulumi-tags` | its tags |
-//! | `settings/ORG/PROJECT/STACK.json` | its settings, if the service keeps them |
-//! | `history/ORG/PROJECT/STACK/…` | its updates, and the deployment after each |
-//! | `locks/ORG/PROJECT/STACK/update-ID.json` | a running update; deleting it cancels the update |
-//! | any other, such as our locks and the journal | a file under the Pulumi home folder |
+//! Pulumi Cloud: the stacks are in the service, and the journal and our locks in a folder under the Pulumi home.
 
+mod account;
 mod api;
 mod checkpoint;
 mod envelope;
 mod host;
+mod lease;
 mod mirror;
 mod settings;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use self::api::StackApi;
 use self::checkpoint::Checkpoint;
-use crate::base::names::{OrganizationName, StackId};
+use super::diy::locks;
+use super::{
+    Activity, Attempt, BackendError, Holder, Layout, Lock, Mirror, NewStack, Run, RunRecord, RunState, RunningUpdate,
+    Stack, StackStore, Staged, Summary,
+};
+use crate::base::names::{OrganizationName, ProjectName, StackId, StackRef};
 use crate::net::Failure;
 use crate::net::pulumi_cloud::{self, Client, NAME};
-use crate::storage::{
-    Content, Depth, Hold, LocalStorage, Location, Metadata, Object, ObjectKey, Precondition, Revision, Storage,
-    StorageError,
-};
+use crate::state::secrets::SecretsProvider;
+use crate::state::{Compression, Limits};
+use crate::storage::{LocalStorage, Location, Metadata, Object, ObjectKey, Precondition, Storage, StorageError};
 use crate::{BackendUrl, Digest, Environment};
 
-/// A history file's name holds a time in nanoseconds. Ours holds the update's start, with its version as the fraction.
-const NANOSECONDS: u64 = 1_000_000_000;
-
-pub(crate) struct Cloud {
+pub(super) struct Cloud {
     client: Arc<Client>,
     location: Location,
-    local: LocalStorage,
-    /// What has been downloaded: checkpoints, and the records of the last listing of a history.
-    downloads: Mutex<HashMap<ObjectKey, Object>>,
+    folder: Arc<LocalStorage>,
+    /// `folder`, with any faults that a test has asked for.
+    local: Arc<dyn Storage>,
+    /// The last checkpoint that was downloaded of each stack.
+    downloads: Mutex<HashMap<StackId, Object>>,
     organization: OnceLock<OrganizationName>,
 }
 
@@ -53,46 +48,8 @@ impl fmt::Debug for Cloud {
     }
 }
 
-enum Place {
-    Checkpoint(StackId),
-    /// The deployment after an update.
-    Version(StackId, u64),
-    Record(StackId),
-    Tags(StackId),
-    Settings(StackId),
-    RunningUpdate(StackId, String),
-    Local,
-}
-
 fn stack_named(organization: &str, project: &str, name: &str) -> Option<StackId> {
     Some(StackId::hosted(organization.parse().ok()?, project.parse().ok()?, name.parse().ok()?))
-}
-
-impl Place {
-    fn of(key: &ObjectKey) -> Self {
-        let find = || match *key.as_str().split('/').collect::<Vec<_>>() {
-            ["stacks", organization, project, file] => match file.strip_suffix(".pulumi-tags") {
-                Some(name) => stack_named(organization, project, name).map(Self::Tags),
-                None => stack_named(organization, project, file.strip_suffix(".json")?).map(Self::Checkpoint),
-            },
-            ["settings", organization, project, file] => {
-                stack_named(organization, project, file.strip_suffix(".json")?).map(Self::Settings)
-            }
-            ["history", organization, project, name, file] => {
-                let stack = stack_named(organization, project, name)?;
-                let Some(stem) = file.strip_suffix(".checkpoint.json") else {
-                    return file.ends_with(".history.json").then_some(Self::Record(stack));
-                };
-                Some(Self::Version(stack, stem.rsplit_once('-')?.1.parse::<u64>().ok()? % NANOSECONDS))
-            }
-            ["locks", organization, project, name, file] => {
-                let update = file.strip_prefix("update-")?.strip_suffix(".json")?;
-                Some(Self::RunningUpdate(stack_named(organization, project, name)?, update.to_owned()))
-            }
-            _ => None,
-        };
-        find().unwrap_or(Self::Local)
-    }
 }
 
 fn failed(action: &'static str, object: String) -> impl Fn(Failure) -> StorageError {
@@ -102,24 +59,20 @@ fn failed(action: &'static str, object: String) -> impl Fn(Failure) -> StorageEr
     }
 }
 
-fn made_up(key: ObjectKey, bytes: Bytes, second: i64) -> Object {
-    let modified = Timestamp::from_second(second).unwrap_or_default();
-    Object { metadata: Metadata::new(key, bytes.len() as u64, modified, Revision(second.to_string())), bytes }
-}
-
 impl Cloud {
-    pub(crate) fn open(url: &BackendUrl, environment: &Environment) -> Result<Arc<Self>, StorageError> {
+    pub(super) fn open(url: &BackendUrl, environment: &Environment) -> Result<Self, StorageError> {
         let unusable = failed("use", format!("{NAME} at {url}"));
         let client = Arc::new(Client::new(url.as_given(), environment).map_err(&unusable)?);
         let no_home =
             || unusable(Failure::Invalid("there is no home folder for the journal; set PULUMI_HOME".to_owned()));
-        let folder = environment.pulumi_home().ok_or_else(no_home)?.join("suture/cloud");
-        let local = LocalStorage::at(folder.join(format!("{:.16}", Digest::of(client.url.as_bytes()))));
+        let folders = environment.pulumi_home().ok_or_else(no_home)?.join("suture/cloud");
+        let folder = Arc::new(LocalStorage::at(folders.join(format!("{:.16}", Digest::of(client.url.as_bytes())))));
+        let local = super::backend::with_faults(folder.clone(), environment);
         let location = Location::new(&client.url);
-        Ok(Arc::new(Self { client, location, local, downloads: Mutex::default(), organization: OnceLock::new() }))
+        Ok(Self { client, location, folder, local, downloads: Mutex::default(), organization: OnceLock::new() })
     }
 
-    fn downloads(&self) -> MutexGuard<'_, HashMap<ObjectKey, Object>> {
+    fn downloads(&self) -> MutexGuard<'_, HashMap<StackId, Object>> {
         self.downloads.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -135,156 +88,180 @@ impl Cloud {
         Checkpoint { cloud: self, api: self.api(id) }
     }
 
-    /// The update that is running, as a lock file.
-    fn running_update(&self, stack: &StackId) -> Result<Option<Object>, StorageError> {
+    fn list(&self) -> Result<Vec<(StackId, Summary)>, StorageError> {
+        api::list_stacks(&self.client).map_err(failed("list the stacks of", format!("{NAME} at {}", self.location)))
+    }
+
+    fn activity_of(&self, stack: &StackId) -> Result<Activity, StorageError> {
         let status = self.api(stack).status().map_err(failed("read", self.shown(stack)))?.unwrap_or_default();
-        let Some(operation) = status.current_operation else { return Ok(None) };
-        let id: String =
-            status.active_update.chars().filter(|c| c.is_ascii_alphanumeric() || "-_".contains(*c)).collect();
-        let holder = json!({
-            "username": operation.author,
-            "hostname": NAME,
-            "timestamp": Timestamp::from_second(operation.started).ok(),
+        let running = status.current_operation.map(|operation| RunningUpdate {
+            kind: operation.kind,
+            author: operation.author,
+            started: Timestamp::from_second(operation.started).unwrap_or_default(),
         });
-        let key = ObjectKey::trusted(format!("locks/{stack}/update-{id}.json"));
-        Ok(Some(made_up(key, holder.to_string().into(), operation.started)))
-    }
-
-    /// The two files that each update would have left.
-    fn history(&self, stack: &StackId) -> Result<Vec<Metadata>, StorageError> {
-        let updates = match self.api(stack).history() {
-            Err(failure) if failure.status() == Some(404) => Vec::new(),
-            outcome => outcome.map_err(failed("read the history of", self.shown(stack)))?,
-        };
-        let mut downloads = self.downloads();
-        let files = updates.iter().flat_map(|update: &Value| {
-            let [started, version] = ["startTime", "version"].map(|name| update[name].as_u64().unwrap_or_default());
-            let time = started.saturating_mul(NANOSECONDS).saturating_add(version);
-            let key = |kind| ObjectKey::trusted(format!("history/{stack}/{}-{time:019}.{kind}.json", stack.name));
-            let ended = api::time_of(update).as_second();
-            let record = made_up(key("history"), envelope::record_of(update), ended);
-            downloads.insert(key("history"), record.clone());
-            [made_up(key("checkpoint"), Bytes::new(), ended).metadata, record.metadata]
-        });
-        Ok(files.collect())
-    }
-
-    fn read_only(&self, key: &ObjectKey) -> StorageError {
-        let cause = format!("only {NAME} itself writes that");
-        StorageError::Refused { action: "change", object: key.to_string(), cause, hint: None }
+        Ok(Activity { version: status.version, latest_update: status.active_update, running })
     }
 }
 
-impl Storage for Cloud {
+impl StackStore for Cloud {
     fn location(&self) -> &Location {
         &self.location
     }
 
-    fn get(&self, key: &ObjectKey) -> Result<Option<Object>, StorageError> {
-        match Place::of(key) {
-            Place::Checkpoint(stack) => self.checkpoint(&stack).get(key),
-            Place::Version(stack, version) => match self.api(&stack).export(Some(version)) {
-                Err(failure) if failure.status() == Some(404) => Ok(None),
-                export => export
-                    .and_then(|export| envelope::checkpoint_of(&export, &stack))
-                    .map(|bytes| Some(made_up(key.clone(), bytes, 0)))
-                    .map_err(failed("export", self.shown(&stack))),
-            },
-            Place::Record(stack) => {
-                let known = || self.downloads().get(key).cloned();
-                known().map_or_else(|| self.history(&stack).map(|_| known()), |record| Ok(Some(record)))
-            }
-            Place::Tags(stack) => {
-                let file =
-                    |tags: Value| made_up(key.clone(), json!({ "version": 1, "tags": tags }).to_string().into(), 0);
-                Ok(self.checkpoint(&stack).status()?.map(|status| status.tags).filter(Value::is_object).map(file))
-            }
-            Place::Settings(stack) => self.get_settings(&stack, key),
-            Place::RunningUpdate(stack, _) => Ok(self.running_update(&stack)?.filter(|lock| lock.metadata.key == *key)),
-            Place::Local => self.local.get(key),
+    fn storage(&self) -> &dyn Storage {
+        &*self.local
+    }
+
+    fn layout(&self) -> Option<Layout> {
+        None
+    }
+
+    fn identify(&self, reference: &StackRef, project: Option<&ProjectName>) -> Result<StackId, BackendError> {
+        let project = super::backend::project_of(reference, project)?;
+        let organization = match &reference.organization {
+            Some(organization) => organization.clone(),
+            None => self.usual_organization()?,
+        };
+        Ok(StackId::hosted(organization, project, reference.name.clone()))
+    }
+
+    fn stacks(&self, layout: Layout) -> Result<Vec<(StackId, Option<Summary>)>, StorageError> {
+        if layout == Layout::Legacy {
+            return Ok(Vec::new());
+        }
+        Ok(self.list()?.into_iter().map(|(id, summary)| (id, Some(summary))).collect())
+    }
+
+    fn checkpoints(&self, stack: &Stack) -> Result<Vec<Metadata>, StorageError> {
+        Ok(Vec::from_iter(self.checkpoint(stack.id()).head(&stack.checkpoint_key(Compression::None))?))
+    }
+
+    fn read(&self, stack: &Stack, checkpoint: &ObjectKey) -> Result<Option<Object>, StorageError> {
+        self.checkpoint(stack.id()).get(checkpoint)
+    }
+
+    fn runs(&self, stack: &Stack) -> Result<Vec<Run>, StorageError> {
+        let updates = match self.api(stack.id()).history() {
+            Err(failure) if failure.status() == Some(404) => Vec::new(),
+            outcome => outcome.map_err(failed("read the history of", self.shown(stack.id())))?,
+        };
+        let mut runs = Vec::new();
+        for update in &updates {
+            let time = Timestamp::from_second(update["startTime"].as_i64().unwrap_or_default()).unwrap_or_default();
+            let state = RunState { time, number: Some(update["version"].as_u64().unwrap_or_default()), file: None };
+            runs.push(Run { state: Some(state), record: Some(RunRecord::Listed(envelope::record_of(update))) });
+        }
+        Ok(runs)
+    }
+
+    /// The service tells no size beforehand, so only loading the state can apply the limit.
+    fn read_run(&self, stack: &Stack, state: &RunState, _limit: u64) -> Result<Option<Bytes>, StorageError> {
+        match self.api(stack.id()).export(state.number) {
+            Err(failure) if failure.status() == Some(404) => Ok(None),
+            export => export
+                .and_then(|export| envelope::checkpoint_of(&export, stack.id()))
+                .map(Some)
+                .map_err(failed("export", self.shown(stack.id()))),
         }
     }
 
-    fn get_within(&self, key: &ObjectKey, limit: u64) -> Result<Option<Object>, StorageError> {
-        match Place::of(key) {
-            Place::Local => self.local.get_within(key, limit),
-            // The service tells no size beforehand.
-            _ => self.get(key),
+    fn tags(&self, stack: &Stack) -> Result<BTreeMap<String, String>, StorageError> {
+        let status = self.checkpoint(stack.id()).status()?.unwrap_or_default();
+        let tags = status.tags.as_object().into_iter().flatten();
+        Ok(tags.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect())
+    }
+
+    fn locked_stacks(&self) -> Result<Vec<StackId>, StorageError> {
+        let mut ids = locks::locked_stacks(self.storage())?;
+        ids.extend(self.list()?.into_iter().filter(|(_, summary)| summary.is_updating).map(|(id, _)| id));
+        ids.sort();
+        ids.dedup();
+        Ok(ids)
+    }
+
+    fn locks(&self, stack: &Stack, known: &[Lock]) -> Result<Vec<Lock>, StorageError> {
+        let mut found = locks::list(stack, &locks::files_of(known))?;
+        found.extend(self.running_update(stack.id(), known)?);
+        Ok(found)
+    }
+
+    fn lock(self: Arc<Self>, stack: &Stack, holder: &Holder, known: &[Lock]) -> Result<Attempt, StorageError> {
+        lease::take(self, stack, holder, known)
+    }
+
+    fn break_lock(&self, stack: &Stack, lock: &Lock) -> Result<(), StorageError> {
+        match &lock.file {
+            Some(file) => self.local.delete(file),
+            None => self.cancel(stack.id(), lock),
         }
     }
 
-    fn head(&self, key: &ObjectKey) -> Result<Option<Metadata>, StorageError> {
-        match Place::of(key) {
-            Place::Checkpoint(stack) => self.checkpoint(&stack).head(key),
-            Place::Version(stack, _) => Ok(self.history(&stack)?.into_iter().find(|file| file.key == *key)),
-            Place::Record(_) | Place::Tags(_) | Place::Settings(_) | Place::RunningUpdate(..) => {
-                Ok(self.get(key)?.map(|object| object.metadata))
-            }
-            Place::Local => self.local.head(key),
+    fn locks_out_pulumi(&self) -> bool {
+        false
+    }
+
+    fn new_stack(&self, _: &Environment) -> Result<NewStack, BackendError> {
+        Ok(NewStack::default())
+    }
+
+    fn read_other(&self, key: &ObjectKey) -> Result<Option<Object>, StorageError> {
+        match settings::owner_of(key) {
+            Some(stack) => self.get_settings(&stack, key),
+            None => self.local.get(key),
         }
     }
 
-    fn put(&self, key: &ObjectKey, content: &Content, when: &Precondition) -> Result<(), StorageError> {
-        match Place::of(key) {
-            Place::Checkpoint(stack) => self.checkpoint(&stack).put(content.concat().into(), when),
-            Place::Settings(stack) => self.put_settings(&stack, key, &content.concat(), when),
-            // A compressed variant would hide the service's state from us, and from nobody else.
-            Place::Local
-                if key.as_str().starts_with("stacks/")
-                    && key.name().ends_with(".gz") | key.name().ends_with(".zst") =>
-            {
-                Err(self.read_only(key))
-            }
-            Place::Local => self.local.put(key, content, when),
-            _ => Err(self.read_only(key)),
+    fn publish_other(&self, staged: &Staged<'_>, when: &Precondition) -> Result<(), StorageError> {
+        match settings::owner_of(staged.key) {
+            Some(stack) => self.put_settings(&stack, staged.key, &staged.content.concat(), when)?,
+            None => self.local.put(staged.key, staged.content, when)?,
         }
+        self.local.delete(staged.copy)
     }
 
-    fn copy(&self, from: &ObjectKey, to: &ObjectKey) -> Result<(), StorageError> {
-        if let (Place::Local, Place::Local) = (Place::of(from), Place::of(to)) {
-            return self.local.copy(from, to);
-        }
-        let source = self.get(from)?.ok_or_else(|| StorageError::Changed { object: from.to_string() })?;
-        self.put(to, &[source.bytes], &Precondition::Always)
+    fn keep(&self, _: &ObjectKey, bytes: &Bytes, copy: &ObjectKey) -> Result<(), StorageError> {
+        self.local.put(copy, std::slice::from_ref(bytes), &Precondition::Always)
     }
 
-    fn list(&self, folder: &ObjectKey, depth: Depth) -> Result<Vec<Metadata>, StorageError> {
-        let mut files = self.local.list(folder, depth)?;
-        if let [kind, organization, project, name] = *folder.as_str().split('/').collect::<Vec<_>>()
-            && let Some(stack) = stack_named(organization, project, name)
-        {
-            match kind {
-                "history" => files.extend(self.history(&stack)?),
-                "locks" => files.extend(self.running_update(&stack)?.map(|lock| lock.metadata)),
-                _ => {}
-            }
-        }
-        files.sort_by(|left, right| left.key.cmp(&right.key));
-        Ok(files)
+    fn settings(&self, stack: &Stack) -> Result<Option<Bytes>, StorageError> {
+        Ok(self.get_settings(stack.id(), &stack.remote_settings_key())?.map(|settings| settings.bytes))
     }
 
-    fn delete(&self, key: &ObjectKey) -> Result<(), StorageError> {
-        match Place::of(key) {
-            Place::Checkpoint(stack) => self.checkpoint(&stack).delete(),
-            Place::RunningUpdate(stack, update) => {
-                self.api(&stack).cancel(&update).map_err(failed("cancel the update of", self.shown(&stack)))
-            }
-            Place::Version(..) | Place::Record(_) | Place::Tags(_) | Place::Settings(_) => Err(self.read_only(key)),
-            Place::Local => self.local.delete(key),
-        }
+    fn default_key(&self, stack: &StackId) -> Option<SecretsProvider> {
+        Some(SecretsProvider::Service {
+            url: Some(self.client.url.clone()),
+            owner: stack.organization.as_ref().map(ToString::to_string).unwrap_or_default(),
+            project: stack.project.as_ref().map(ToString::to_string).unwrap_or_default(),
+            stack: stack.name.to_string(),
+            insecure: self.client.is_insecure,
+        })
     }
 
-    fn proves_death(&self) -> bool {
-        self.local.proves_death()
+    fn default_organization(&self) -> Result<Option<OrganizationName>, StorageError> {
+        self.usual_organization().map(Some)
     }
 
-    fn put_held(&self, key: &ObjectKey, content: &Content) -> Result<Hold, StorageError> {
-        // Every write begins here. The folder is about to hold states that only the service's members may read.
-        self.local.create_private()?;
-        self.local.put_held(key, content)
+    fn organization_of_selection(&self) -> Result<Option<OrganizationName>, StorageError> {
+        self.own_organization().map(Some)
     }
 
-    fn seize(&self, key: &ObjectKey) -> Result<Option<Hold>, StorageError> {
-        self.local.seize(key)
+    fn activity(&self, stack: &StackId) -> Result<Option<Activity>, StorageError> {
+        self.activity_of(stack).map(Some)
+    }
+
+    fn console_url(&self, stack: &StackId) -> Option<String> {
+        Some(format!("{}/{stack}", self.console()?))
+    }
+
+    fn host(&self) -> Option<&dyn super::Host> {
+        Some(self)
+    }
+
+    fn custodian(&self) -> Option<&'static str> {
+        Some(NAME)
+    }
+
+    fn mirror(&self, limits: &Limits) -> Result<Option<Box<dyn Mirror>>, StorageError> {
+        Ok(Some(Box::new(mirror::Running::start(self.client.clone(), *limits)?)))
     }
 }

@@ -1,16 +1,26 @@
-//! The settings that the service keeps for some stacks, made to look like the file that Pulumi then ignores.
+//! The settings that the service keeps for some stacks, in the form of the file that Pulumi then ignores.
 
+use bytes::Bytes;
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::{Cloud, failed, made_up};
+use super::{Cloud, failed, stack_named};
 use crate::Digest;
 use crate::base::names::StackId;
 use crate::net::Failure;
-use crate::storage::{Object, ObjectKey, Precondition, Revision, StorageError};
+use crate::storage::{Metadata, Object, ObjectKey, Precondition, Revision, StorageError};
 
 /// Each member that holds the key: its name in the service, and in a settings file.
 const KEY_MEMBERS: [(&str, &str); 3] =
     [("secretsProvider", "secretsprovider"), ("encryptedKey", "encryptedkey"), ("encryptionSalt", "encryptionsalt")];
+
+/// The stack whose [`remote_settings_key`](crate::store::Stack::remote_settings_key) this is.
+pub(super) fn owner_of(key: &ObjectKey) -> Option<StackId> {
+    match *key.as_str().strip_suffix(".json")?.split('/').collect::<Vec<_>>() {
+        ["settings", organization, project, name] => stack_named(organization, project, name),
+        _ => None,
+    }
+}
 
 impl Cloud {
     pub(super) fn get_settings(&self, stack: &StackId, key: &ObjectKey) -> Result<Option<Object>, StorageError> {
@@ -24,9 +34,10 @@ impl Cloud {
                 settings[in_file] = value.into();
             }
         }
-        let mut object = made_up(key.clone(), settings.to_string().into(), 0);
-        object.metadata.revision = Revision(Digest::of(&object.bytes).to_string());
-        Ok(Some(object))
+        let bytes = Bytes::from(settings.to_string());
+        let revision = Revision(Digest::of(&bytes).to_string());
+        let metadata = Metadata::new(key.clone(), bytes.len() as u64, Timestamp::default(), revision);
+        Ok(Some(Object { metadata, bytes }))
     }
 
     /// The service has no conditional write, so `when` is checked just before.

@@ -1,0 +1,165 @@
+//! Which files a transaction writes, in which order, and the record that says so.
+
+use super::{Write, precondition};
+use crate::state::{Compression, Document};
+use crate::storage::Precondition;
+use crate::store::{Backend, Holder, Stack};
+use crate::transaction::open::Slot;
+use crate::transaction::publish::Opened;
+use crate::transaction::{
+    FileChange, FileRef, JOURNAL_FORMAT, Record, RecordedStack, Rename, Target, Transaction, TransactionError,
+};
+
+/// The order of publication. Stacks that gain resources come first, so that a crash leaves a resource in two stacks
+/// rather than in none. No order can do that for a swap, where only the journal and the locks protect it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Gains,
+    GainsAndLoses,
+    OtherFile,
+    Rest,
+    OtherFileDeleted,
+    StackDeleted,
+}
+
+struct Planned {
+    turn: Turn,
+    file: FileChange,
+    write: Write,
+}
+
+impl Planned {
+    /// A file that is no stack's live checkpoint. Its hashes are filled in while it is staged.
+    fn other(backend: usize, file: FileRef, write: Write) -> Self {
+        let turn = if write.after.is_some() { Turn::OtherFile } else { Turn::OtherFileDeleted };
+        let file = FileChange { backend, file, stack: None, before: None, after: None, keeps_bak: false, link: None };
+        Self { turn, file, write }
+    }
+}
+
+/// The record, and the content of each of its files.
+pub(super) fn plan(transaction: &Transaction) -> Result<(Opened, Vec<Write>), TransactionError> {
+    let stacks: Vec<&Stack> = transaction.targets().filter_map(Target::stack).collect();
+    let backends = Backend::each_of(stacks.iter().copied());
+    let index_of = |backend: &Backend| backends.iter().position(|known| known == backend).unwrap_or_default();
+
+    let (mut planned, mut recorded) = (Vec::new(), Vec::new());
+    for (index, (slot, stack)) in transaction.slots.iter().zip(stacks).enumerate() {
+        let (backend, mut moved_from) = (index_of(stack.backend()), None);
+        if slot.is_changed() {
+            planned.extend(plan_stack(transaction, index, stack, backend)?);
+            moved_from = slot.origin;
+        }
+        recorded.push(RecordedStack { backend, id: stack.id().clone(), renames: renames(slot), moved_from });
+    }
+    for other in transaction.others.iter().filter(|other| other.is_changed()) {
+        let write = Write {
+            before: other.before.as_ref().map(|object| object.bytes.clone()),
+            after: other.after.clone().map(|bytes| vec![bytes]),
+            when: precondition(other.before.as_ref().map(|object| &object.metadata)),
+        };
+        planned.push(Planned::other(other.file.backend().map_or(0, index_of), other.file.reference(), write));
+    }
+    planned.sort_by_key(|planned| planned.turn);
+    let (files, writes): (Vec<FileChange>, _) = planned.into_iter().map(|it| (it.file, it.write)).unzip();
+
+    let (mut locations, mut moves) = (Vec::new(), Vec::new());
+    let reaches_outside = backends.len() > 1 || files.iter().any(|file| matches!(file.file, FileRef::Settings(_)));
+    for (index, backend) in backends.iter().enumerate() {
+        if reaches_outside {
+            locations.push(backend.location().clone());
+        }
+        if let Some(its_moves) = transaction.moves.get(backend.location()) {
+            moves.extend(its_moves.recorded(index));
+        }
+    }
+    let author = Holder::here(&transaction.options.environment, "");
+    let record = Record {
+        format: JOURNAL_FORMAT,
+        id: transaction.id.clone(),
+        time: author.timestamp.unwrap_or_default(),
+        user: author.username,
+        host: author.hostname,
+        operations: transaction.operations.clone(),
+        backends: locations,
+        home: 0,
+        stacks: recorded,
+        files,
+        moves,
+        undoes: transaction.undoes.clone(),
+        plan: transaction.plan,
+    };
+    if let Err(problem) = record.check() {
+        return Err(TransactionError::Journal { object: "new record".into(), problem: problem.into() });
+    }
+    Ok((Opened { record, backends }, writes))
+}
+
+/// The checkpoint of the stack in the slot `index`, and any others that must go with it.
+fn plan_stack(
+    transaction: &Transaction,
+    index: usize,
+    stack: &Stack,
+    backend: usize,
+) -> Result<Vec<Planned>, TransactionError> {
+    let slot = &transaction.slots[index];
+    let after = slot.content()?;
+    let key = match slot.loaded.metadata() {
+        Some(file) => file.key.clone(),
+        None => {
+            let start = after.iter().flatten().next();
+            stack.checkpoint_key(start.map(|start| Compression::of(start)).unwrap_or_default())
+        }
+    };
+    let (mut planned, mut keeps_bak) = (Vec::new(), may_become_bak(slot));
+    if after.is_none() {
+        // Pulumi would take an older checkpoint in another compression for the live one.
+        for file in stack.checkpoints()?.into_iter().filter(|file| file.key != key) {
+            let before = stack.read(&file.key)?.map(|object| object.bytes);
+            let write = Write { before, after: None, when: Precondition::Always };
+            planned.push(Planned::other(backend, FileRef::Key(file.key), write));
+        }
+        // A state that lives on under another name leaves no `.bak`, which would invite bringing it back twice.
+        if transaction.slots.iter().any(|other| other.origin == Some(index)) {
+            keeps_bak = false;
+        }
+    }
+    let turn = if after.is_some() { turn_of(slot) } else { Turn::StackDeleted };
+    let (file, stack) = (FileRef::Key(key), Some(index));
+    let file = FileChange { backend, file, stack, before: None, after: None, keeps_bak, link: None };
+    // The condition is set when the checkpoint is last looked at, just before the commit point.
+    let write = Write { before: slot.loaded.bytes().cloned(), after, when: Precondition::Always };
+    planned.push(Planned { turn, file, write });
+    Ok(planned)
+}
+
+/// A damaged file must not replace the `.bak`. Nor may a state that lacks a resource which it names, unless the new
+/// state is whole, since the `.bak` may be the only copy that has the resource.
+fn may_become_bak(slot: &Slot) -> bool {
+    let is_whole = |document: &Document| crate::repair::lost(document).is_empty();
+    slot.loaded.readable().is_some_and(|before| slot.after().is_none_or(is_whole) || is_whole(before))
+}
+
+fn turn_of(slot: &Slot) -> Turn {
+    let has_more = |one: &Document, other: &Document| one.ids().iter().any(|id| other.position(*id).is_none());
+    let (gains, loses) = match (slot.loaded.readable(), slot.after()) {
+        (Some(before), Some(after)) if after.shares_entries_with(before) => {
+            (has_more(after, before), has_more(before, after))
+        }
+        // The entries of a state that came from elsewhere cannot be matched, only counted.
+        (before, after) => (after.map_or(0, Document::len) > before.map_or(0, Document::len), false),
+    };
+    match (gains, loses) {
+        (true, false) => Turn::Gains,
+        (true, true) => Turn::GainsAndLoses,
+        (false, _) => Turn::Rest,
+    }
+}
+
+fn renames(slot: &Slot) -> Vec<Rename> {
+    let (Some(before), Some(after)) = (slot.loaded.readable(), slot.after()) else { return Vec::new() };
+    let mut renames: Vec<Rename> =
+        after.renames_since(before).into_iter().map(|(from, to)| Rename { from, to }).collect();
+    renames.sort_by(|a, b| a.from.cmp(&b.from));
+    renames
+}
