@@ -13,6 +13,7 @@ pub mod lookup;
 mod net;
 pub mod ops;
 pub mod plan;
+pub mod pulumi;
 pub mod repair;
 pub mod state;
 pub mod storage;

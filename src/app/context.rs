@@ -20,9 +20,9 @@ use suture_engine::{BackendUrl, Environment};
 use crate::app::failure::{Failure, Result};
 use crate::app::files;
 use crate::app::flags::{Global, Place};
-use crate::app::rehearse::Cloud;
 use crate::app::reservation::Reservation;
 use crate::ui::{Transfers, Ui};
+use suture_engine::pulumi::{Cloud, Pulumi};
 
 /// Everything is found when it is first needed, so that a command fails only on what it uses.
 #[derive(Clone)]
@@ -40,7 +40,7 @@ struct Shared {
     backends: RefCell<Vec<(BackendUrl, Backend)>>,
     keyring: OnceCell<Keyring>,
     reservations: RefCell<Vec<Reservation>>,
-    cloud: Cloud,
+    cloud: Rc<Cloud>,
 }
 
 fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -66,7 +66,7 @@ impl Context {
             backends: RefCell::default(),
             keyring: OnceCell::new(),
             reservations: RefCell::default(),
-            cloud: Cloud::default(),
+            cloud: Rc::default(),
         };
         Ok(Self { ui, place, target: OnceCell::new(), shared: Rc::new(shared) })
     }
@@ -114,9 +114,13 @@ impl Context {
         self.shared.keyring.get_or_init(|| Keyring::new(self.environment().clone(), prompt()))
     }
 
-    /// What the cloud has answered during this command.
-    pub fn cloud(&self) -> &Cloud {
-        &self.shared.cloud
+    /// All of a command's runs share what the cloud has answered.
+    pub fn pulumi(&self) -> Pulumi<'_> {
+        let mut pulumi = Pulumi::new(self.environment(), self.keyring(), self.ui);
+        pulumi.limits = self.limits();
+        pulumi.backend = self.place.backend.clone();
+        pulumi.cloud = self.shared.cloud.clone();
+        pulumi
     }
 
     /// Holds a [`Reservation`] until the command ends.

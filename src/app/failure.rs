@@ -83,6 +83,13 @@ impl Failure {
 
 impl<E: Diagnostic> From<E> for Failure {
     fn from(error: E) -> Self {
+        Self::of(&error)
+    }
+}
+
+impl Failure {
+    /// An error of the engine, with its causes and remedies.
+    pub fn of(error: &impl Diagnostic) -> Self {
         let mut message = error.to_string();
         for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
             if !message.contains(&cause) {

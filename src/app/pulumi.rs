@@ -1,83 +1,91 @@
-//! The user's own `pulumi`, which alone can run their program and its providers.
+//! How the user's `pulumi` runs under this command: what is said meanwhile, and what a signal does to it.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Output, Stdio};
+use std::process::{Child, Command, Output};
 
-use suture_engine::BackendUrl;
+use suture_engine::base::names::StackId;
+use suture_engine::pulumi::{PulumiError, Run, Supervisor};
+use tempfile::TempDir;
 
 use crate::app::context::Context;
-use crate::app::failure::{Failure, Result};
-use crate::app::signals;
-use crate::cli::arguments::is_flag_variable;
+use crate::app::failure::Failure;
+use crate::app::signals::{self, Cleanup};
 use crate::ui::Ui;
 
-pub struct Pulumi {
-    program: PathBuf,
-    ui: Ui,
+#[derive(clap::Args)]
+pub struct RefreshFlag {
+    /// Have Pulumi read the real objects, on a scratch copy, before anything is written
+    ///
+    /// This is the default, except with --state-file: a state names the code that its providers run, and a loose file
+    /// may be anyone's. --refresh=false works offline.
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    refresh: Option<bool>,
 }
 
-impl Pulumi {
-    /// Looks on PATH. `purpose` is what needs it, such as `--rehearse`.
-    pub fn find(context: &Context, purpose: &str) -> Result<Self> {
-        let environment = context.environment();
-        let name = format!("pulumi{}", std::env::consts::EXE_SUFFIX);
-        let folders = std::env::split_paths(environment.raw("PATH").unwrap_or_default());
-        let mut candidates = folders
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .map(|folder| environment.directory().join(folder).join(&name));
-        match candidates.find(|path| platform::is_executable(path)) {
-            Some(program) => Ok(Self { program, ui: context.ui }),
-            None => Err(Failure::new(format!("{purpose} runs the Pulumi CLI, and there is no `pulumi` on PATH"))
-                .hint("install it, or add its folder to PATH")),
+impl RefreshFlag {
+    pub fn is_on(&self, context: &Context) -> bool {
+        self.refresh.unwrap_or(context.place.state_file.is_none())
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.refresh == Some(true)
+    }
+}
+
+/// The error, with the flags and commands that would help.
+pub fn failure(error: impl std::borrow::Borrow<PulumiError>) -> Failure {
+    let error = error.borrow();
+    match error {
+        PulumiError::NoProject(_) => {
+            Failure::of(error).hint("run this in the project's folder, or name that with -C DIR")
         }
-    }
-
-    /// A command on `backend` that asks no questions, in our working directory and with the user's variables, but not those for flags.
-    pub fn command(&self, backend: &BackendUrl) -> Command {
-        let mut command = Command::new(&self.program);
-        command.arg("--non-interactive").env("PULUMI_BACKEND_URL", backend.as_given()).stdin(Stdio::null());
-        // They are meant for the user's own commands, and would point ours at another stack or at part of this one.
-        for (name, _) in std::env::vars_os().filter(|(name, _)| is_flag_variable(name)) {
-            command.env_remove(name);
-        }
-        command
-    }
-
-    /// The major and minor number of its version, if it tells them.
-    pub fn version(&self, backend: &BackendUrl) -> Option<(u32, u32)> {
-        let output = self.capture(self.command(backend).arg("version").env("PULUMI_SKIP_UPDATE_CHECK", "true")).ok()?;
-        let text = String::from_utf8(output.stdout).ok()?;
-        let mut numbers = text.trim().trim_start_matches('v').split('.').map(str::parse);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
-    }
-
-    /// Runs a command that is safe to cut short, and keeps what it prints. A signal to us stops it too.
-    pub fn capture(&self, command: &mut Command) -> Result<Output> {
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let output = signals::stopping_child(self.ui, command, signals::Stop::Interrupt, Child::wait_with_output);
-        output.map_err(|error| self.cannot_run(error))
-    }
-
-    fn cannot_run(&self, error: io::Error) -> Failure {
-        Failure::io(format_args!("run {}", self.program.display()), error)
+        PulumiError::KeyOutOfReach(_) => Failure::of(error)
+            .hint("for an exported file, name the service with --backend URL")
+            .hint("for a stack, give it another key with `suture stack change-secrets-provider`"),
+        _ => Failure::of(error),
     }
 }
 
-#[cfg(unix)]
-mod platform {
-    use std::os::unix::fs::PermissionsExt;
+impl Supervisor for Ui {
+    fn starting(&self, run: Run, stack: &StackId) {
+        let doing = match run {
+            Run::Preview => "Previewing a copy of",
+            Run::Rehearsal => "Rehearsing",
+            Run::Refresh => "Refreshing a copy of",
+            Run::Lookup => "Asking the cloud about",
+        };
+        self.status(format_args!("{doing} {stack} with Pulumi…"));
+    }
 
-    use super::Path;
+    fn may_prompt(&self) -> bool {
+        self.is_interactive()
+    }
 
-    pub fn is_executable(path: &Path) -> bool {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    fn output(&self, command: &mut Command) -> io::Result<Output> {
+        signals::stopping_child(*self, command, signals::Stop::Interrupt, Child::wait_with_output)
+    }
+
+    fn scratch_folder(&self, make: fn() -> io::Result<TempDir>) -> io::Result<Box<dyn AsRef<Path>>> {
+        let (made, path) = std::sync::mpsc::channel::<PathBuf>();
+        let cleanup = signals::on_signal(*self, move || drop(path.try_recv().map(std::fs::remove_dir_all)));
+        let folder = signals::before_cleanup(|| make().inspect(|folder| drop(made.send(folder.path().into()))))?;
+        Ok(Box::new(ScratchFolder { folder, _cleanup: cleanup }))
+    }
+
+    fn writing(&self, write: &dyn Fn() -> io::Result<()>) -> io::Result<()> {
+        signals::before_cleanup(write)
     }
 }
 
-#[cfg(not(unix))]
-mod platform {
-    pub fn is_executable(path: &super::Path) -> bool {
-        path.is_file()
+/// It is removed when it is dropped, and when a signal ends the process.
+struct ScratchFolder {
+    folder: TempDir,
+    _cleanup: Cleanup,
+}
+
+impl AsRef<Path> for ScratchFolder {
+    fn as_ref(&self) -> &Path {
+        self.folder.path()
     }
 }

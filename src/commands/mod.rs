@@ -50,3 +50,13 @@ impl Command {
         }
     }
 }
+
+impl<T: Edit + 'static> Verb for T {
+    fn run(mut self: Box<Self>, context: &Context) -> Result<Exit> {
+        crate::write::run(context, &mut *self)
+    }
+
+    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
+        Some(self)
+    }
+}

@@ -1,6 +1,7 @@
 //! The terminal. Results go to stdout; progress, warnings and errors to stderr.
 
 pub mod diff;
+pub mod findings;
 pub mod hints;
 mod menu;
 mod progress;

@@ -7,9 +7,9 @@ use clap::Args;
 use suture_engine::base::text::bullets;
 use suture_engine::transaction::{KeyUse, Notice, Options, Outcome};
 
+use super::rehearsal::RehearsalFlags;
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
-use crate::app::rehearse::RehearsalFlags;
 use crate::app::signals;
 use crate::ui::{Progress, Ui};
 

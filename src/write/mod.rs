@@ -4,6 +4,8 @@ pub mod consequences;
 mod flags;
 mod preview;
 mod purges;
+mod rehearsal;
+pub mod repairs;
 mod report;
 mod session;
 
@@ -14,13 +16,11 @@ pub use report::WriteOutcome;
 pub use session::{Session, resources_were, summarised};
 use suture_engine::Digest;
 use suture_engine::state::select::Selector;
+use suture_engine::tasks::settle::Settles;
 use suture_engine::transaction::{Target, Transaction, Verified};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::rehearse;
-use crate::commands::Verb;
-use crate::commands::state::pending::Settles;
 use crate::editor;
 
 pub const NOTHING_WRITTEN: &str = "Nothing was written.";
@@ -45,7 +45,7 @@ pub trait Edit {
     }
 
     /// What it does about pending operations, so that the lines of a plan can share that work.
-    fn settles(&self, _context: &Context) -> Settles<'_> {
+    fn settles(&self, _context: &Context) -> Settles {
         Settles::Nothing
     }
 
@@ -70,16 +70,6 @@ pub enum Input {
     Known(Digest),
     /// It may be a secret's value, of which not even a hash may be kept.
     Private,
-}
-
-impl<T: Edit + 'static> Verb for T {
-    fn run(mut self: Box<Self>, context: &Context) -> Result<Exit> {
-        run(context, &mut *self)
-    }
-
-    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
-        Some(self)
-    }
 }
 
 pub fn run(context: &Context, edit: &mut dyn Edit) -> Result<Exit> {
@@ -134,8 +124,8 @@ pub fn conclude_with(
     let mut approve = || {
         preview::show(context, &verified, flags)?;
         outcome.warnings.iter().for_each(|warning| context.ui.warn(warning));
-        outcome.rehearsals = rehearse::rehearse(context, &flags.rehearsal, &verified)?;
-        if let Some(objection) = rehearse::objection(&outcome.rehearsals) {
+        outcome.rehearsals = rehearsal::rehearse(context, &flags.rehearsal, &verified)?;
+        if let Some(objection) = rehearsal::objection(&outcome.rehearsals) {
             (context.ui.json && !is_filter).then(|| context.ui.print_json(&outcome)).transpose()?;
             return Err(objection);
         }
@@ -152,7 +142,7 @@ pub fn conclude_with(
     printed.map_err(|failure| {
         failure.aftermath(if outcome.written { "The change was written." } else { NOTHING_WRITTEN })
     })?;
-    if !rehearse::are_clean(&outcome.rehearsals) {
+    if !rehearsal::are_clean(&outcome.rehearsals) {
         report.program_hints.iter().for_each(|hint| context.ui.hint(hint));
     }
     report.hints.iter().for_each(|hint| context.ui.hint(hint));

@@ -9,11 +9,11 @@ use suture_engine::transaction::{RecordId, Target, Verified};
 
 use super::consequences::{changes_structure, new_warnings};
 use super::preview;
+use super::repairs::RepairOutcome;
 use crate::app::failure::{Exit, Result};
-use crate::app::rehearse::Rehearsal;
-use crate::commands::state::repair::RepairOutcome;
 use crate::ui::Ui;
 use crate::ui::diff::{Detail, StateChange};
+use suture_engine::pulumi::Rehearsal;
 
 /// Gathered while editing, and shown at the right moment.
 #[derive(Default)]

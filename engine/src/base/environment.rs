@@ -58,6 +58,11 @@ impl Environment {
         self.backends.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// Every variable, as a child process is to get it.
+    pub(crate) fn all(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+        self.variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
     /// Every variable whose name and value are text.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))

@@ -15,7 +15,7 @@ use super::{Journal, KeyError, Need, OpenKey, Options, Target, Transaction, Tran
 use crate::Digest;
 use crate::diff::Diff;
 use crate::keys::SecretsError;
-use crate::state::secrets::{self, Exposure, KeyServiceError};
+use crate::state::secrets::{self, Census, Exposure, KeyServiceError};
 use crate::state::urn::Urn;
 use crate::storage::{LocalStorage, Object, ObjectKey, Precondition, Storage};
 
@@ -41,7 +41,10 @@ impl Transaction {
         self.purges.clear();
         for index in 0..self.slots.len() {
             let slot = &self.slots[index];
-            let (Some(after), Some(exposure)) = (slot.after(), slot.exposure(&self.options)) else { continue };
+            let (Some(after), Some(exposure)) = (slot.after(), slot.exposure(&self.options, self.slots.len() > 1))
+            else {
+                continue;
+            };
             let Some(key) = self.key_finder(index, after).for_need(&Need::SealCopies)? else {
                 self.slots[index].unmet.push(Need::SealCopies);
                 continue;
@@ -63,8 +66,9 @@ impl Transaction {
 
 impl Slot {
     /// What was to be sealed, and what any edit has turned into a secret.
-    fn exposure(&self, options: &Options) -> Option<Exposure> {
-        let (mut exposure, mut has_concealed) = (self.sealing.clone(), false);
+    fn exposure(&self, options: &Options, spans_stacks: bool) -> Option<Exposure> {
+        // A secret that was stored unencrypted is encrypted by the stack that it moves to.
+        let (mut exposure, mut has_concealed) = (self.sealing.clone(), spans_stacks && self.loses_plaintext());
         if let (Some(before), Some(after)) = (self.loaded.readable(), self.after())
             && self.is_changed()
             && !secrets::ciphertexts(before).eq(secrets::ciphertexts(after))
@@ -80,6 +84,12 @@ impl Slot {
             }
         }
         if has_concealed || !exposure.is_empty() { Some(exposure) } else { None }
+    }
+
+    fn loses_plaintext(&self) -> bool {
+        let Some((before, after)) = self.loaded.readable().zip(self.after()) else { return false };
+        let mut left = before.entries().filter(|(entry, _)| after.position(*entry).is_none());
+        after.shares_entries_with(before) && left.any(|(_, record)| Census::of(record).plaintext > 0)
     }
 }
 

@@ -6,7 +6,6 @@ use suture_engine::workspace::SelectionReader;
 
 use super::Context;
 use crate::app::failure::{Failure, Result};
-use crate::app::pulumi::Pulumi;
 use crate::cli::arguments::variable_of;
 
 impl Context {
@@ -57,7 +56,7 @@ impl Context {
     /// Selects `stack` in the way that the user's Pulumi reads.
     pub fn select(&self, stack: &Stack) -> Result<()> {
         let backend = self.backend_url()?;
-        let version = Pulumi::find(self, "selecting").ok().and_then(|pulumi| pulumi.version(&backend));
+        let version = self.pulumi().version(&backend);
         let stale = self.workspace()?.select(&backend, stack.id(), SelectionReader::of_version(version))?;
         if let (Some(stale), None) = (stale, version) {
             self.ui

@@ -11,7 +11,7 @@ use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, ArgMatches, Command};
 pub use spelling::Line;
-pub use variables::{Variables, is_flag_variable, variable_of};
+pub use variables::{Variables, variable_of};
 
 /// The matches of this process's own command line.
 pub fn parse(definitions: Command) -> Result<ArgMatches, clap::Error> {

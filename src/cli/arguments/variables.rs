@@ -13,7 +13,7 @@ pub fn variable_of(flag: &str) -> String {
 }
 
 /// Windows knows no case in names.
-pub fn is_flag_variable(name: &OsStr) -> bool {
+fn is_flag_variable(name: &OsStr) -> bool {
     name.to_string_lossy().to_ascii_uppercase().starts_with(PREFIX)
 }
 

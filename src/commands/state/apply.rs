@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use parser::Parser;
 use suture_engine::base::text::count;
 use suture_engine::ops::RenameBatch;
+use suture_engine::tasks::settle;
 use suture_engine::transaction::Target;
 use suture_engine::{Digest, plan, repair, verify};
 
-use super::pending;
+use super::pending::claims;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files;
@@ -129,18 +130,19 @@ impl Args {
             let context = &contexts[step.context];
             let mut session = Session::new(context, session.transaction, session.report);
             let is_on_its_stack = |other: &&Step| other.context == step.context;
-            if !has_asked[step.context] && step.edit.settles(context).asks_cloud() {
+            let asks_cloud = step.edit.settles(context).asks_cloud();
+            if asks_cloud && !has_asked[step.context] {
                 let later: Vec<_> = rest.iter().filter(is_on_its_stack).map(|it| it.edit.settles(context)).collect();
-                pending::ask_ahead(&mut session, &later).map_err(at_line(&self.plan, step.line))?;
+                settle::ask_ahead(session.transaction, &context.target()?, &context.pulumi(), &later)?;
                 has_asked[step.context] = true;
             }
             let mut adopted = 0;
-            if may_group {
+            if may_group && let Ok(document) = session.document() {
                 let following = rest.iter().take_while(is_on_its_stack).map(|it| it.edit.settles(context));
-                match pending::adopt_together(&mut session, following) {
-                    Ok(lines) => adopted = lines,
-                    Err(_) => may_group = false,
-                }
+                let adoptions = settle::leading_adoptions(document, following);
+                let lines = adoptions.len();
+                may_group = claims::settle(&mut session, asks_cloud, adoptions).is_ok();
+                adopted = if may_group { lines } else { 0 };
             }
             let (run, is_done) = if adopted > 0 { (adopted, true) } else { rename_together(&mut session, rest)? };
             // Line by line, an error is told with its place.

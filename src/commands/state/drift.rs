@@ -5,8 +5,7 @@ use suture_engine::state::Document;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
-use crate::app::pulumi::Pulumi;
-use crate::app::rehearse::{Program, Stage, Subject};
+use crate::app::pulumi;
 use crate::app::secrets;
 use crate::commands::Verb;
 use crate::ui::diff::{self, Detail, Sides, StateChange};
@@ -37,19 +36,18 @@ pub struct DriftOutput {
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let (pulumi, target) = (Pulumi::find(context, "`state drift`")?, context.target()?);
+        let pulumi = context.pulumi();
+        pulumi.require("`state drift`")?;
+        let target = context.target()?;
         let loaded = context.read(&target)?;
-        let subject = Subject::new(&target, loaded.document()?)?;
-        let program = Program::here(context, &subject.stack)?;
         if target.stack().is_some_and(|stack| stack.locks().is_ok_and(|locks| !locks.is_empty())) {
             context.ui.warn(format_args!("{target} is locked, and an update that is under way looks like drift"));
         }
-        context.ui.status(format_args!("Refreshing a copy of {} with Pulumi…", subject.stack));
-        let refreshed = Stage::new(context, &pulumi, &subject, &program)?.refresh()?;
+        let refreshed = pulumi.refreshed(&target, loaded.document()?).map_err(pulumi::failure)?;
 
         // Pulumi encrypts every secret anew, so only their values can be compared.
         let revealed = |document: &Document| secrets::revealed(context, &target, document, document.clone());
-        let recorded = revealed(subject.document)?;
+        let recorded = revealed(loaded.document()?)?;
         let mut actual = recorded.clone();
         ops::absorb(&mut actual, &revealed(&refreshed)?);
 

@@ -2,14 +2,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use suture_engine::base::text::count;
-use suture_engine::state::{Document, Field, Resource, Signed};
 use suture_engine::suggest::{Candidate, Doubt, DoubtKind, Evidence, Match, Preview, Suggestion, suggest};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files;
-use crate::app::pulumi::Pulumi;
-use crate::app::rehearse::{Program, Stage, Subject};
+use crate::app::pulumi;
 use crate::commands::Verb;
 use crate::ui::{Palette, Tone};
 
@@ -38,12 +36,10 @@ impl Verb for Args {
         let preview = match saved {
             Some(preview) => preview,
             None => {
-                let pulumi = Pulumi::find(context, "`state suggest`")
-                    .map_err(|failure| failure.hint("or pass a saved preview with --preview FILE"))?;
-                let subject = Subject::new(&target, loaded.document()?)?;
-                let program = Program::here(context, &subject.stack)?;
-                context.ui.status(format_args!("Previewing a copy of {} with Pulumi…", subject.stack));
-                preview_with_sames(&Stage::new(context, &pulumi, &subject, &program)?, subject.document)?
+                let pulumi = context.pulumi();
+                let found = pulumi.require("`state suggest`");
+                found.map_err(|error| Failure::from(error).hint("or pass a saved preview with --preview FILE"))?;
+                pulumi.preview(&target, loaded.document()?).map_err(pulumi::failure)?
             }
         };
         let suggestion = suggest(loaded.document()?, &preview)?;
@@ -67,20 +63,6 @@ impl Verb for Args {
             }
         }
         Ok(Exit::Done)
-    }
-}
-
-/// Children that keep their URNs show which component was renamed to which. But Pulumi crashes if it has to print a
-/// secret `replacementTrigger`, which the state or only the program may have, and then we do without those children.
-fn preview_with_sames(stage: &Stage<'_>, document: &Document) -> Result<Preview> {
-    let has_secret_trigger =
-        |it: &Resource| it.field(Field::ReplacementTrigger).is_some_and(|trigger| trigger.raw().contains(Signed::KEY));
-    if document.resources().any(has_secret_trigger) {
-        return stage.preview(&[]);
-    }
-    match stage.preview(&["--show-sames"]) {
-        Err(failure) if failure.message.contains("attempt to encrypt value") => stage.preview(&[]),
-        outcome => outcome,
     }
 }
 

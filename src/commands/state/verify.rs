@@ -9,7 +9,8 @@ use suture_engine::verify::Finding;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::ui::{Palette, Tone, safe, safe_lines};
+use crate::ui::findings::headline;
+use crate::ui::{Palette, Tone, safe};
 
 /// Check a state against every integrity rule
 ///
@@ -108,12 +109,6 @@ impl Args {
 }
 
 /// The severity, the code and the message.
-pub fn headline(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
-    let (tone, severity) = if finding.is_error() { (Tone::Bad, "error") } else { (Tone::Warning, "warning") };
-    write!(out, "{} ", palette.paint(tone, &format!("{severity}[{}]:", finding.code)))?;
-    writeln!(out, "{}", safe_lines(&finding.message))
-}
-
 pub fn render(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
     headline(out, palette, finding)?;
     if !finding.pointer.is_empty() {

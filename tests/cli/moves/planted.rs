@@ -19,7 +19,13 @@ const LINES: &[&str] = &[
     "stack import --keep-pending < PLAIN_EXPORT",
     "stack import --force < MISSPELT_EXPORT",
     "stack import < CUT_EXPORT",
+    "stack init fresh --no-select --copy-config-from dev",
+    "stack select dev",
+    "stack unselect",
+    "stack lock --reason surgery",
     "stack locks",
+    "stack unlock nothing --yes",
+    "cancel --yes",
     "state restore bak --yes",
     "state list --json",
     "state get B",
@@ -59,6 +65,8 @@ const LINES: &[&str] = &[
     "state edit --resume --show-secrets --yes",
     "state pending list",
     "state pending adopt N --id n-1 --refresh=false --yes",
+    "state pending complete --all --refresh=false --yes",
+    "state pending discard --all --yes",
     "state repair --yes",
     "state diff",
     "state diff bak --json",
@@ -126,6 +134,31 @@ fn no_verb_lets_it_out_with_the_key_or_without() {
             .ok()
             .says(PLANTED);
     }
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn no_verb_that_runs_pulumi_lets_one_out() {
+    let sandbox = Sandbox::fixture("interrupted-create");
+    sandbox.remove_locks("dev");
+    let expect_no_trace = |outcome: Outcome| {
+        // The demo cloud is where the secrets are meant to end up, and the program has one in its source.
+        for secret in ["hunter2", "cache-auth-456"] {
+            let mut files = sandbox.files_holding(secret);
+            files.retain(|file| !file.starts_with("cloud/") && !file.ends_with("__main__.py"));
+            assert_eq!(files, [""; 0]);
+            outcome.clone().never_says(secret);
+        }
+    };
+    let adopt = "state pending adopt cache --id cluster-7fb09ff0 --yes";
+    let mut hung = sandbox.words(adopt).with_pulumi().env("DEMO_HANG", "read:cache").spawn();
+    hung.wait_until("the read hung", || sandbox.path("cloud/.hung-read-cache").exists());
+    hung.signal("TERM");
+    expect_no_trace(hung.wait());
+    for line in [adopt, "state drift --json", "state suggest", "state rename jobs work --rehearse --json"] {
+        expect_no_trace(sandbox.words(line).with_pulumi().step("create").run());
+    }
+    assert_eq!(sandbox.resource("dev", "cache")["id"], "cluster-7fb09ff0");
 }
 
 #[test]

@@ -266,3 +266,13 @@ fn a_value_of_several_lines_is_found_however_its_file_was_saved() {
     sandbox.write("value.txt", crate::support::utf16(&format!("{LEAKED}\r\nsecond line\r\n")));
     sandbox.quietly("state seal --containing-file value.txt --yes").says("Sealed 1 value");
 }
+
+#[test]
+fn an_unencrypted_secret_that_moves_to_another_stack_leaves_no_copy_behind() {
+    let sandbox = Sandbox::with(&State::new().custom("A").input("token", plaintext(LEAKED))).and(&State::of("net"));
+    let before = sandbox.checkpoint_text("dev");
+    sandbox.quietly("state move A --dest net --yes");
+    assert_eq!(sandbox.files_holding(LEAKED), [""; 0]);
+    sandbox.words("state undo --yes").passphrase().ok();
+    assert_eq!(sandbox.checkpoint_text("dev"), before);
+}

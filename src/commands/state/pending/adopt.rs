@@ -1,13 +1,13 @@
 use clap::ValueEnum;
 use suture_engine::ops::pending::{Settlement, Surplus};
 use suture_engine::state::Field;
+use suture_engine::tasks::settle::Settles;
 
-use super::Which;
-use super::claim::{Claim, Settles};
+use super::{Which, claims};
 use crate::app::context::Context;
 use crate::app::failure::Result;
 use crate::app::placeholder::filled_in;
-use crate::app::rehearse::RefreshFlag;
+use crate::app::pulumi::RefreshFlag;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Track the object that a pending create or import made
@@ -50,13 +50,14 @@ impl Edit for Args {
         &self.write
     }
 
-    fn settles(&self, context: &Context) -> Settles<'_> {
-        Settles::Claimed(self.claim(context, self.delete.map(Surplus::from)))
+    fn settles(&self, context: &Context) -> Settles {
+        self.which.claiming(self.settlement(self.delete.map(Surplus::from)), self.refresh.is_on(context))
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let indexes = self.which.select(session, false)?;
-        self.claim(session.context, self.surplus(session, indexes[0])?).apply(session, indexes)
+        let index = self.which.select(session, false)?[0];
+        let settlement = self.settlement(self.surplus(session, index)?);
+        claims::settle(session, self.refresh.is_on(session.context), vec![(index, settlement)])
     }
 }
 
@@ -70,9 +71,8 @@ impl From<Doomed> for Surplus {
 }
 
 impl Args {
-    fn claim(&self, context: &Context, surplus: Option<Surplus>) -> Claim<'_> {
-        let settlement = Settlement::Adopt { id: self.id.trim().to_owned(), surplus, object: None };
-        Claim { verb: "adopt", which: Some(&self.which), settlement, asks_cloud: self.refresh.is_on(context) }
+    fn settlement(&self, surplus: Option<Surplus>) -> Settlement {
+        Settlement::Adopt { id: self.id.trim().to_owned(), surplus, object: None }
     }
 
     /// What --delete says, or else the user, if the URN is live under another id.

@@ -1,17 +1,16 @@
 //! The operations that an interrupted update left.
 
 mod adopt;
-mod claim;
-mod confirm;
+pub mod claims;
 pub mod list;
 mod settle;
 
-pub use claim::{Settles, adopt_together, ask_ahead};
 use clap::Subcommand;
-pub use confirm::confirmed;
 use suture_engine::base::text::{bullets, count};
+use suture_engine::ops::pending::Settlement;
 use suture_engine::state::Document;
 use suture_engine::state::select::{Operations, Selector};
+use suture_engine::tasks::settle::{Claim, Settles};
 
 use crate::app::failure::{Failure, Result};
 use crate::commands::Verb;
@@ -62,6 +61,16 @@ struct Which {
 }
 
 impl Which {
+    /// For a plan to look ahead. A line without a selector will ask, so nothing is known of it yet.
+    fn claiming(&self, settlement: Settlement, asks_cloud: bool) -> Settles {
+        let (selector, nth) = (self.selector.clone(), self.nth.map(|nth| nth as usize));
+        if selector.is_some() {
+            Settles::Claimed(Claim { selector, nth, settlement, asks_cloud })
+        } else {
+            Settles::Nothing
+        }
+    }
+
     /// The indexes of the operations that are meant. Only a glob can mean several, and only if `takes_many`.
     fn select(&self, session: &Session<'_>, takes_many: bool) -> Result<Vec<usize>> {
         let (context, target, document) = (session.context, session.target()?, session.document()?);

@@ -1,12 +1,12 @@
 //! `discard` and `complete`, which differ only in what they say happened.
 
 use suture_engine::ops::pending::Settlement;
+use suture_engine::tasks::settle::{Claim, Settles};
 
-use super::Which;
-use super::claim::{Claim, Settles};
+use super::{Which, claims};
 use crate::app::context::Context;
 use crate::app::failure::Result;
-use crate::app::rehearse::RefreshFlag;
+use crate::app::pulumi::RefreshFlag;
 use crate::write::{Edit, Session, WriteFlags};
 
 /// Say that pending operations did not happen
@@ -54,22 +54,19 @@ struct Common {
 }
 
 impl Common {
-    fn claim(&self, verb: &'static str, settlement: Settlement, asks_cloud: bool) -> Claim<'_> {
-        Claim { verb, which: if self.all { None } else { Some(&self.which) }, settlement, asks_cloud }
+    fn claiming(&self, settlement: Settlement, asks_cloud: bool) -> Settles {
+        if self.all {
+            return Settles::Claimed(Claim { selector: None, nth: None, settlement, asks_cloud });
+        }
+        self.which.claiming(settlement, asks_cloud)
     }
 
-    fn apply(&self, session: &mut Session<'_>, claim: &Claim<'_>) -> Result<()> {
-        let indexes = match claim.which {
-            Some(which) => which.select(session, true)?,
-            None => (0..session.document()?.pending().len()).collect(),
+    fn apply(&self, session: &mut Session<'_>, settlement: &Settlement, asks_cloud: bool) -> Result<()> {
+        let indexes = match self.all {
+            true => (0..session.document()?.pending().len()).collect(),
+            false => self.which.select(session, true)?,
         };
-        claim.apply(session, indexes)
-    }
-}
-
-impl Discard {
-    fn claim(&self) -> Claim<'_> {
-        self.common.claim("discard", Settlement::Discard, self.common.refresh.is_given())
+        claims::settle(session, asks_cloud, indexes.into_iter().map(|index| (index, settlement.clone())).collect())
     }
 }
 
@@ -78,18 +75,12 @@ impl Edit for Discard {
         &self.common.write
     }
 
-    fn settles(&self, _: &Context) -> Settles<'_> {
-        Settles::Claimed(self.claim())
+    fn settles(&self, _: &Context) -> Settles {
+        self.common.claiming(Settlement::Discard, self.common.refresh.is_given())
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.apply(session, &self.claim())
-    }
-}
-
-impl Complete {
-    fn claim(&self, context: &Context) -> Claim<'_> {
-        self.common.claim("complete", Settlement::Complete, self.common.refresh.is_on(context))
+        self.common.apply(session, &Settlement::Discard, self.common.refresh.is_given())
     }
 }
 
@@ -98,11 +89,11 @@ impl Edit for Complete {
         &self.common.write
     }
 
-    fn settles(&self, context: &Context) -> Settles<'_> {
-        Settles::Claimed(self.claim(context))
+    fn settles(&self, context: &Context) -> Settles {
+        self.common.claiming(Settlement::Complete, self.common.refresh.is_on(context))
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.apply(session, &self.claim(session.context))
+        self.common.apply(session, &Settlement::Complete, self.common.refresh.is_on(session.context))
     }
 }

@@ -73,7 +73,7 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
                 Choice::new("copy a backup over it", format!("cp BACKUP {}", shell_quote(&work.target.to_string())))
             }
         };
-        work.repaired.left.push(Unresolved::new(finding, vec![choice]));
+        work.task.repaired.left.push(Unresolved::new(finding, vec![choice]));
         return Ok(false);
     };
 
@@ -97,7 +97,7 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
             Choice::new("restore that copy, and `pulumi import` what it lacks", restore),
             Choice::new("look at the other copies", scope.command("state log")),
         ];
-        work.repaired.left.push(Unresolved::new(finding, choices));
+        work.task.repaired.left.push(Unresolved::new(finding, choices));
         return Ok(false);
     } else {
         work.session.report.warn(format!("{}\n  {offer}", finding.message));

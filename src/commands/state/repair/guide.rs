@@ -7,15 +7,16 @@ use suture_engine::ops::pending::{Settlement, Surplus};
 use suture_engine::repair::{Choice, Decision, Repaired, Unresolved};
 use suture_engine::state::Document;
 use suture_engine::store::{Liveness, LockId, Stack};
+use suture_engine::tasks::settle;
 use suture_engine::verify::Code;
 
-use super::report;
 use super::work::Work;
 use crate::app::context::Context;
 use crate::app::failure::Result;
 use crate::app::placeholder::filled_in;
-use crate::commands::state::pending::confirmed;
+use crate::commands::state::pending::claims;
 use crate::ui::{ago, safe};
+use crate::write::repairs;
 
 const SKIP: &str = "leave it for now";
 const BACK: &str = "go back to the question before";
@@ -64,13 +65,13 @@ enum Answer {
 /// Asks about each finding that a decision can mend. An answer may mend other findings, or uncover some.
 pub fn ask(work: &mut Work<'_, '_>) -> Result<()> {
     let (ui, mut skipped, mut earlier) = (work.session.context.ui, HashSet::new(), Vec::<Moment>::new());
-    overview(work, &open_questions(&work.repaired, &skipped));
+    overview(work, &open_questions(&work.task.repaired, &skipped));
     loop {
-        let open = open_questions(&work.repaired, &skipped);
+        let open = open_questions(&work.task.repaired, &skipped);
         let (number, total) = (earlier.len() + 1, earlier.len() + open.len());
         let Some(left) = open.first().map(|left| (*left).clone()) else { return Ok(()) };
         let document = work.session.document()?.clone();
-        let now = Moment { document, repaired: work.repaired.clone(), skipped: skipped.clone() };
+        let now = Moment { document, repaired: work.task.repaired.clone(), skipped: skipped.clone() };
         match ask_about(work, &left, number, total)? {
             Answer::Decided(decision) => match work.decide(&decision) {
                 Ok(()) => {
@@ -85,7 +86,7 @@ pub fn ask(work: &mut Work<'_, '_>) -> Result<()> {
             }
             Answer::Back => {
                 if let Some(moment) = earlier.pop() {
-                    (*work.session.document_mut()?, work.repaired) = (moment.document, moment.repaired);
+                    (*work.session.document_mut()?, work.task.repaired) = (moment.document, moment.repaired);
                     skipped = moment.skipped;
                 }
             }
@@ -120,7 +121,7 @@ fn overview(work: &Work<'_, '_>, open: &[&Unresolved]) {
         return;
     }
     work.session.context.ui.eprint(|err, _| {
-        let (made, questions) = (count(work.repaired.changes.len(), "repair"), count(open.len(), "question"));
+        let (made, questions) = (count(work.task.repaired.changes.len(), "repair"), count(open.len(), "question"));
         writeln!(err, "{}: {made} without asking, and {questions}:", safe(&work.target.to_string()))?;
         for (index, left) in open.iter().enumerate() {
             writeln!(err, "  {}. {}", index + 1, safe(&left.finding.message))?;
@@ -134,9 +135,9 @@ fn ask_about(work: &mut Work<'_, '_>, left: &Unresolved, number: usize, total: u
     let choices: Vec<&Choice> = left.choices.iter().filter(|choice| is_answerable(choice)).collect();
     ui.eprint(|err, palette| {
         writeln!(err, "\nQuestion {number} of {total}")?;
-        report::explain(err, palette, left)?;
+        repairs::explain(err, palette, left)?;
         let mut detailed = choices.iter().filter(|choice| !choice.details.is_empty());
-        detailed.try_for_each(|choice| report::describe(err, palette, choice))
+        detailed.try_for_each(|choice| repairs::describe(err, palette, choice))
     });
     let name = left.finding.urn.as_ref().map_or("it", |urn| urn.name());
     let question = match left.finding.code {
@@ -162,7 +163,6 @@ fn ask_about(work: &mut Work<'_, '_>, left: &Unresolved, number: usize, total: u
 /// Asks until the cloud has the id. Where the cloud cannot be asked, the user's word goes.
 fn ask_for_id(work: &mut Work<'_, '_>, name: &str, index: usize, surplus: Option<Surplus>) -> Result<Answer> {
     let ui = work.session.context.ui;
-    let decided = |settlement| Ok(Answer::Decided(Box::new(Decision::Settle(index, settlement))));
     loop {
         let Some(typed) = ui.line(&format!("The id of {name} in the cloud, or nothing to go back"))? else {
             return Ok(Answer::Cancelled);
@@ -170,13 +170,17 @@ fn ask_for_id(work: &mut Work<'_, '_>, name: &str, index: usize, surplus: Option
         let Some(id) = filled_in::<String>(typed.trim()).ok().filter(|id| !id.is_empty()) else {
             return Ok(Answer::Again);
         };
-        let claim = Settlement::Adopt { id, surplus, object: None };
-        if work.is_offline() {
-            return decided(claim);
+        let mut claim = [(index, Settlement::Adopt { id, surplus, object: None })];
+        if let Some(pulumi) = work.task.pulumi() {
+            match settle::confirm(work.session.transaction, &work.target, pulumi, &mut claim) {
+                Ok(warnings) => warnings.into_iter().flatten().for_each(|warning| ui.warn(warning)),
+                Err(error) => {
+                    claims::failure(error).report(ui);
+                    continue;
+                }
+            }
         }
-        match confirmed(work.session, vec![(index, claim)]) {
-            Ok(mut settlements) => return decided(settlements.remove(0).1),
-            Err(failure) => drop(failure.report(ui)),
-        }
+        let [(index, settlement)] = claim;
+        return Ok(Answer::Decided(Box::new(Decision::Settle(index, settlement))));
     }
 }

@@ -3,22 +3,22 @@
 mod file;
 mod flags;
 mod guide;
-mod report;
 mod salt;
 mod work;
 
+use crate::write::repairs::{self, RepairOutcome};
 use flags::ChoiceFlags;
-pub use report::RepairOutcome;
-use suture_engine::repair::Repaired;
+use suture_engine::repair::{RepairOptions, Repaired};
 use suture_engine::transaction::Transaction;
 use work::Work;
 
-use super::pending::Settles;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::rehearse::RefreshFlag;
+use crate::app::pulumi::RefreshFlag;
 use crate::commands::Verb;
 use crate::write::{self, Edit, NOTHING_WRITTEN, Report, Session, WriteFlags};
+use suture_engine::tasks::repair::Repair;
+use suture_engine::tasks::settle::Settles;
 
 /// Mend a broken state; on a terminal, the one command to run after a crash
 ///
@@ -73,13 +73,13 @@ impl Edit for Step {
         &self.0.write
     }
 
-    fn settles(&self, context: &Context) -> Settles<'_> {
+    fn settles(&self, context: &Context) -> Settles {
         if self.0.refresh.is_on(context) { Settles::ByTheCloud } else { Settles::Nothing }
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let repaired = self.0.mend(session)?;
-        session.report.results.extend(report::summary(&repaired.changes));
+        session.report.results.extend(repairs::summary(&repaired.changes));
         for left in repaired.left.iter().filter(|left| left.blocks_update) {
             session.report.warn(format!("the repair leaves this: {}", left.finding.message));
         }
@@ -108,19 +108,25 @@ impl Args {
     }
 
     fn mend(&self, session: &mut Session<'_>) -> Result<Repaired> {
-        let may_ask = self.may_ask(session.context);
-        let mut work = Work::new(session, &self.refresh, &self.choices)?;
+        let context = session.context;
+        let (may_ask, pulumi) = (self.may_ask(context), self.refresh.is_on(context).then(|| context.pulumi()));
+        if self.choices.recreate_providers && pulumi.is_none() {
+            return Err(Failure::usage("--recreate-providers runs Pulumi on this state").hint("pass --refresh"));
+        }
+        let mut options = RepairOptions::default();
+        options.repoint_providers = self.choices.repoint_providers;
+        options.recreate_providers = self.choices.recreate_providers;
+        let mut work = Work::new(session, options, pulumi.as_ref())?;
         if !file::mend(&mut work, may_ask)? {
-            return Ok(work.repaired);
+            return Ok(work.task.repaired);
         }
         work.session.document()?.check_editable()?;
-        work.consult_past()?;
+        work.task.consult_past(work.session.transaction, context.environment())?;
         self.choices.decide_losses(&mut work)?;
-        work.consult_program()?;
         work.repair()?;
         self.choices.decide_conflicts(&mut work)?;
         if may_ask {
-            work.consult_program_for_providers()?;
+            work.step(Repair::show_lost_providers)?;
             guide::ask(&mut work)?;
         }
         salt::mend(&mut work, self.choices.restore_salt, may_ask)?;

@@ -42,6 +42,6 @@ pub fn mend(work: &mut Work<'_, '_>, is_chosen: bool, may_ask: bool) -> Result<(
     }
     let mut left = Unresolved::new(finding, vec![choice]);
     left.blocks_update = true;
-    work.repaired.left.push(left);
+    work.task.repaired.left.push(left);
     Ok(())
 }

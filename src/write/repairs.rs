@@ -8,11 +8,11 @@ use suture_engine::base::text::count;
 use suture_engine::repair::{Choice, Mend, Repaired, Unresolved};
 use suture_engine::transaction::Target;
 
+use super::{Report, WriteFlags};
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
-use crate::commands::state::verify::headline;
+use crate::ui::findings::headline;
 use crate::ui::{Palette, Tone, safe};
-use crate::write::{Report, WriteFlags};
 
 /// The part of the `--json` output that only `state repair` has.
 #[derive(Clone, Serialize, JsonSchema)]

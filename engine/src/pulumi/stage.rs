@@ -3,69 +3,53 @@
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use suture_engine::base::names::StackRef;
-use suture_engine::ops::{self, Flag};
-use suture_engine::state::secrets::{Plaintext, SecretsProvider, provider_of};
-use suture_engine::state::{Document, Field, Resource};
-use suture_engine::store::{Backend, Stack};
-use suture_engine::suggest::{Preview, PreviewError};
-use suture_engine::transaction::{Target, Transaction};
-use suture_engine::workspace::StackSettings;
-
 use super::program::Program;
 use super::scratch::Scratch;
 use super::subject::Subject;
-use crate::app::context::Context;
-use crate::app::failure::{Failure, Result};
-use crate::app::pulumi::Pulumi;
+use super::{Pulumi, PulumiError};
+use crate::base::names::StackRef;
+use crate::keys::KeyRequest;
+use crate::ops::{self, Flag};
+use crate::state::secrets::{Plaintext, SecretsProvider, provider_of};
+use crate::state::{Document, Field, Resource};
+use crate::store::{Backend, Stack, provider_for};
+use crate::suggest::{Preview, PreviewError};
+use crate::transaction::{Target, Transaction};
+use crate::workspace::StackSettings;
 
 const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
 
-/// With these, Pulumi would print something else, look at only part of the stack, or keep a refresh to itself.
-const UNWANTED_VARIABLES: [&str; 7] = [
-    "PULUMI_ENABLE_STREAMING_JSON_PREVIEW",
-    "PULUMI_OPTION_CONFIG",
-    "PULUMI_OPTION_EXCLUDE",
-    "PULUMI_OPTION_EXPECT_NO_CHANGES",
-    "PULUMI_OPTION_PREVIEW_ONLY",
-    "PULUMI_OPTION_SAVE_PLAN",
-    "PULUMI_OPTION_TARGET",
-];
-
 /// One stack in a scratch backend, with a copy of its settings and of the stacks that it reads.
-pub struct Stage<'a> {
-    context: &'a Context,
-    pulumi: &'a Pulumi,
+pub(super) struct Stage<'a> {
+    pulumi: &'a Pulumi<'a>,
     subject: &'a Subject<'a>,
     program: &'a Program,
-    scratch: Scratch,
+    scratch: Scratch<'a>,
     settings: PathBuf,
     passphrase: Option<Plaintext>,
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(
-        context: &'a Context,
-        pulumi: &'a Pulumi,
-        subject: &'a Subject<'a>,
-        program: &'a Program,
-    ) -> Result<Self> {
-        let hosted = subject.hosted_backend(context)?;
-        let scratch = Scratch::new(context, &subject.stack, hosted.as_ref().and_then(Backend::host))?;
-        let remote = hosted.map(|backend| backend.stack(subject.stack.clone()).remote_settings()).transpose()?;
-        let settings = match (remote.flatten(), suture_engine::workspace::read_small_file(&program.settings)) {
+    pub fn new(pulumi: &'a Pulumi<'a>, subject: &'a Subject<'a>, program: &'a Program) -> Result<Self, PulumiError> {
+        let hosted = subject.hosted_backend(pulumi)?;
+        let scratch = Scratch::new(pulumi, &subject.stack, hosted.as_ref().and_then(Backend::host))?;
+        let remote = hosted
+            .map(|backend| backend.stack(subject.stack.clone()).remote_settings())
+            .transpose()
+            .map_err(Box::new)?;
+        let settings = match (remote.flatten(), crate::workspace::read_small_file(&program.settings)) {
             (Some(remote), _) => remote.to_vec(),
             (None, Ok(bytes)) => bytes,
             (None, Err(error)) if error.kind() == std::io::ErrorKind::NotFound => b"{}\n".to_vec(),
-            (None, Err(error)) => return Err(Failure::io(format_args!("read {}", program.settings.display()), error)),
+            (None, Err(error)) => return Err(PulumiError::io(format!("read {}", program.settings.display()))(error)),
         };
         let settings = scratch.put_beside(&program.settings, &settings)?;
-        let passphrase = passphrase_for(context, subject)?;
-        Ok(Self { context, pulumi, subject, program, scratch, settings, passphrase })
+        let passphrase = passphrase_for(pulumi, subject)?;
+        Ok(Self { pulumi, subject, program, scratch, settings, passphrase })
     }
 
     /// Shows Pulumi the other stacks as `transaction` would leave them, and `settings` in place of the file.
-    pub fn after(self, transaction: &Transaction, settings: Option<&[u8]>) -> Result<Self> {
+    pub fn after(self, transaction: &Transaction, settings: Option<&[u8]>) -> Result<Self, PulumiError> {
         settings.map(|settings| self.scratch.put_beside(&self.program.settings, settings)).transpose()?;
         for target in transaction.targets().filter(|target| *target != self.subject.target) {
             let backend = self.subject.target.stack().map(Stack::backend);
@@ -80,35 +64,30 @@ impl<'a> Stage<'a> {
 
     /// `pulumi preview` with these flags. Nothing is protected in the copy, since deleting or replacing a protected
     /// resource would end the preview before it has listed the rest.
-    pub fn preview(&self, flags: &[&str]) -> Result<Preview> {
+    pub fn preview(&self, flags: &[&str]) -> Result<Preview, PulumiError> {
         let mut document = self.subject.document.clone();
         let all = document.ids().to_vec();
         ops::set_flag(&mut document, &all, Flag::Protect, false)?;
         self.set_up(&document)?;
         loop {
-            let output = self.pulumi.capture(self.command("preview").arg("--json").args(flags))?;
+            let output = self.pulumi.capture(self.command("preview")?.arg("--json").args(flags))?;
             match Preview::parse(&String::from_utf8_lossy(&output.stdout)) {
                 Ok(preview) if output.status.success() => return Ok(preview),
-                Err(PreviewError::Failed(errors)) => {
+                Err(PreviewError::Failed(errors)) => match errors.iter().find_map(|error| unknown_stack(error)) {
                     // The state cannot name a stack that the program has only now begun to read.
-                    if !errors
-                        .iter()
-                        .find_map(|error| unknown_stack(error))
-                        .map_or(Ok(false), |name| self.copy(name))?
-                    {
-                        return Err(self.failure("preview", &output, &errors.join("\n")));
-                    }
-                }
-                Err(error) if output.status.success() => return Err(Failure::from(error).within("pulumi preview")),
+                    Some(name) if self.copy(name)? => {}
+                    _ => return Err(self.failure("preview", &output, &errors.join("\n"))),
+                },
+                Err(error) if output.status.success() => return Err(error.into()),
                 _ => return Err(self.failure("preview", &output, "")),
             }
         }
     }
 
     /// Has Pulumi encrypt with the state's own key, even if the settings file is missing or names another.
-    pub fn under_the_states_key(self) -> Result<Self> {
+    pub fn under_the_states_key(self) -> Result<Self, PulumiError> {
         let Ok(Some(key)) = provider_of(self.subject.document) else { return Ok(self) };
-        let bytes = std::fs::read(&self.settings).map_err(|error| Failure::io("read the scratch settings", error))?;
+        let bytes = std::fs::read(&self.settings).map_err(PulumiError::io("read the scratch settings"))?;
         let settings = StackSettings::parse(&bytes).ok();
         if settings.as_ref().and_then(StackSettings::secrets_provider).as_ref() != Some(&key)
             && !matches!(key, SecretsProvider::Service { .. })
@@ -122,32 +101,24 @@ impl<'a> Stage<'a> {
     }
 
     /// What `pulumi preview --save-plan` writes.
-    pub fn plan(&self) -> Result<Vec<u8>> {
+    pub fn plan(&self) -> Result<Vec<u8>, PulumiError> {
         let path = self.scratch.put_beside("plan.json".as_ref(), b"")?;
         self.preview(&["--save-plan", &path.to_string_lossy()])?;
-        std::fs::read(&path).map_err(|error| Failure::io("read Pulumi's plan", error))
-    }
-
-    /// The state after `pulumi refresh`.
-    pub fn refresh(&self) -> Result<Document> {
-        match self.refresh_what_it_can()? {
-            (_, Some(failure)) => Err(failure),
-            (refreshed, None) => Ok(refreshed),
-        }
+        std::fs::read(&path).map_err(PulumiError::io("read Pulumi's plan"))
     }
 
     /// The state after `pulumi refresh`, which reads the other resources even if it fails on some.
-    pub fn refresh_what_it_can(&self) -> Result<(Document, Option<Failure>)> {
+    pub fn refresh(&self) -> Result<(Document, Option<PulumiError>), PulumiError> {
         self.set_up(self.subject.document)?;
         let output =
-            self.pulumi.capture(self.command("refresh").args(["--yes", "--skip-preview", "--suppress-outputs"]))?;
+            self.pulumi.capture(self.command("refresh")?.args(["--yes", "--skip-preview", "--suppress-outputs"]))?;
         let printed = String::from_utf8_lossy(&output.stdout);
         let diagnostics = printed.split_once("Diagnostics:\n").map_or(&*printed, |it| it.1);
         let failure = (!output.status.success()).then(|| self.failure("refresh", &output, diagnostics));
-        Ok((self.scratch.get(self.context, &self.subject.stack)?, failure))
+        Ok((self.scratch.get(&self.subject.stack)?, failure))
     }
 
-    fn set_up(&self, document: &Document) -> Result<()> {
+    fn set_up(&self, document: &Document) -> Result<(), PulumiError> {
         self.scratch.put(&self.subject.stack, document)?;
         let references = document.resources().filter(|resource| resource.resource_type() == STACK_REFERENCE);
         let name = |resource: &Resource| Some(resource.field(Field::Inputs)?.get("name")?.as_str()?.into_owned());
@@ -155,51 +126,46 @@ impl<'a> Stage<'a> {
     }
 
     /// Copies the stack that a stack reference names, and says whether that added one. Pulumi reports a missing one.
-    fn copy(&self, name: &str) -> Result<bool> {
+    fn copy(&self, name: &str) -> Result<bool, PulumiError> {
         let Ok(reference) = name.parse::<StackRef>() else { return Ok(false) };
-        let stack = self.subject.backend(self.context)?.resolve(&reference, self.program.project.as_ref());
+        let stack = self.subject.backend(self.pulumi)?.resolve(&reference, self.program.project.as_ref());
         let Some(stack) = stack.ok().filter(|stack| !self.scratch.has(stack.id())) else { return Ok(false) };
-        let loaded = Target::Stack(stack.clone()).load(&self.context.limits())?;
+        let loaded = Target::Stack(stack.clone()).load(&self.pulumi.limits).map_err(Box::new)?;
         loaded.readable().map_or(Ok(false), |document| self.scratch.put(stack.id(), document).map(|()| true))
     }
 
-    fn command(&self, verb: &str) -> Command {
-        let environment = self.context.environment();
-        let mut command = self.scratch.command(self.pulumi);
+    fn command(&self, verb: &str) -> Result<Command, PulumiError> {
+        let environment = self.pulumi.environment;
+        let mut command = self.scratch.command()?;
         command.envs(self.passphrase.as_ref().map(|passphrase| ("PULUMI_CONFIG_PASSPHRASE", passphrase.as_str())));
         command.current_dir(&self.program.folder);
         command.args([verb, "--color", "never", "--stack", &self.subject.stack.to_string()]);
         command.arg("--config-file").arg(&self.settings);
-        UNWANTED_VARIABLES.iter().fold(&mut command, Command::env_remove);
+        // With this, Pulumi would print something else.
+        command.env_remove("PULUMI_ENABLE_STREAMING_JSON_PREVIEW");
         // A relative path is meant from where the user is, not from the project's folder.
         for name in ["PULUMI_CONFIG_PASSPHRASE_FILE", "PULUMI_HOME"] {
             command.envs(environment.get(name).map(|path| (name, environment.directory().join(path))));
         }
-        command
+        Ok(command)
     }
 
-    fn failure(&self, verb: &str, output: &Output, printed: &str) -> Failure {
+    fn failure(&self, verb: &'static str, output: &Output, printed: &str) -> PulumiError {
         let said = format!("{}\n{}", printed.trim_end(), String::from_utf8_lossy(&output.stderr));
         let said: String = said.trim_matches('\n').lines().map(|line| format!("\n  {line}")).collect();
-        let stack = &self.subject.stack;
-        let failure =
-            Failure::new(format!("`pulumi {verb}` failed on a scratch copy of {stack} ({}):{said}", output.status));
-        match said.contains("passphrase") {
-            true => {
-                failure.hint("Pulumi cannot prompt here: set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE")
-            }
-            false => failure,
-        }
+        PulumiError::Failed { verb, stack: self.subject.stack.clone(), status: output.status, said }
     }
 }
 
 /// Pulumi cannot prompt here, and has one variable for all stacks, so it gets the passphrase that we were given.
-fn passphrase_for(context: &Context, subject: &Subject<'_>) -> Result<Option<Plaintext>> {
-    let Ok(request) = crate::app::secrets::request(context, subject.target, subject.document) else { return Ok(None) };
-    if matches!(request.provider, SecretsProvider::Passphrase { .. }) && context.ui.is_interactive() {
-        context.keyring().open(&request)?;
+fn passphrase_for(pulumi: &Pulumi<'_>, subject: &Subject<'_>) -> Result<Option<Plaintext>, PulumiError> {
+    let Ok(Some(provider)) = provider_for(subject.document, subject.target.stack(), pulumi.environment) else {
+        return Ok(None);
+    };
+    if matches!(provider, SecretsProvider::Passphrase { .. }) && pulumi.supervisor.may_prompt() {
+        pulumi.keyring.open(&KeyRequest::new(provider.clone(), subject.target.to_string())).map_err(Box::new)?;
     }
-    Ok(context.keyring().passphrase_of(&request.provider))
+    Ok(pulumi.keyring.passphrase_of(&provider))
 }
 
 /// The name in Pulumi's `unknown stack "NAME"`.
