@@ -72,7 +72,9 @@ impl Verb for Args {
             })?;
         } else {
             let record = zeroize::Zeroizing::new(resource.to_value().to_string());
-            context.ui.print_line(format_args!("{:#}", values::shown(Node::parse(&record)?, secrets)))?;
+            let shown = zeroize::Zeroizing::new(format!("{:#}", values::shown(Node::parse(&record)?, secrets)));
+            // JSON escapes the line breaks in its strings, so all that are left are its own.
+            context.ui.print(|out, _| shown.lines().try_for_each(|line| writeln!(out, "{}", crate::ui::safe(line))))?;
         }
         Ok(Exit::Done)
     }

@@ -60,6 +60,13 @@ fn replaced(text: String, from: &str, to: &str) -> Vec<u8> {
     text.replace(from, to).into()
 }
 
+fn overwrite_salt(sandbox: &Sandbox) {
+    sandbox.words("stack init other --no-select").passphrase().ok();
+    let [own, other] = ["Pulumi.dev.yaml", "Pulumi.other.yaml"].map(|file| sandbox.read(file));
+    let salt = |settings: &str| settings.lines().find(|line| line.starts_with("encryptionsalt")).unwrap().to_owned();
+    sandbox.write("Pulumi.dev.yaml", own.replace(&salt(&own), &salt(&other)));
+}
+
 /// Each with the finding that it causes, and whether a repair with history must end with exit code 0.
 const DAMAGE: &[(&str, bool, Damage)] = &[
     ("unreadable", true, Text(|text| text[..text.len() / 2].into())),
@@ -151,6 +158,8 @@ const DAMAGE: &[(&str, bool, Damage)] = &[
         true,
         Content(|shop| shop.get("core")["outputs"]["x"] = json!("04da6b54-80e4-46f7-96ec-b56ff0331ba9")),
     ),
+    ("exposed-secret", true, Content(|shop| shop.get("core")["outputs"]["x"] = json!("provider-token-123"))),
+    ("wrong-settings-key", false, Beside(overwrite_salt)),
     ("wrong-features", true, Text(|text| replaced(text, "\"version\": 3,", "\"version\": 4,"))),
     ("plaintext-secret", true, Content(|shop| shop.get("core")["outputs"]["x"] = plaintext("open"))),
     (
@@ -206,8 +215,9 @@ fn try_all_damage(has_history: bool) {
     for (number, (code, is_mended, damage)) in DAMAGE.iter().enumerate() {
         let (case, sandbox) = (format!("case {number}, {code}"), court.damaged(damage, has_history));
         println!("{case}");
-        let findings =
-            sandbox.suture(["state", "verify", "--json"]).run().json()["findings"].as_array().unwrap().clone();
+        let verify = sandbox.suture(["state", "verify", "--json"]);
+        let verify = if ["exposed-secret", "wrong-settings-key"].contains(code) { verify.passphrase() } else { verify };
+        let findings = verify.run().json()["findings"].as_array().unwrap().clone();
         assert!(findings.iter().any(|finding| finding["code"] == *code), "{case}: {findings:?}");
 
         let repair = sandbox.repair(&["--yes"]).with_pulumi().run();
@@ -220,8 +230,9 @@ fn try_all_damage(has_history: bool) {
 
         // An editor changes nothing by itself, and no other fix depends on history.
         let fixes: BTreeSet<&str> = findings.iter().map(|finding| finding["fix"].as_str().unwrap()).collect();
-        let is_new =
-            |fix: &&str| has_history && !["state repair", "state edit", "state log"].iter().any(|it| fix.contains(it));
+        let is_new = |fix: &&str| {
+            has_history && !(*fix == "suture state repair" || fix.contains("state edit") || fix.contains("state log"))
+        };
         for fix in fixes.into_iter().filter(is_new) {
             let sandbox = court.damaged(damage, has_history);
             sandbox.follow(fix);

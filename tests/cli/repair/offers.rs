@@ -41,7 +41,7 @@ fn damage(deployment: &mut Value, random: &mut Rng) {
 #[test]
 fn every_offered_command_is_accepted() {
     let mut offered = 0;
-    for seed in 0..60 {
+    for seed in 0..100 {
         let (mut random, sandbox) = (Rng::with_seed(seed), Sandbox::with(&stack()));
         if random.bool() {
             sandbox.write(sandbox.checkpoint_path("dev").with_added_extension("bak"), stack().checkpoint());

@@ -61,7 +61,7 @@ fn no_edit_writes_a_secret_that_pulumi_cannot_read() {
     let before = sandbox.snapshot();
     let foreign = sandbox.resource("net", "shop-net")["outputs"]["apiKey"].to_string();
     let set = |value: &str| sandbox.suture(["state", "set", "web", "/inputs/x", value, "--yes"]).passphrase();
-    set(&foreign).code(1).says("new ciphertext");
+    set(&foreign).code(1).says("does not open with this key");
     set(&json!({ SIGNATURE: "unknown" }).to_string()).args(["--secret"]).code(1).says("cannot read");
 
     let editor = "sed -i s,v1:[A-Za-z0-9+/]*:,v1:AAAAAAAAAAAAAAAA:,";

@@ -186,7 +186,7 @@ fn stacks_are_found_as_pulumi_finds_them() {
     let listed = sandbox.suture(["stack", "ls", "--all", "--json"]).ok().says("it is empty").json();
     let names =
         listed.as_array().unwrap().iter().map(|stack| (stack["name"].as_str().unwrap(), stack["current"] == true));
-    assert_eq!(names.collect::<Vec<_>>(), [("organization/consumer/dev", false), ("dev", true), ("prod", false)]);
+    assert_eq!(names.collect::<Vec<_>>(), [("dev", true), ("organization/consumer/dev", false), ("prod", false)]);
     sandbox.suture(["stack", "-s", "shop/dev"]).code(1).says("write organization/shop/dev");
     sandbox.suture(["stack", "-s", "dev"]).cwd("..").code(1).says("organization/PROJECT/dev");
 }

@@ -34,7 +34,7 @@ fn any_saved_form_imports_as_the_clean_one_does() {
         let sandbox = Sandbox::with(&State::new());
         sandbox.write("saved.json", bytes);
         sandbox.suture(["state", "verify", "--strict", "--state-file", "saved.json"]).ok();
-        sandbox.suture(["stack", "import", "--file", "saved.json"]).ok();
+        sandbox.suture(["stack", "import", "--file", "saved.json", "--leave-secrets"]).ok();
         assert_eq!(sandbox.checkpoint("dev"), clean.checkpoint("dev"));
         assert!(!sandbox.checkpoint_text("dev").contains('\r'));
     }
