@@ -1,6 +1,4 @@
-//! Reads, verifies and atomically edits the state of Pulumi stacks.
-//!
-//! The engine has no terminal, never prompts and never exits the process.
+#![doc = include_str!("../README.md")]
 
 pub mod base;
 pub mod diff;

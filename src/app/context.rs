@@ -20,7 +20,6 @@ use suture_engine::{BackendUrl, Environment};
 use crate::app::failure::{Failure, Result};
 use crate::app::files;
 use crate::app::flags::{Global, Place};
-use crate::app::reservation::Reservation;
 use crate::ui::{Transfers, Ui};
 use suture_engine::pulumi::{Cloud, Pulumi};
 
@@ -39,7 +38,6 @@ struct Shared {
     workspace: OnceCell<Workspace>,
     backends: RefCell<Vec<(BackendUrl, Backend)>>,
     keyring: OnceCell<Keyring>,
-    reservations: RefCell<Vec<Reservation>>,
     cloud: Rc<Cloud>,
 }
 
@@ -65,7 +63,6 @@ impl Context {
             workspace: OnceCell::new(),
             backends: RefCell::default(),
             keyring: OnceCell::new(),
-            reservations: RefCell::default(),
             cloud: Rc::default(),
         };
         Ok(Self { ui, place, target: OnceCell::new(), shared: Rc::new(shared) })
@@ -121,11 +118,6 @@ impl Context {
         pulumi.backend = self.place.backend.clone();
         pulumi.cloud = self.shared.cloud.clone();
         pulumi
-    }
-
-    /// Holds a [`Reservation`] until the command ends.
-    pub fn reserve(&self, stack: &Stack) -> Result<()> {
-        Reservation::new(stack, self.ui).map(|reservation| self.shared.reservations.borrow_mut().push(reservation))
     }
 
     pub fn backend_url(&self) -> Result<BackendUrl> {

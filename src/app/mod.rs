@@ -6,7 +6,6 @@ pub mod files;
 pub mod flags;
 pub mod placeholder;
 pub mod pulumi;
-pub mod reservation;
 pub mod secrets;
 pub mod selection;
 pub mod signals;

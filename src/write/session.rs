@@ -3,6 +3,7 @@
 use suture_engine::base::text::count;
 use suture_engine::state::Document;
 use suture_engine::state::select::Selector;
+pub use suture_engine::tasks::summarised;
 use suture_engine::transaction::{Target, Transaction};
 
 use super::Report;
@@ -54,14 +55,6 @@ impl<'a> Session<'a> {
     pub fn done(&mut self, operation: impl Into<String>, result: impl Into<String>) {
         self.transaction.describe(operation);
         self.report.results.push(result.into());
-    }
-}
-
-/// A few names, or how many there are, for a line of the journal.
-pub fn summarised<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
-    match names.len() {
-        ..=3 => names.collect::<Vec<_>>().join(", "),
-        many => format!("{many} resources"),
     }
 }
 

@@ -110,6 +110,10 @@ pub enum Remedy {
     ListVersions(StackId),
     /// Look for another version that has what is needed.
     TryOtherVersion,
+    /// Look for a version that can be read.
+    FindReadableVersion,
+    /// Move this URN back from the stack that has its object.
+    MoveBack { urn: String, from: Box<StackId>, to: Box<StackId> },
     /// Restore a version rather than undo.
     RestoreInstead,
     /// Look at what was written meanwhile, and then try again.

@@ -40,7 +40,7 @@ impl Timeline {
         &self.versions
     }
 
-    pub(super) fn stack(&self) -> &Stack {
+    pub(crate) fn stack(&self) -> &Stack {
         &self.stack
     }
 

@@ -38,6 +38,10 @@ impl Keyring {
         Self { environment, prompt: prompt.map(Arc::from), slots, passphrases, out_of_reach }
     }
 
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
     pub fn open(&self, request: &KeyRequest) -> Result<Arc<dyn Crypter>, SecretsError> {
         self.insist(request, self.attempt(request, self.passphrase(request)?))
     }

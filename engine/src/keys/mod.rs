@@ -23,5 +23,6 @@ pub(crate) use own::{has_secure_values, own_secrets};
 pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
 pub use request::{KeyRequest, NewKey, NewPassphrase};
 pub(crate) use settings_file::settings_of;
+pub use settings_file::{key_in_settings, settings_path};
 pub use settings_key::WrongSettingsKey;
 pub(crate) use stand_in::StandIn;

@@ -35,6 +35,13 @@ pub enum NewKey {
     Cloud(String),
 }
 
+impl NewKey {
+    /// Reads Pulumi's name for a provider. `default` is no choice, and leaves that to the stack and its store.
+    pub fn unless_default(name: &str) -> Result<Option<Self>, SecretsError> {
+        if name == "default" { Ok(None) } else { name.parse().map(Some) }
+    }
+}
+
 impl FromStr for NewKey {
     type Err = SecretsError;
 

@@ -6,19 +6,30 @@ use std::path::PathBuf;
 use super::SecretsError;
 use crate::Environment;
 use crate::base::names::StackId;
+use crate::state::secrets::SecretsProvider;
 use crate::workspace::{StackSettings, Workspace};
+
+/// Where a stack's settings file is or would be, if the working directory is in its project.
+pub fn settings_path(stack: &StackId, environment: &Environment) -> Result<Option<PathBuf>, SecretsError> {
+    let workspace = Workspace::discover(environment).map_err(Box::new)?;
+    let project = workspace.project().and_then(|project| project.name().ok());
+    if stack.project.is_some() && project != stack.project.as_ref() {
+        return Ok(None);
+    }
+    Ok(workspace.settings_path(&stack.name))
+}
+
+/// The key that a stack's settings file names. A file that cannot be found or read names none.
+pub fn key_in_settings(stack: &StackId, environment: &Environment) -> Option<SecretsProvider> {
+    settings_of(stack, environment).ok()??.1.secrets_provider()
+}
 
 /// A stack's settings file, if the working directory is in its project and it has one.
 pub(crate) fn settings_of(
     stack: &StackId,
     environment: &Environment,
 ) -> Result<Option<(PathBuf, StackSettings)>, SecretsError> {
-    let workspace = Workspace::discover(environment).map_err(Box::new)?;
-    if stack.project.is_some() && workspace.project().and_then(|project| project.name().ok()) != stack.project.as_ref()
-    {
-        return Ok(None);
-    }
-    let Some(path) = workspace.settings_path(&stack.name) else { return Ok(None) };
+    let Some(path) = settings_path(stack, environment)? else { return Ok(None) };
     let bytes = match crate::workspace::read_small_file(&path) {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

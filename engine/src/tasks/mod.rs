@@ -1,6 +1,39 @@
 //! Whole jobs, each of which a front end only has to call and report.
+//!
+//! A task edits an open [`Transaction`](crate::transaction::Transaction) in memory, and says in the journal what it did.
+//! The caller then verifies and commits, so tasks compose, and a dry run is the same code.
 
+mod change_key;
+mod error;
+mod import;
+mod init;
+mod migrate;
+mod move_resources;
+mod rename_stack;
 pub mod repair;
+mod restore;
+pub mod secrets;
+mod settings;
 pub mod settle;
+mod undo;
 pub mod upgrade;
 pub mod verify;
+
+pub use change_key::{KeyChanged, change_key, needs_new_passphrase};
+pub use error::TaskError;
+use error::within;
+pub use import::{ForeignKey, ImportRequest, Imported, import};
+pub use init::init;
+pub use migrate::{Migrated, migrate};
+pub use move_resources::{MoveRequest, move_resources};
+pub use rename_stack::{StackRenamed, carry_settings, rename_stack};
+pub use restore::{Hazard, Restore, hazards};
+pub use undo::{Undone, undo};
+
+/// A few names, or how many there are, for a line of the journal.
+pub fn summarised<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+    match names.len() {
+        ..=3 => names.collect::<Vec<_>>().join(", "),
+        many => format!("{many} resources"),
+    }
+}

@@ -1,13 +1,11 @@
 use std::path::PathBuf;
 
-use suture_engine::state::Document;
-use suture_engine::state::secrets::{Census, SecretsProvider, check_sealable};
-use suture_engine::transaction::Target;
+use suture_engine::state::secrets::{Census, check_sealable};
+use suture_engine::tasks::secrets;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files::{self, Readers};
-use crate::app::secrets;
 use crate::commands::Verb;
 
 /// Write a stack's state in the form that `stack import` reads, ours or Pulumi's
@@ -41,9 +39,9 @@ impl Verb for Args {
             }
         };
         let document = match self.show_secrets {
-            true => secrets::revealed(context, &target, &document, document.clone())?,
-            false => encrypted(context, &target, document).map_err(|failure| {
-                failure
+            true => secrets::revealed(context.keyring(), &target, &document, document.clone())?,
+            false => secrets::sealed_for_export(context.keyring(), &target, document).map_err(|error| {
+                Failure::from(error)
                     .within("the state holds a secret unencrypted")
                     .hint("to export it as it is, pass --show-secrets")
             })?,
@@ -59,17 +57,4 @@ impl Verb for Args {
         }
         Ok(Exit::Done)
     }
-}
-
-/// A secret that is stored unencrypted leaves as ciphertext, as it does in Pulumi.
-fn encrypted(context: &Context, target: &Target, mut document: Document) -> Result<Document> {
-    check_sealable(&document)?;
-    if Census::of(&document).plaintext > 0 && target.stack().is_none() {
-        let provider = secrets::request(context, target, &document)?.provider;
-        if !matches!(provider, SecretsProvider::Passphrase { .. }) {
-            return Err(Failure::new(format!("its key is with {provider}, which is not contacted for a loose file")));
-        }
-    }
-    secrets::seal(context, target, &mut document)?;
-    Ok(document)
 }

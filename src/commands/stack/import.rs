@@ -1,18 +1,15 @@
-mod keys;
-
 use std::path::PathBuf;
 
-use suture_engine::base::text::{bullets, count};
-use suture_engine::json::Style;
-use suture_engine::state::{Compression, Document, Envelope, Resource};
-use suture_engine::transaction::{Loaded, Target};
-use suture_engine::{Digest, ops};
+use suture_engine::Digest;
+use suture_engine::base::text::{all_bullets, bullets};
+use suture_engine::state::{Document, Resource};
+use suture_engine::tasks::{self, ImportRequest, Imported, TaskError};
+use suture_engine::transaction::Target;
 
-use self::keys::{Adoption, KeyFlags};
 use crate::app::context::Context;
-use crate::app::failure::{Exit, Failure, Result};
+use crate::app::failure::{Failure, Result};
 use crate::app::files;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{Edit, Report, Session, WriteFlags};
 
 /// Replace a stack's state with an export or a checkpoint
 ///
@@ -44,8 +41,14 @@ pub struct Args {
     #[arg(long, value_name = "HASH")]
     if_unchanged: Option<Digest>,
 
-    #[command(flatten)]
-    keys: KeyFlags,
+    /// Put null in place of every encrypted secret, for when their key is lost
+    #[arg(long)]
+    drop_secrets: bool,
+
+    /// The passphrase of a state that was encrypted with another key than the stack's
+    #[arg(long, value_name = "FILE", conflicts_with = "drop_secrets")]
+    source_passphrase_file: Option<PathBuf>,
+
     #[command(flatten)]
     write: WriteFlags,
 
@@ -74,65 +77,60 @@ impl Edit for Args {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (target, Some(imported)) = (session.target()?, &self.imported) else { return Ok(()) };
-        let loaded = session.transaction.loaded(&target)?;
-        if self.if_unchanged.is_some_and(|hash| loaded.exists() && loaded.digest() != Some(hash)) {
-            let failure = Failure::new(format!("{target} has changed since the export with that hash"));
-            return Err(failure.hint("export it again, and redo your edits on that").exit(Exit::TryAgain));
+        if self.rewrite_urns && target.stack().is_none() {
+            return Err(Failure::usage("--rewrite-urns needs a stack, not --state-file"));
         }
-        let present = self.envelope(loaded)?;
-        let mut document = present.with_deployment_of(imported);
-        if !self.keep_pending && !document.pending().is_empty() {
-            let cleared = document.pending().iter().map(|operation| {
-                format!(
-                    "{} {}",
-                    operation.kind,
-                    operation.resource.as_ref().map(Resource::urn).cloned().unwrap_or_default()
-                )
-            });
-            session.report.warn(format!(
-                "these pending operations are cleared, unless you pass --keep-pending:{}",
-                bullets(cleared)
-            ));
-            document.retain_pending(|_, _| false);
-        }
-        match target.stack_id() {
-            Some(stack) if !self.rewrite_urns => ops::check_belongs(&document, stack)?,
-            None if self.rewrite_urns => return Err(Failure::usage("--rewrite-urns needs a stack, not --state-file")),
-            _ => {}
-        }
-        // With no URN to go by, a wrong file cannot be told from a right one.
-        session.report.is_indirect |= document.is_empty() && !present.is_empty();
-        let (context, open_secrets) = (session.context, self.write.open_secrets);
-        Adoption { context, target: &target, present: &present, flags: &self.keys, open_secrets, force: self.force }
-            .adopt(&mut document, session.report)?;
-
-        if self.force {
-            session.transaction.tolerate_new_errors();
-        }
-        let operation = format!("import {} from {}", count(document.len(), "resource"), files::name(&self.file));
-        session.transaction.replace(&target, document)?;
-        if let Some(stack) = target.stack_id().filter(|_| self.rewrite_urns) {
-            ops::rehome(session.transaction.document_mut(&target)?, stack)?;
-        }
-        session.done(operation, "Import complete.");
+        let mut request = ImportRequest::default();
+        request.force = self.force;
+        request.rewrite_urns = self.rewrite_urns;
+        request.keep_pending = self.keep_pending;
+        request.if_unchanged = self.if_unchanged;
+        request.drop_secrets = self.drop_secrets;
+        request.source_passphrase_file = self.source_passphrase_file.clone();
+        request.ask_for_key = self.write.open_secrets;
+        let outcome = tasks::import(session.transaction, &target, imported, &files::name(&self.file), &request);
+        tell(outcome.map_err(refusal)?, session.report);
         Ok(())
     }
 }
 
-impl Args {
-    /// What the deployment goes into: the present file, so that its style stays, unless that is unfit.
-    fn envelope(&self, loaded: &Loaded) -> Result<Document> {
-        let compression = loaded.bytes().map(|bytes| Compression::of(bytes)).unwrap_or_default();
-        let fresh = || match loaded.target().stack_id() {
-            Some(stack) => Document::empty_checkpoint(stack, &Style::indented(), compression),
-            None => Document::empty_export(&Style::indented()),
-        };
-        match loaded.document() {
-            Ok(present) if loaded.target().stack().is_some() && present.envelope() == Envelope::Export => Ok(fresh()),
-            Ok(present) => Ok(present.clone()),
-            Err(error) if error.is_damage() && self.force => Ok(fresh()),
-            Err(error) if error.is_damage() => Err(Failure::from(error).hint("pass --force to import over it")),
-            Err(error) => Err(error.into()),
-        }
+fn tell(imported: Imported, report: &mut Report) {
+    if !imported.cleared.is_empty() {
+        let cleared = bullets(imported.cleared.iter().map(|operation| {
+            let urn = operation.resource.as_ref().map(Resource::urn).cloned().unwrap_or_default();
+            format!("{} {urn}", operation.kind)
+        }));
+        report.warn(format!("these pending operations are cleared, unless you pass --keep-pending:{cleared}"));
     }
+    if !imported.dropped_secrets.is_empty() {
+        let dropped: Vec<_> = imported.dropped_secrets.iter().map(|(urn, at)| format!("{urn} {at}")).collect();
+        report.warn(format!("these secrets become null:{}", all_bullets(&dropped)));
+    }
+    if imported.has_lost_key {
+        report.hint(
+            "remove the secure values from the settings file, then run `suture stack change-secrets-provider passphrase`",
+        );
+    }
+    if let Some(foreign) = imported.foreign_key {
+        report.warn(format!("{foreign}, and Pulumi will need that key"));
+    }
+    report.is_indirect |= imported.empties_state;
+    report.results.push("Import complete.".to_owned());
+}
+
+fn refusal(error: TaskError) -> Failure {
+    let hints: &[&str] = match error {
+        TaskError::ChangedSinceExport(_) => &["export it again, and redo your edits on that"],
+        TaskError::ImportOverDamage(_) => &["pass --force to import over it"],
+        TaskError::NullSecrets(_) => {
+            &["export it again with the right passphrase, or pass --force to lose their values"]
+        }
+        TaskError::ForeignKey(_) => &[
+            "export with --show-secrets, and the import encrypts the values with this stack's key",
+            "to encrypt them anew here, pass --source-passphrase-file, or --open-secrets to ask for their key",
+            "if that key is lost, pass --drop-secrets",
+        ],
+        _ => &[],
+    };
+    hints.iter().fold(error.into(), |failure: Failure, hint| failure.hint(*hint))
 }

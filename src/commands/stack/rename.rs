@@ -1,17 +1,16 @@
 mod hosted;
-mod settings;
 
 pub use hosted::AnyBackend;
 use suture_engine::base::names::StackRef;
 use suture_engine::base::text::count;
-use suture_engine::ops;
+use suture_engine::keys::settings_path;
 use suture_engine::store::{BackendError, Stack};
+use suture_engine::tasks::{self, StackRenamed, TaskError};
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
-use crate::app::secrets;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{Edit, Report, Session, WriteFlags};
 
 /// Rename a stack, or move it to another project
 ///
@@ -48,25 +47,25 @@ impl Edit for Args {
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let context = session.context;
         let [from, to] = self.stacks(context)?;
-        check_free(session, &to)?;
-        ops::rehome(session.transaction.document_mut(&Target::Stack(from.clone()))?, to.id())?;
-        let files = session.transaction.move_stack(&from, &to)?;
-        settings::carry(session, &from, &to)?;
+        let renamed = tasks::rename_stack(session.transaction, &from, &to).map_err(refusal)?;
+        tell_of_settings(&renamed, &from, &to, session.report);
 
+        let files = renamed.files;
         let [old, new] = [&from, &to].map(|stack| context.stack_name(stack.id()));
         let with =
             if files > 0 { format!(", with {} of history and backups", count(files, "file")) } else { String::new() };
-        session.done(format!("rename the stack {from} to {to}"), format!("Renamed {old} to {new}{with}"));
+        session.report.results.push(format!("Renamed {old} to {new}{with}"));
         Ok(())
     }
 
     fn after_commit(&self, context: &Context) -> Result<()> {
         let [from, to] = self.stacks(context)?;
-        if secrets::settings_path(context, from.id())?.or(secrets::settings_path(context, to.id())?).is_none() {
+        let environment = context.environment();
+        if settings_path(from.id(), environment)?.or(settings_path(to.id(), environment)?).is_none() {
             return Ok(());
         }
         context.select(&to).map_err(|failure| failure.aftermath("The stack was renamed, but is not selected."))?;
-        if context.place.stack.is_none() && context.environment().raw("PULUMI_STACK").is_some() {
+        if context.place.stack.is_none() && environment.raw("PULUMI_STACK").is_some() {
             context.ui.warn("PULUMI_STACK still holds the old name");
         }
         Ok(())
@@ -90,11 +89,30 @@ impl Args {
     }
 }
 
-fn check_free(session: &Session<'_>, name: &Stack) -> Result<()> {
-    // A missing stack is the first thing to report.
-    session.document()?;
-    if session.transaction.exists(&Target::Stack(name.clone()))? {
-        return Err(Failure::new(format!("a stack named {name} already exists")));
+fn tell_of_settings(renamed: &StackRenamed, from: &Stack, to: &Stack, report: &mut Report) {
+    let elsewhere = format!("this is not the folder of {from}'s project, so");
+    let (old_name, new_name) = (&from.id().name, &to.id().name);
+    if renamed.lacks_settings && old_name != new_name {
+        report.warn(format!("{elsewhere} rename Pulumi.{old_name}.yaml there to Pulumi.{new_name}.yaml yourself"));
     }
-    Ok(())
+    let Some((old, new)) = &renamed.projects else { return };
+    report.hint(format!("the project file must now say `name: {new}`, and so must its own config keys"));
+    if renamed.lacks_settings {
+        report.warn(format!("{elsewhere} change `{old}:` to `{new}:` in the stack's config keys yourself"));
+    }
+    if renamed.keeps_prefix {
+        report.warn(format!(
+            "the config keys keep the prefix `{old}:`, which the provider {old} reads too; give the program's own `{new}:`"
+        ));
+    }
+}
+
+fn refusal(error: TaskError) -> Failure {
+    match &error {
+        TaskError::SettingsAreLink { name, .. } => {
+            let hint = format!("rename the stack to {name} first, and then move it to the other project");
+            Failure::from(error).hint(hint)
+        }
+        _ => error.into(),
+    }
 }

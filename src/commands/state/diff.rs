@@ -8,6 +8,7 @@ use suture_engine::history::Source;
 use suture_engine::keys::with_secrets_opened;
 use suture_engine::state::Document;
 use suture_engine::store::Stack;
+use suture_engine::tasks::TaskError;
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
@@ -125,7 +126,7 @@ impl Side {
         let miss = match selected.map(|stack| versions::timeline(context, &stack).map(|timeline| (stack, timeline))) {
             Some(Ok((stack, timeline))) => match timeline.find(typed) {
                 Ok(version) => {
-                    let document = version.document(&context.limits()).map_err(versions::unusable)?;
+                    let document = version.document(&context.limits()).map_err(TaskError::of_version)?;
                     return Ok(Self::of_version(context, stack, version.name.as_str(), document));
                 }
                 Err(error) => Some(Failure::from(error)),

@@ -1,5 +1,3 @@
-mod keys;
-
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -8,10 +6,13 @@ use clap::ArgGroup;
 use suture_engine::BackendUrl;
 use suture_engine::base::names::StackRef;
 use suture_engine::base::text::{all_bullets, count};
-use suture_engine::ops::{Move, MoveOptions, Moved, ProviderChoice};
-use suture_engine::state::select::{Filter, SelectError, Selector, select, select_as_pulumi};
+use suture_engine::json::Style;
+use suture_engine::keys::SecretsError;
+use suture_engine::ops::Moved;
+use suture_engine::state::select::{Filter, Selector, select, select_as_pulumi};
 use suture_engine::state::urn::Urn;
-use suture_engine::state::{Document, EntryId, graph};
+use suture_engine::state::{Document, EntryId};
+use suture_engine::tasks::{self, MoveRequest, TaskError};
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
@@ -19,8 +20,7 @@ use crate::app::failure::{Exit, Failure, Result};
 use crate::app::flags::Place;
 use crate::app::placeholder::{BadValue, filled_in};
 use crate::app::selection::{Chooser, Copies, FilterArgs};
-use crate::commands::stack::init;
-use crate::write::{Edit, Report, Session, WriteFlags, summarised};
+use crate::write::{Edit, Report, Session, WriteFlags};
 
 /// Move resources to another stack, project or backend
 ///
@@ -140,60 +140,14 @@ impl Edit for Args {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let [from, to] = &self.sides(session.context)?;
-        let stack = to.context.stack()?;
-        let is_new = !session.transaction.exists(&to.target)?;
-        if is_new && self.create_dest {
-            init::create(session, &stack)?;
-        }
-        let source = session.transaction.document(&from.target)?;
-        let destination = session.transaction.document(&to.target).map_err(|error| match Failure::from(error) {
-            failure if failure.exit == Exit::NoSuchStack => failure.hint("to create it, pass --create-dest"),
-            failure => failure,
-        })?;
+        let request = self.request(session, from, to)?;
+        let (source, destination) = (from.context.stack()?, to.context.stack()?);
+        let moved = tasks::move_resources(session.transaction, &source, &destination, &request).map_err(refusal)?;
 
-        let mut options = MoveOptions::new(stack.id().clone());
-        options.excluded = self.excluded(source)?;
-        let chosen = self.choose(&from.chooser(source), &options.excluded, session.report)?;
-        (options.include_parents, options.force) = (self.include_parents, self.force);
-        options.parent = self
-            .parent
-            .as_ref()
-            .map(|parent| one(&to.chooser(destination), parent, &FilterArgs::default()))
-            .transpose()?;
-
-        let (source, destination) = session.transaction.documents_mut(&from.target, &to.target)?;
-        let detached = Move::detach_excluded(source, &chosen, &options)?;
-        options.providers =
-            self.provider.iter().map(|pair| pair.resolve(source, destination)).collect::<Result<_>>()?;
-        let mut providers = keys::Providers::find([from, to], [source, destination])?;
-        options.shares_key = providers.are_one();
-        let plan = Move::plan(source, destination, &chosen, &options)?;
-
-        // Outside its project, a stack may have a key in a settings file that we cannot see.
-        let may_get_key = self.create_dest || crate::app::secrets::settings_path(&to.context, stack.id())?.is_some();
-        if may_get_key && (plan.secrets().total() > 0 || self.dest_passphrase_file.is_some()) {
-            providers.establish(session, &stack, self.dest_passphrase_file.as_deref())?;
-        }
-        let keys = providers.open(self, session, [from, to], &plan)?;
-        let (source, destination) = session.transaction.documents_mut(&from.target, &to.target)?;
-        let moved = plan.apply(source, destination, keys.borrowed())?;
-        providers.name_in(destination);
-        session.transaction.note_move(&from.target, &to.target, moved.entries.iter().copied())?;
-
-        if !detached.is_empty() {
-            let mut urns: Vec<&Urn> = detached.values().collect();
-            urns.sort_unstable();
-            let meaning = "these stay while an ancestor leaves, so they get new URNs under the source's root";
-            session.report.warn(format!("{meaning}:{}", all_bullets(urns)));
-        }
         warn_of(&moved, session.report);
         session.report.program_hints.insert("move the code of these resources as well, then check that `pulumi preview` shows no changes in either stack");
-        let (names, route) =
-            (moved.resources.iter().map(|(urn, _)| urn.name()), format!("from {} to {}", from.target, to.target));
-        session.done(
-            format!("move {} {route}", summarised(names)),
-            format!("Successfully moved {} {route}", count(moved.resources.len(), "resource")),
-        );
+        let resources = count(moved.resources.len(), "resource");
+        session.report.results.push(format!("Successfully moved {resources} from {source} to {destination}"));
         Ok(())
     }
 }
@@ -211,70 +165,65 @@ impl Args {
         Ok(sides)
     }
 
-    fn excluded(&self, source: &Document) -> Result<Vec<EntryId>> {
-        let mut excluded = Vec::new();
-        for selector in &self.exclude {
-            excluded.extend(select_as_pulumi(source, selector).map_err(|it| Failure::from(it).within("--exclude"))?);
-        }
-        excluded.sort_unstable();
-        excluded.dedup();
-        Ok(excluded)
-    }
-
-    fn choose(&self, chooser: &Chooser<'_>, excluded: &[EntryId], report: &mut Report) -> Result<Vec<EntryId>> {
-        let (document, selectors) = (chooser.document, &self.selectors);
-        let mut selected = chooser.many(selectors, &self.filter, Copies::All)?;
-        report.is_indirect |= selected.is_indirect;
-        // By the way, a pattern catches providers, which are copied if in use, and what is under an excluded resource.
-        if selected.is_indirect && !selected.entries.iter().all(|id| document[*id].is_provider()) {
-            let matches = selectors.iter().flat_map(|selector| select(document, Some(selector), &Filter::default()));
-            let named: HashSet<EntryId> =
-                matches.filter(|found| !found.is_pattern).flat_map(|found| found.entries).collect();
-            let staying: HashSet<EntryId> = graph::descendants(document, excluded).into_iter().collect();
-            selected.entries.retain(|id| named.contains(id) || !(document[*id].is_provider() || staying.contains(id)));
-        }
-        Ok(selected.entries)
-    }
-}
-
-fn one(chooser: &Chooser<'_>, selector: &Selector, filter: &FilterArgs) -> Result<EntryId> {
-    let selected =
-        chooser.one(Some(selector), filter, Copies::Live).map_err(|failure| failure.within(chooser.target))?;
-    Ok(selected.entries[0])
-}
-
-impl ProviderPair {
-    fn resolve(&self, source: &Document, destination: &Document) -> Result<(Urn, ProviderChoice)> {
-        let old = provider(source, &self.old, "pulumi:providers:*")
-            .map_err(|error| Failure::from(error).within("--provider"))?;
-        let is_name = !self.new.as_str().contains("::") && !self.new.as_str().contains('*');
-        let choice = match provider(destination, &self.new, source[old].resource_type()) {
-            Ok(new) => ProviderChoice::Existing(new),
-            Err(error) if is_name && !matches!(error, SelectError::Ambiguous { .. }) => {
-                ProviderChoice::CopyAs(self.new.as_str().to_owned())
+    /// Resolves the selectors, which may ask the user.
+    fn request(&self, session: &mut Session<'_>, from: &Side, to: &Side) -> Result<MoveRequest> {
+        let source = session.transaction.document(&from.target)?;
+        let empty = Document::empty_export(&Style::indented());
+        let destination = match session.transaction.document(&to.target).map_err(Failure::from) {
+            Err(failure) if failure.exit == Exit::NoSuchStack && self.create_dest => &empty,
+            Err(failure) if failure.exit == Exit::NoSuchStack => {
+                return Err(failure.hint("to create it, pass --create-dest"));
             }
-            Err(error) => return Err(Failure::from(error).within("--provider")),
+            destination => destination?,
         };
-        Ok((source[old].urn().clone(), choice))
+
+        let mut request = MoveRequest::default();
+        for selector in &self.exclude {
+            let excluded = select_as_pulumi(source, selector).map_err(|it| Failure::from(it).within("--exclude"))?;
+            request.excluded.extend(excluded);
+        }
+        let selected = from.chooser(source).many(&self.selectors, &self.filter, Copies::All)?;
+        session.report.is_indirect |= selected.is_indirect;
+        if selected.is_indirect {
+            let found = self.selectors.iter().flat_map(|selector| select(source, Some(selector), &Filter::default()));
+            let named: HashSet<EntryId> = found.filter(|it| !it.is_pattern).flat_map(|it| it.entries).collect();
+            (request.entries, request.matched) = selected.entries.into_iter().partition(|id| named.contains(id));
+        } else {
+            request.entries = selected.entries;
+        }
+        if let Some(parent) = &self.parent {
+            let parent = to.chooser(destination).one(Some(parent), &FilterArgs::default(), Copies::Live);
+            request.parent = Some(parent.map_err(|failure| failure.within(&to.target))?.entries[0]);
+        }
+        request.providers = self.provider.iter().map(|pair| (pair.old.clone(), pair.new.clone())).collect();
+        request.include_parents = self.include_parents;
+        request.force = self.force;
+        request.create_destination = self.create_dest;
+        request.source_passphrase_file = self.source_passphrase_file.clone();
+        request.destination_passphrase_file = self.dest_passphrase_file.clone();
+        Ok(request)
     }
 }
 
-/// The one provider of this type that `selector` means, live if it has a live copy.
-fn provider(document: &Document, selector: &Selector, resource_type: &str) -> Result<EntryId, SelectError> {
-    let mut filter = Filter::default();
-    filter.resource_type = resource_type.parse().ok();
-    let entries = select(document, Some(selector), &filter)?.entries;
-    let urn = document[entries[0]].urn();
-    if entries.iter().any(|id| document[*id].urn() != urn) {
-        return Err(SelectError::ambiguous(document, selector, &entries));
+fn refusal(error: TaskError) -> Failure {
+    match error {
+        TaskError::ProviderChoice(_) => Failure::from(error).within("--provider"),
+        TaskError::TwoKeys(SecretsError::NoPassphrase { .. } | SecretsError::WrongPassphrase { .. }) => Failure::from(
+            error,
+        )
+        .hint("if the two stacks have different passphrases, pass --source-passphrase-file and --dest-passphrase-file"),
+        error => error.into(),
     }
-    Ok(document.live_copy(urn).unwrap_or(entries[0]))
 }
 
 fn warn_of(moved: &Moved, report: &mut Report) {
     let forced = |(urn, inputs): &(Urn, Vec<String>)| format!("{} ({})", urn.name(), inputs.join(", "));
     let names = |urns: &[Urn]| urns.iter().map(|urn| urn.name().to_owned()).collect::<Vec<_>>();
     for (items, meaning) in [
+        (
+            moved.detached.iter().map(ToString::to_string).collect(),
+            "these stay while an ancestor leaves, so they get new URNs under the source's root",
+        ),
         (
             moved.cut.iter().map(ToString::to_string).collect(),
             "these edges would cross stacks, and are removed; give the programs the values that they carried",

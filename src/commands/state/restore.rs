@@ -1,17 +1,16 @@
-mod selected;
-
 use suture_engine::base::text::bullets;
-use suture_engine::diff::{Diff, ResourceKind};
-use suture_engine::history::{Timeline, Version};
-use suture_engine::ops;
-use suture_engine::state::Document;
+use suture_engine::history::Version;
+use suture_engine::state::Resource;
 use suture_engine::state::select::Selector;
+use suture_engine::tasks::Restore;
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::placeholder::filled_in;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::app::selection::{Chooser, Copies, FilterArgs};
+use crate::app::versions;
+use crate::write::{Edit, Session, WriteFlags, summarised};
 
 /// Make an earlier version the stack's state, or bring single resources back from it
 ///
@@ -52,59 +51,42 @@ impl Edit for Args {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (context, stack, target) = (session.context, session.context.stack()?, session.target()?);
-        let timeline = crate::app::versions::timeline(context, &stack)?;
+        let context = session.context;
+        let timeline = versions::timeline(context, &context.stack()?)?;
         let version = timeline.find(&self.version)?;
-        let bytes = version.bytes_to_restore(&context.limits()).map_err(crate::app::versions::unusable)?;
-        let document = version.parse(bytes.clone(), &context.limits()).map_err(crate::app::versions::unusable)?;
-        let is_foreign = match ops::check_belongs(&document, stack.id()) {
-            Ok(()) => false,
-            Err(_) if self.rewrite_urns => true,
-            Err(foreign) => return Err(Failure::from(foreign).within(version)),
-        };
+        let restore = Restore::read(&timeline, version, self.rewrite_urns, &context.limits())?;
         if !self.selectors.is_empty() {
-            return selected::restore(session, &timeline, version, document, &self.selectors);
+            return self.restore_selected(session, restore, version);
         }
-
-        let hazards = crate::app::versions::hazards(session, &stack, &timeline, version, &document)?;
-        session.report.warnings.extend(hazards);
-        warn_of_newer_copy(session, &timeline, version, &document)?;
-        if is_foreign {
-            session.transaction.bring_back(&target, document)?;
-            let document = session.document_mut()?;
-            ops::rehome(document, stack.id())?;
-            document.set_stack_label(stack.id());
-        } else {
-            session.transaction.restore(&target, bytes)?;
-        }
-        session.transaction.tolerate_new_errors();
-        session.done(format!("restore {}", version.name), format!("Restored {version}"));
+        let hazards = restore.whole(session.transaction)?;
+        session.report.warnings.extend(hazards.iter().map(versions::warning));
+        session.report.results.push(format!("Restored {version}"));
         Ok(())
     }
 }
 
-/// Without a readable checkpoint, the best guide to what will be forgotten is the newest copy that is readable.
-fn warn_of_newer_copy(
-    session: &mut Session<'_>,
-    timeline: &Timeline,
-    version: &Version,
-    restored: &Document,
-) -> Result<()> {
-    if session.transaction.loaded(&session.target()?)?.readable().is_some() {
-        return Ok(());
-    }
-    let mut newer = timeline.versions().iter().take_while(|other| other.name != version.name);
-    let limits = session.context.limits();
-    if let Some((newest, document)) = newer.find_map(|other| Some((other, other.document(&limits).ok()?))) {
-        let diff = Diff::between(Some(&document), Some(restored));
-        let forgotten = diff.resources().iter().filter(|change| change.kind == ResourceKind::Forgotten);
-        let forgotten: Vec<_> = forgotten.map(|change| change.resource.urn()).collect();
-        if !forgotten.is_empty() {
-            let urns = bullets(forgotten.iter());
-            session
-                .report
-                .warn(format!("the newer version {} has these too, which will be forgotten:{urns}", newest.name));
+impl Args {
+    fn restore_selected(&self, session: &mut Session<'_>, restore: Restore<'_>, version: &Version) -> Result<()> {
+        let (context, target) = (session.context, &session.target()?);
+        let returned = restore.selected(session.transaction, |document| {
+            let chosen =
+                Chooser { context, target, document }.many(&self.selectors, &FilterArgs::default(), Copies::Live);
+            Ok::<_, Failure>(chosen.map_err(|failure| failure.within(version))?.entries)
+        })?;
+
+        let report = &mut *session.report;
+        if !returned.dropped.is_empty() {
+            let edges = bullets(returned.dropped.iter().map(|(from, to)| format!("{} to {to}", from.name())));
+            report.warn(format!("these edges are dropped; to keep one, restore its other end too:{edges}"));
         }
+        for old in returned.records.iter().filter(|record| record.is_provider() && !record.is_live()) {
+            report.warn(format!(
+                "{} has other inputs now, so the next update replaces what comes back with it",
+                old.name()
+            ));
+        }
+        let names = summarised(returned.records.iter().map(Resource::name));
+        report.results.push(format!("Restored {names} from {version}"));
+        Ok(())
     }
-    Ok(())
 }

@@ -1,8 +1,9 @@
 use std::cell::OnceCell;
 
 use suture_engine::history::{self, HistoryError, Overwritten, Timeline, Undo};
-use suture_engine::store::{Backend, Stack};
-use suture_engine::transaction::{FileRef, Record, RecordId, Target};
+use suture_engine::store::Stack;
+use suture_engine::tasks::{self, TaskError};
+use suture_engine::transaction::{Record, RecordId, Target};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
@@ -54,38 +55,34 @@ impl Edit for Undoing {
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
         let (context, target) = (session.context, session.target()?);
-        let undo =
-            Undo::next(&context.stack()?, context.environment()).map_err(|error| match target.check_exists() {
-                Err(missing) if matches!(error, HistoryError::NothingToUndo(_)) => Failure::from(missing),
-                _ => error.into(),
-            })?;
-        let (record, summary) = (undo.record(), history::summary(undo.record()));
-        if let Some(expected) = self.args.expected.as_ref().filter(|expected| **expected != record.id) {
-            let message = format!("the next to undo is not {expected} but {}: {summary}", record.id);
-            return Err(Failure::new(message).hint(context.scope(&target).command("state log")));
-        }
-        context.ui.status(format_args!(
-            "Undoing `{summary}`, by {}@{} {}.",
-            record.user,
-            record.host,
-            ago(record.time)
-        ));
-        match undo.apply(session.transaction) {
-            Err(HistoryError::Overwritten(overwritten)) => return Err(refusal(session, overwritten)),
-            outcome => outcome?,
-        }
-        if let Some(stack) = selection_before(context, record) {
-            self.selection.get_or_init(|| stack);
+        let announce = |record: &Record| {
+            let (summary, Record { user, host, time, .. }) = (history::summary(record), record);
+            context.ui.status(format_args!("Undoing `{summary}`, by {user}@{host} {}.", ago(*time)));
+        };
+        let stack = context.stack()?;
+        let undone = match tasks::undo(session.transaction, &stack, self.args.expected.as_ref(), announce) {
+            Err(TaskError::History(error)) => match *error {
+                HistoryError::Overwritten(overwritten) => return Err(refusal(session, overwritten)),
+                error => return Err(error.into()),
+            },
+            Err(error @ TaskError::NotNext { .. }) => {
+                return Err(Failure::from(error).hint(context.scope(&target).command("state log")));
+            }
+            undone => undone?,
+        };
+        let selected = context.stored_selection().ok().flatten().filter(|it| it.backend() == stack.backend());
+        if let Some(former) = selected.and_then(|selected| undone.former_name(&selected)) {
+            self.selection.get_or_init(|| former);
         } else if !session.transaction.exists(&target)? {
             session.report.hint(format!("{target} is no more; `suture stack select` chooses another stack"));
         }
-        if leaves_layout_marker(record) {
+        if undone.leaves_project_layout() {
             session.report.warn(
                 "the backend keeps the project layout, so Pulumi will not list these stacks until the rest of the \
                  upgrade is undone, or it is run again",
             );
         }
-        session.report.results.push(format!("Undone: {summary}"));
+        session.report.results.push(format!("Undone: {}", history::summary(&undone.record)));
         Ok(())
     }
 
@@ -95,27 +92,6 @@ impl Edit for Undoing {
             .select(stack)
             .map_err(|failure| failure.aftermath("The rename was undone, but the stack is not selected."))
     }
-}
-
-fn selection_before(context: &Context, record: &Record) -> Option<Stack> {
-    let selected = context.stored_selection().ok()??;
-    if selected.backend() != context.stack().ok()?.backend() {
-        return None;
-    }
-    let before = &record.stacks[record.stacks[record.stack_index(selected.id())?].moved_from?];
-    // An upgrade changes how a stack is stored, but not which is meant.
-    let is_renamed = before.backend == record.home && before.id.project.is_some() == selected.id().project.is_some();
-    is_renamed.then(|| selected.backend().stack(before.id.clone()))
-}
-
-/// Whether the record is one of the later transactions of an upgrade, of which only the first writes the marker.
-fn leaves_layout_marker(record: &Record) -> bool {
-    let has_layout = |is_legacy: bool| record.stacks.iter().any(|stack| stack.id.project.is_none() == is_legacy);
-    let marker = FileRef::Key(Backend::marker_key());
-    has_layout(true)
-        && has_layout(false)
-        && record.backends.len() <= 1
-        && record.files.iter().all(|file| file.file != marker)
 }
 
 fn refusal(session: &Session<'_>, overwritten: Box<Overwritten>) -> Failure {

@@ -82,6 +82,10 @@ pub fn hint(remedy: &Remedy) -> String {
 
         ListVersions(stack) => &format!("`suture state log -s {stack}` lists the versions"),
         TryOtherVersion => "`suture state log` lists the other versions",
+        FindReadableVersion => "`suture state log` shows which versions can be read",
+        MoveBack { urn, from, to } => {
+            &format!("to bring it back: suture state move {} --source {from} --dest {to}", quote(urn))
+        }
         RestoreInstead => "`suture state log` lists the versions that `suture state restore` can bring back",
         ReviewAndTryAgain => "look at `suture state log`, then run the command again",
         ReviewUpdates { stack, version } => &format!(

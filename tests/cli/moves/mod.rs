@@ -1,6 +1,7 @@
 //! Moves between stacks, and everything that needs a key.
 
 mod crashes;
+mod examples;
 mod import;
 mod keys;
 mod planted;

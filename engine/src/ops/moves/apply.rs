@@ -24,6 +24,8 @@ pub struct Moved {
     /// The providers that the destination gained.
     pub providers: Vec<Urn>,
     pub pending_operations: usize,
+    /// The new URNs of excluded entries that went under the source's root, since an ancestor left.
+    pub detached: Vec<Urn>,
     /// The edges that were removed, by their URNs in the source.
     pub cut: Vec<Edge>,
     /// The resource references that now name a resource of the other stack.

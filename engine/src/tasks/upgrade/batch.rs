@@ -47,7 +47,6 @@ pub struct Upgraded {
 }
 
 /// A batch under its locks, with its edits made in memory.
-#[non_exhaustive]
 pub struct Staged {
     pub transaction: Transaction,
     pub upgraded: Vec<Upgraded>,

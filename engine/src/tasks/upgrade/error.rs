@@ -16,6 +16,8 @@ pub enum UpgradeError {
     HasSecrets(u8),
     #[error("it has no resource whose URN names its project")]
     NoProject(StackName),
+    #[error("there is no stack {0} in either layout")]
+    NoSuchStack(StackName),
     #[error("its resources belong to the project {found}, not {wanted}")]
     OtherProject { found: ProjectName, wanted: ProjectName },
     #[error("{stack} exists too, and is not the same:{difference}")]
@@ -24,12 +26,17 @@ pub enum UpgradeError {
 
 impl Diagnostic for UpgradeError {
     fn kind(&self) -> ErrorKind {
-        if let Self::Apply(error) = self { error.kind() } else { ErrorKind::Failed }
+        match self {
+            Self::Apply(error) => error.kind(),
+            Self::NoSuchStack(_) => ErrorKind::NoSuchStack,
+            _ => ErrorKind::Failed,
+        }
     }
 
     fn remedies(&self) -> Vec<Remedy> {
         vec![match self {
             Self::Apply(error) => return error.remedies(),
+            Self::NoSuchStack(_) => return Vec::new(),
             Self::Unversioned => Remedy::RepairVersion,
             Self::HasSecrets(_) => Remedy::advice("if a current Pulumi wrote it, set its `version` to 3"),
             Self::NoProject(stack) => Remedy::NameProject(stack.clone()),

@@ -8,6 +8,7 @@ use super::UpgradeError;
 use crate::json::{Node, field_matches};
 use crate::state::secrets::Census;
 use crate::state::{Document, Envelope, Field, Resource};
+use crate::transaction::{Target, Transaction};
 
 const CURRENT: u8 = 3;
 
@@ -24,6 +25,17 @@ pub struct Migration {
     pub from: u8,
     /// The keys that were removed with a value in them. Pulumi ignores them in the old version.
     pub dropped: BTreeSet<&'static str>,
+}
+
+/// Brings one of the transaction's states to the current format, unless it has that already.
+pub fn upgrade_state(transaction: &mut Transaction, target: &Target) -> Result<Option<Migration>, UpgradeError> {
+    let mut document = transaction.document(target)?.clone();
+    let Some(migration) = migrate(&mut document)? else { return Ok(None) };
+    // Pulumi reads the result as it read the original, so any error that shows only now was there before.
+    transaction.tolerate_new_errors();
+    transaction.replace(target, document)?;
+    transaction.describe(format!("upgrade {target} from format version {}", migration.from));
+    Ok(Some(migration))
 }
 
 /// Brings a state to the current format, unless it is there. It then means to Pulumi just what it meant before, so a

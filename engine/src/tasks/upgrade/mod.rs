@@ -1,11 +1,14 @@
 //! From old format versions to the current one, and from the legacy layout to the project layout.
 
+mod backend;
 mod batch;
 mod compare;
 mod error;
 mod format;
 
-pub use batch::{Batch, Staged, Upgraded, resume};
+pub use backend::{Choices, Supervisor, upgrade_backend};
+pub use batch::Upgraded;
 pub use compare::Difference;
 pub use error::UpgradeError;
-pub use format::{Migration, migrate};
+use format::migrate;
+pub use format::{Migration, upgrade_state};

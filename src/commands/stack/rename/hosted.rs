@@ -1,18 +1,21 @@
 //! In Pulumi Cloud the service does the renaming, since only it can move a stack's history, key and permissions.
 
+use std::path::PathBuf;
+
+use bytes::Bytes;
 use suture_engine::ops;
 use suture_engine::state::UrnMap;
 use suture_engine::state::secrets::Census;
 use suture_engine::store::Host;
+use suture_engine::tasks::{self, StackRenamed, TaskError};
 use suture_engine::transaction::Target;
 
-use super::settings::{self, Carried};
-use super::{Args, check_free};
+use super::{Args, refusal, tell_of_settings};
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files::{self, Readers};
 use crate::commands::Verb;
-use crate::write::{self, Edit, NOTHING_WRITTEN, Report, Session};
+use crate::write::{self, Edit, NOTHING_WRITTEN, Report};
 
 /// `stack rename` on a backend of either kind.
 pub struct AnyBackend(pub Args);
@@ -38,9 +41,13 @@ fn rename(args: &Args, context: &Context, host: &dyn Host) -> Result<Exit> {
     let mut transaction = write::begin(context, &args.write, &[&from, &to].map(|stack| Target::Stack(stack.clone())))?;
     let (source, mut report) = (Target::Stack(from.clone()), Report::default());
     let mut approve = || {
-        let mut session = Session::new(context, &mut transaction, &mut report);
-        check_free(&session, &to)?;
-        let carried = settings::carry(&mut session, &from, &to)?;
+        transaction.document(&source)?;
+        if transaction.exists(&Target::Stack(to.clone()))? {
+            return Err(TaskError::StackExists(to.id().clone()).into());
+        }
+        let mut renamed = StackRenamed::default();
+        let carried = tasks::carry_settings(&mut transaction, &from, &to, &mut renamed).map_err(refusal)?;
+        tell_of_settings(&renamed, &from, &to, &mut report);
         let urns = ops::rehome(transaction.document_mut(&source)?, to.id())?;
         // This gets the key for references inside secrets, or refuses, while nothing has changed yet.
         transaction.verify()?;
@@ -84,7 +91,7 @@ fn follow_into_secrets(args: &Args, context: &Context, renamed: &Target, urns: U
     Ok(())
 }
 
-fn move_file(Carried { old, new, content }: Carried) -> Result<()> {
+fn move_file((old, new, content): (PathBuf, PathBuf, Option<Bytes>)) -> Result<()> {
     let failure = |error| Failure::io(format_args!("rename {} to {}", old.display(), new.display()), error);
     std::fs::rename(&old, &new).map_err(failure)?;
     content.map_or(Ok(()), |content| files::write(&new, Readers::Usual, |out| out.write_all(&content)))

@@ -6,6 +6,7 @@ use suture_engine::repair::{self, Choice, Mend, Remnant, Unresolved};
 use suture_engine::state::{Document, Limits};
 use suture_engine::storage::ObjectKey;
 use suture_engine::store::Stack;
+use suture_engine::tasks;
 use suture_engine::transaction::{Loaded, OtherFile};
 use suture_engine::verify::{self, Finding};
 use suture_engine::{Digest, ops};
@@ -79,9 +80,9 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
 
     let document = version.parse(version.bytes_to_restore(&limits)?, &limits)?;
     remnants.retain(|remnant| !remnant.is_in(&document));
-    let hazards = versions::hazards(work.session, stack, timeline, version, &document)?;
+    let hazards = tasks::hazards(work.session.transaction, timeline, version, &document)?;
     let offer = offer(version, &document, passed_over, &remnants);
-    let offer = hazards.iter().fold(offer, |offer, hazard| format!("{offer}\n  But {hazard}"));
+    let offer = hazards.iter().fold(offer, |offer, hazard| format!("{offer}\n  But {}", versions::warning(hazard)));
     if may_ask {
         context.ui.error(&finding.message);
         context.ui.status(&offer);

@@ -1,26 +1,18 @@
-//! Upgrades every stack of a backend, a batch at a time, and goes on past those that cannot be.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! `state upgrade` on a whole backend.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::base::names::{ProjectName, StackId, StackName};
 use suture_engine::base::text::count;
-use suture_engine::storage::Precondition;
-use suture_engine::store::{Backend, Layout, Stack};
-use suture_engine::tasks::upgrade::{self, Batch, Staged, UpgradeError, Upgraded};
-use suture_engine::transaction::{Options, RecordId, Target};
+use suture_engine::store::{Layout, Stack};
+use suture_engine::tasks::upgrade::{Choices, Supervisor, Upgraded, upgrade_backend};
+use suture_engine::transaction::{RecordId, Target, TransactionError};
 
 use super::dropped_keys;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::ui::Progress;
 use crate::write::{self, NOTHING_WRITTEN, WriteFlags};
-
-pub struct Choices {
-    pub projects: BTreeMap<StackName, ProjectName>,
-    pub keep: BTreeMap<StackName, Layout>,
-}
 
 /// The `--json` output of `state upgrade` on a whole backend.
 #[derive(Default, Serialize, JsonSchema)]
@@ -58,8 +50,6 @@ pub struct LeftStack {
 struct Upgrade<'a> {
     context: &'a Context,
     flags: &'a WriteFlags,
-    choices: &'a Choices,
-    options: Options,
     progress: Progress,
     outcome: UpgradeOutcome,
 }
@@ -72,8 +62,13 @@ pub fn upgrade(context: &Context, flags: &WriteFlags, choices: &Choices) -> Resu
     let mut options = flags.lock.options(context)?;
     options.dry_run = flags.dry_run;
     let outcome = UpgradeOutcome { dry_run: flags.dry_run, ..UpgradeOutcome::default() };
-    let mut upgrade = Upgrade { context, flags, choices, options, progress: Progress::new(context.ui), outcome };
-    let ended = upgrade.run(&context.backend()?);
+    let backend = context.backend()?;
+    if !backend.has_layouts() {
+        context.ui.status("Pulumi Cloud has no layout. For one stack's format, pass --stack.");
+        return outcome.report(context);
+    }
+    let mut upgrade = Upgrade { context, flags, progress: Progress::new(context.ui), outcome };
+    let ended = upgrade_backend(&backend, choices, &options, &mut upgrade);
     upgrade.progress.clear();
     match ended {
         Ok(()) => upgrade.outcome.report(context),
@@ -85,73 +80,30 @@ pub fn upgrade(context: &Context, flags: &WriteFlags, choices: &Choices) -> Resu
     }
 }
 
-impl Upgrade<'_> {
-    fn run(&mut self, backend: &Backend) -> Result<()> {
-        if backend.host().is_some() {
-            self.context.ui.status("Pulumi Cloud has no layout. For one stack's format, pass --stack.");
-            return Ok(());
-        }
-        if !self.flags.dry_run {
-            upgrade::resume(backend, &self.options).map_err(write::engine_failure)?;
-        }
-        let (legacy, current) = (backend.stacks_in(Layout::Legacy)?, backend.stacks_in(Layout::Project)?);
-        let stacks: Vec<&Stack> = legacy.iter().chain(&current).collect();
-        // A stack that an earlier run moved is no mistake.
-        let mut named = self.choices.projects.keys().chain(self.choices.keep.keys());
-        if let Some(name) = named.find(|name| stacks.iter().all(|stack| stack.id().name != **name)) {
-            return Err(Failure::new(format!("there is no stack {name} in either layout")).exit(Exit::NoSuchStack));
-        }
-        if legacy.is_empty() && backend.layout() == Layout::Legacy {
-            self.mark(backend)?;
-        }
+impl Supervisor for Upgrade<'_> {
+    type Error = Failure;
 
-        let (mut batch, mut destinations) = (Batch::default(), BTreeSet::new());
-        for (index, stack) in stacks.iter().enumerate() {
-            if destinations.contains(stack.id()) {
-                continue;
-            }
-            self.progress.show(&format!("Reading {stack}"), index, stacks.len());
-            match self.add(&mut batch, stack) {
-                Ok(destination) => destinations.extend(destination),
-                Err(failure) => self.leave(stack.id(), failure),
-            }
-            if batch.is_full() {
-                self.commit(std::mem::take(&mut batch))?;
-            }
-        }
-        if batch.is_empty() { Ok(()) } else { self.commit(batch) }
+    fn stopped(error: TransactionError) -> Failure {
+        write::engine_failure(error)
     }
 
-    /// With no stack to move there is none to lock, and so no transaction.
-    fn mark(&mut self, backend: &Backend) -> Result<()> {
-        let (key, marker) = (Backend::marker_key(), Backend::PROJECT_LAYOUT_MARKER);
-        if self.flags.dry_run || backend.storage().get(&key)?.is_some_and(|present| present.bytes == marker) {
-            return Ok(());
-        }
-        self.context.ui.status("The backend has no stack to move, and gets the project layout.");
-        write::consent(self.context, self.flags, false)?;
-        backend.storage().put(&key, &[marker.into()], &Precondition::Always)?;
-        self.outcome.written = true;
-        Ok(())
-    }
-
-    fn add(&self, batch: &mut Batch, stack: &Stack) -> Result<Option<StackId>> {
-        let (target, name) = (Target::Stack(stack.clone()), &stack.id().name);
+    fn reading(&mut self, stack: &Stack, done: usize, total: usize) {
+        self.progress.show(&format!("Reading {stack}"), done, total);
         if self.flags.dry_run {
-            self.context.warn_of_unfinished(&target);
-        }
-        let (loaded, keep) = (target.load(&self.options.limits)?, self.choices.keep.get(name).copied());
-        match batch.add(loaded.clone(), self.choices.projects.get(name).cloned(), keep) {
-            Err(UpgradeError::NoProject(_)) if self.context.ui.is_interactive() && !self.flags.yes => {
-                self.progress.clear();
-                let project = self.context.ui.ask(&format!("{name} has no resources. Which project is it in?"))?;
-                Ok(batch.add(loaded, Some(project.trim().parse()?), keep)?)
-            }
-            added => Ok(added?),
+            self.context.warn_of_unfinished(&Target::Stack(stack.clone()));
         }
     }
 
-    fn leave(&mut self, stack: &StackId, failure: Failure) {
+    fn project_of(&mut self, stack: &StackName) -> Result<Option<ProjectName>> {
+        if self.flags.yes || !self.context.ui.is_interactive() {
+            return Ok(None);
+        }
+        self.progress.clear();
+        let project = self.context.ui.ask(&format!("{stack} has no resources. Which project is it in?"))?;
+        Ok(Some(project.trim().parse()?))
+    }
+
+    fn left(&mut self, stack: &StackId, failure: Failure) {
         self.progress.clear();
         let failure = failure.within(format_args!("cannot upgrade {stack}"));
         let try_again = failure.report(self.context.ui) == Exit::TryAgain;
@@ -163,14 +115,12 @@ impl Upgrade<'_> {
         });
     }
 
-    fn commit(&mut self, batch: Batch) -> Result<()> {
+    fn approve(&mut self, upgraded: &[Upgraded]) -> Result<()> {
         self.progress.clear();
-        let Staged { mut transaction, upgraded, left, .. } =
-            batch.stage(&self.options).map_err(write::engine_failure)?;
-        left.into_iter().for_each(|(stack, error)| self.leave(&stack, error.into()));
-        let (ui, verified) = (self.context.ui, transaction.verify()?);
+        let ui = self.context.ui;
         if upgraded.is_empty() {
-            return Ok(());
+            ui.status("The backend has no stack to move, and gets the project layout.");
+            return write::consent(self.context, self.flags, false);
         }
         for line in upgraded.iter().map(describe) {
             if self.flags.dry_run && !ui.json {
@@ -184,16 +134,19 @@ impl Upgrade<'_> {
         if !self.flags.dry_run {
             write::consent(self.context, self.flags, false)?;
             ui.status(format_args!("Writing {}", count(upgraded.len(), "stack")));
-            self.outcome.transactions.extend(verified.commit().map_err(write::engine_failure)?.id);
-            self.outcome.written = true;
         }
+        Ok(())
+    }
+
+    fn upgraded(&mut self, upgraded: Vec<Upgraded>, record: Option<RecordId>) {
+        self.outcome.written = !self.flags.dry_run;
+        self.outcome.transactions.extend(record);
         self.outcome.upgraded.extend(upgraded.into_iter().map(|step| UpgradedStack {
             stack: step.stack.to_string(),
             moved_to: step.moved_to.map(|stack| stack.to_string()),
             moved_files: step.files,
             old_version: step.migration.map(|migration| migration.from),
         }));
-        Ok(())
     }
 }
 

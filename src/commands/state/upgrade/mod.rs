@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use suture_engine::base::names::{ProjectName, StackName};
 use suture_engine::store::Layout;
-use suture_engine::tasks::upgrade::{self, Migration};
+use suture_engine::tasks::upgrade::{Choices, Migration, UpgradeError, upgrade_state};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
@@ -66,10 +66,8 @@ fn by_stack<T: Clone + PartialEq>(flag: &str, choices: &[(StackName, T)]) -> Res
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
         if context.place.stack.is_none() && context.place.state_file.is_none() {
-            let choices = backend::Choices {
-                projects: by_stack("--project", &self.project)?,
-                keep: by_stack("--keep", &self.keep)?,
-            };
+            let choices =
+                Choices { projects: by_stack("--project", &self.project)?, keep: by_stack("--keep", &self.keep)? };
             return backend::upgrade(context, &self.write, &choices);
         } else if !self.project.is_empty() || !self.keep.is_empty() {
             let failure =
@@ -88,18 +86,18 @@ impl Edit for OneState {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (target, mut document) = (session.target()?, session.document()?.clone());
+        let target = session.target()?;
         if target.stack_id().is_some_and(|stack| stack.project.is_none()) {
             session.report.hint("without --stack, this also moves the backend to the project layout");
         }
-        let migration = upgrade::migrate(&mut document).map_err(|error| Failure::from(error).within(&target))?;
-        let Some(migration) = migration else { return Ok(()) };
-        // Pulumi reads the result as it read the original, so any error that shows only now was there before.
-        session.transaction.tolerate_new_errors();
-        session.transaction.replace(&target, document)?;
+        let migration = match upgrade_state(session.transaction, &target) {
+            Ok(Some(migration)) => migration,
+            Ok(None) => return Ok(()),
+            Err(UpgradeError::Apply(error)) => return Err(error.into()),
+            Err(error) => return Err(Failure::from(error).within(&target)),
+        };
         session.report.warnings.extend(dropped_keys(&target, &migration));
-        let change = format!("{target} from format version {}", migration.from);
-        session.done(format!("upgrade {change}"), format!("Upgraded {change}"));
+        session.report.results.push(format!("Upgraded {target} from format version {}", migration.from));
         Ok(())
     }
 }
