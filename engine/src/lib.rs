@@ -29,4 +29,4 @@ pub use base::diagnostic::{Diagnostic, ErrorKind};
 pub use base::digest::{Digest, DigestError};
 pub use base::environment::Environment;
 pub use base::observer::{Direction, Observer};
-pub use base::remedy::Remedy;
+pub use base::remedy::{EntryName, Remedy};

@@ -13,13 +13,14 @@ use suture_engine::keys::Keyring;
 use suture_engine::state::Limits;
 use suture_engine::store::{Backend, Stack};
 use suture_engine::transaction::{Journal, Loaded, Status, Target};
-use suture_engine::verify::{self, Scope};
+use suture_engine::verify;
 use suture_engine::workspace::{Workspace, working_directory};
 use suture_engine::{BackendUrl, Environment};
 
 use crate::app::failure::{Failure, Result};
 use crate::app::files;
 use crate::app::flags::{Global, Place};
+use crate::ui::hints::Scope;
 use crate::ui::{Transfers, Ui};
 use suture_engine::pulumi::{Cloud, Pulumi};
 
@@ -185,7 +186,7 @@ impl Context {
 
     /// For findings and hints about `target`, whose suggested commands must find it again.
     pub fn scope(&self, target: &Target) -> Scope {
-        let mut scope = target.scope();
+        let mut scope = Scope::default();
         let mut flag = |name: &str, value: &str| scope.flags += &format!(" {name} {}", shell_quote(value));
         if let Some(cwd) = &self.shared.global.cwd {
             flag("-C", &cwd.to_string_lossy());

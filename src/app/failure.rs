@@ -2,10 +2,11 @@
 
 use std::process::ExitCode;
 
-use suture_engine::{Diagnostic, ErrorKind};
+use suture_engine::base::text::bullets;
+use suture_engine::{Diagnostic, ErrorKind, Remedy};
 
 use crate::ui::Ui;
-use crate::ui::hints::hint;
+use crate::ui::hints::{hint, selector};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -96,11 +97,15 @@ impl Failure {
                 message = format!("{message}: {cause}");
             }
         }
+        let remedies = error.remedies();
+        if let Some(Remedy::NarrowSelection(candidates)) = remedies.first() {
+            message += &format!(":{}", bullets(candidates.iter().map(selector)));
+        }
         let exit = match error.kind() {
             ErrorKind::NoSuchStack => Exit::NoSuchStack,
             ErrorKind::TryAgain => Exit::TryAgain,
             _ => Exit::Failed,
         };
-        Self { message, hints: error.remedies().iter().map(hint).collect(), exit, aftermath: None }
+        Self { message, hints: remedies.iter().map(hint).collect(), exit, aftermath: None }
     }
 }

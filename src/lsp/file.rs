@@ -15,6 +15,7 @@ use super::text::Text;
 use crate::app::context::Context;
 use crate::app::files;
 use crate::editor::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
+use crate::ui::hints::findings;
 
 /// The state that an edit buffer is part of, from the files that `state edit` puts beside it.
 pub struct Surroundings {
@@ -187,7 +188,7 @@ impl File {
         Diagnostic {
             severity: Some(if finding.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING }),
             code: Some(NumberOrString::String(finding.code.to_string())),
-            ..self.error(span, &finding.message)
+            ..self.error(span, &findings::message(finding))
         }
     }
 

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use suture_engine::state::{Document, Resource};
 use suture_engine::verify::{Anchor, Code, Finding, Scope, verify};
 
+use crate::ui::hints::findings;
+
 /// Whether more than values and options differ: something that ties resources together.
 pub fn changes_structure(old: &Resource, new: &Resource) -> bool {
     fn structure(record: &Resource) -> impl PartialEq {
@@ -27,7 +29,7 @@ pub fn new_warnings(before: &Document, after: &Document) -> Vec<String> {
         let known: HashSet<_> = warnings(before).iter().map(cause).collect();
         found.retain(|finding| !known.contains(&cause(finding)));
     }
-    let mut messages: Vec<String> = found.into_iter().map(|finding| finding.message).collect();
+    let mut messages: Vec<String> = found.iter().map(findings::message).collect();
     messages.dedup();
     messages
 }

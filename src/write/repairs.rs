@@ -7,11 +7,13 @@ use serde::Serialize;
 use suture_engine::base::text::count;
 use suture_engine::repair::{Choice, Mend, Repaired, Unresolved};
 use suture_engine::transaction::Target;
+use suture_engine::verify::Fix;
 
 use super::{Report, WriteFlags};
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::ui::findings::headline;
+use crate::ui::hints::{Scope, findings};
 use crate::ui::{Palette, Tone, safe};
 
 /// The part of the `--json` output that only `state repair` has.
@@ -23,17 +25,17 @@ pub struct RepairOutcome {
     ready: bool,
     changes: Vec<Mend>,
     /// Every finding that remains, with the commands that mend it.
-    left: Vec<Unresolved>,
+    left: Vec<findings::Unresolved>,
 }
 
-impl From<Repaired> for RepairOutcome {
-    fn from(repaired: Repaired) -> Self {
-        Self {
-            valid: !repaired.has_errors(),
-            ready: repaired.is_ready(),
-            changes: repaired.changes,
-            left: repaired.left,
+impl RepairOutcome {
+    fn new(repaired: &Repaired, scope: &Scope) -> Self {
+        let mut changes = repaired.changes.clone();
+        for change in &mut changes {
+            change.caution = findings::caution(change);
         }
+        let left = repaired.left.iter().map(|left| findings::Unresolved::new(left.clone(), scope)).collect();
+        Self { valid: !repaired.has_errors(), ready: repaired.is_ready(), changes, left }
     }
 }
 
@@ -41,55 +43,54 @@ pub fn summary(changes: &[Mend]) -> Option<String> {
     (!changes.is_empty()).then(|| format!("Made {}", count(changes.len(), "repair")))
 }
 
-impl RepairOutcome {
-    /// Lists the changes ahead of the preview and the question.
-    pub fn announce(&self, context: &Context, target: &Target, flags: &WriteFlags, report: &mut Report) -> Result<()> {
-        report.exit = if self.ready { Exit::Done } else { Exit::CheckFailed };
-        report.results.extend(summary(&self.changes));
-        report.repair = context.ui.json.then(|| self.clone());
-        show(context, target, flags.dry_run || flags.yes, |out, palette| {
-            for Mend { code, action, reason, .. } in &self.changes {
-                writeln!(out, "{} {}", palette.paint(Tone::Good, &format!("repair[{code}]:")), safe(action))?;
-                writeln!(out, "  because {}", safe(reason))?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Lists what is left. Warnings that are not repair's business are only counted.
-    pub fn conclude(&self, context: &Context, target: &Target, is_dry_run: bool) -> Result<()> {
-        let scope = context.scope(target);
-        let ours = scope.command("state repair");
-        let (shown, others): (Vec<_>, Vec<_>) =
-            self.left.iter().partition(|left| left.blocks_update || left.finding.fix == ours);
-        show(context, target, true, |out, palette| {
-            for left in &shown {
-                writeln!(out)?;
-                explain(out, palette, left)?;
-                for choice in &left.choices {
-                    describe(out, palette, choice)?;
-                    writeln!(out, "      {}", palette.paint(Tone::Accent, &choice.command))?;
-                }
-            }
-            let errors = shown.iter().filter(|left| left.finding.is_error()).count();
-            let (gap, verb) = (if shown.is_empty() { "" } else { "\n" }, if is_dry_run { "would be" } else { "is" });
-            let blocking = count(shown.iter().filter(|left| left.blocks_update).count(), "finding");
-            let state = match (self.valid, self.ready) {
-                (false, _) => format!("not valid: {} left", count(errors, "error")),
-                (true, false) => format!("not ready for an update: {blocking} left"),
-                (true, true) => "valid".to_owned(),
-            };
-            writeln!(out, "{gap}{} {verb} {state}.", safe(&target.to_string()))
-        })?;
-        if !others.is_empty() {
-            context.ui.hint(format_args!(
-                "`{}` shows {}",
-                scope.command("state verify"),
-                count(others.len(), "warning")
-            ));
+/// Lists the changes ahead of the preview and the question.
+pub fn announce(
+    repaired: &Repaired,
+    context: &Context,
+    target: &Target,
+    flags: &WriteFlags,
+    report: &mut Report,
+) -> Result<()> {
+    report.exit = if repaired.is_ready() { Exit::Done } else { Exit::CheckFailed };
+    report.results.extend(summary(&repaired.changes));
+    report.repair = context.ui.json.then(|| RepairOutcome::new(repaired, &context.scope(target)));
+    show(context, target, flags.dry_run || flags.yes, |out, palette| {
+        for Mend { code, action, reason, .. } in &repaired.changes {
+            writeln!(out, "{} {}", palette.paint(Tone::Good, &format!("repair[{code}]:")), safe(action))?;
+            writeln!(out, "  because {}", safe(reason))?;
         }
         Ok(())
+    })
+}
+
+/// Lists what is left. Warnings that are not repair's business are only counted.
+pub fn conclude(repaired: &Repaired, context: &Context, target: &Target, is_dry_run: bool) -> Result<()> {
+    let scope = context.scope(target);
+    let (shown, others): (Vec<_>, Vec<_>) =
+        repaired.left.iter().partition(|left| left.blocks_update || matches!(left.finding.fix, Fix::Repair));
+    show(context, target, true, |out, palette| {
+        for left in &shown {
+            writeln!(out)?;
+            explain(out, palette, left)?;
+            for choice in &left.choices {
+                describe(out, palette, choice)?;
+                writeln!(out, "      {}", palette.paint(Tone::Accent, &scope.action(&choice.action)))?;
+            }
+        }
+        let errors = shown.iter().filter(|left| left.finding.is_error()).count();
+        let (gap, verb) = (if shown.is_empty() { "" } else { "\n" }, if is_dry_run { "would be" } else { "is" });
+        let blocking = count(shown.iter().filter(|left| left.blocks_update).count(), "finding");
+        let state = match (!repaired.has_errors(), repaired.is_ready()) {
+            (false, _) => format!("not valid: {} left", count(errors, "error")),
+            (true, false) => format!("not ready for an update: {blocking} left"),
+            (true, true) => "valid".to_owned(),
+        };
+        writeln!(out, "{gap}{} {verb} {state}.", safe(&target.to_string()))
+    })?;
+    if !others.is_empty() {
+        context.ui.hint(format_args!("`{}` shows {}", scope.command("state verify"), count(others.len(), "warning")));
     }
+    Ok(())
 }
 
 /// With `--json` the outcome says it all, and a filter's standard output is the state.

@@ -31,8 +31,8 @@ pub enum Remedy {
     ListTypesAndIds,
     /// Look up the providers.
     ListProviders,
-    /// Select fewer resources.
-    NarrowSelection,
+    /// Select fewer of these resources.
+    NarrowSelection(Vec<EntryName>),
 
     /// Correct this URN by hand.
     EditUrn(String),
@@ -66,6 +66,8 @@ pub enum Remedy {
     DeleteDependents,
     /// Give the users of this provider another one first.
     ReplaceProvider(String),
+    /// Give the users of the `old` copy of a provider the `live` one, if that reaches the same objects.
+    UseLiveProvider { old: String, live: String },
     /// Unprotect the resources, or overrule their protection.
     Unprotect,
     /// Delete the entries of this URN first, which gives up its present object.
@@ -152,6 +154,17 @@ pub enum Remedy {
     RestoreWithoutKey,
     /// Go ahead, and leave the secrets as they are.
     LeaveSecrets,
+}
+
+/// What tells one entry of a state from the other copies of its resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EntryName {
+    /// The resource's URN.
+    pub urn: String,
+    /// Whether it is the live copy, of which there is one.
+    pub is_live: bool,
+    /// The id of its cloud object.
+    pub id: Option<String>,
 }
 
 impl Remedy {

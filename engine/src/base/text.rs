@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use bytestring::ByteString;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, Remedy};
 
 /// A place in a text. Both numbers count from 1, and the column counts characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,8 +52,8 @@ pub enum EncodingError {
 }
 
 impl Diagnostic for EncodingError {
-    fn hints(&self) -> Vec<String> {
-        vec!["save the file as UTF-8".to_owned()]
+    fn remedies(&self) -> Vec<Remedy> {
+        vec![Remedy::advice("save the file as UTF-8")]
     }
 }
 
@@ -127,11 +127,6 @@ pub fn shell_quote_verbatim(word: &str) -> Cow<'_, str> {
         return word.into();
     }
     format!("'{}'", word.replace('\'', r"'\''")).into()
-}
-
-/// A flag and its value in a suggested command. A value that could be taken for a flag is joined to its own.
-pub(crate) fn flag_with(flag: &str, value: &str) -> String {
-    format!("{flag}{}{}", if value.starts_with('-') { '=' } else { ' ' }, shell_quote(value))
 }
 
 /// The most items that a message lists before it only counts the rest.

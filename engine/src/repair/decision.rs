@@ -172,8 +172,9 @@ fn keep(document: &mut Document, entry: EntryId, others: Others) -> Vec<Mend> {
         };
         let reason = format!("{} of {} was chosen to stay", described(&kept), kept.name());
         let action = format!("{verb} {}", described(&rival));
-        let caution = (is_another_object && rival.is_provider()).then(|| providers::replacement_caution(&rival));
-        changes.push(Mend { caution, ..Mend::new(Code::DuplicateUrn, Some(kept.urn()), action, reason) });
+        let mend = Mend::new(Code::DuplicateUrn, Some(kept.urn()), action, reason);
+        let is_old_provider = is_another_object && rival.is_provider();
+        changes.push(if is_old_provider { providers::with_replacement_caution(mend, &rival) } else { mend });
     }
     document.remove(&forgotten);
     changes

@@ -18,7 +18,7 @@ mod salvage;
 #[cfg(test)]
 mod tests;
 
-pub use choices::{Choice, Unresolved, blocks_update};
+pub use choices::{Action, Choice, Unresolved, blocks_update};
 pub use decision::{Decision, DecisionError, Others, decide};
 use foldhash::HashSet;
 pub use missing::{is_worth_previewing, lost};
@@ -31,6 +31,7 @@ pub use salvage::{Remnant, remnants};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::Remedy;
 use crate::lookup::Answers;
 use crate::ops::bring_back::Returning;
 use crate::state::urn::Urn;
@@ -67,11 +68,14 @@ pub struct Mend {
     pub reason: String,
     /// What the next update may do to real objects because of it.
     pub caution: Option<String>,
+    /// What would prevent that.
+    #[serde(skip)]
+    pub remedy: Option<Remedy>,
 }
 
 impl Mend {
     fn new(code: Code, urn: Option<&Urn>, action: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { code, urn: urn.cloned(), action: action.into(), reason: reason.into(), caution: None }
+        Self { code, urn: urn.cloned(), action: action.into(), reason: reason.into(), caution: None, remedy: None }
     }
 
     /// The change that answers `finding`.
@@ -261,8 +265,8 @@ fn restore(document: &mut Document, returning: &Returning, code: Code, past: &Pa
         let what = if record.is_provider() { format!("the provider {name}") } else { name.to_owned() };
         let role = if is_old_provider { ", as an old copy beside the live one" } else { "" };
         let action = format!("bring back {what} from version {}{role}", past.version_of(urn));
-        let caution = is_old_provider.then(|| providers::replacement_caution(record));
-        Mend { caution, ..Mend::new(code, Some(urn), action, format!("{urn} is needed, and is not in the state")) }
+        let mend = Mend::new(code, Some(urn), action, format!("{urn} is needed, and is not in the state"));
+        if is_old_provider { providers::with_replacement_caution(mend, record) } else { mend }
     };
     returning.records.iter().map(change).collect()
 }

@@ -5,7 +5,8 @@ use foldhash::{HashMap, HashSet};
 use super::missing::Witnesses;
 use super::parents::root_parent;
 use super::{Case, Intentions, Mend, without_new_cycles};
-use crate::base::text::{count, shell_quote};
+use crate::Remedy;
+use crate::base::text::count;
 use crate::ops::bring_back::{have_like_inputs, insert_before_dependents};
 use crate::ops::{Cycle, ReplaceProviderError, replace_provider};
 use crate::state::urn::ProviderRef;
@@ -143,14 +144,11 @@ pub(super) fn differs_from_successor(document: &Document, lost: &Resource) -> bo
 }
 
 /// Pulumi replaces a resource whose provider's id changes. Only for default providers does it compare inputs first.
-pub(super) fn replacement_caution(old: &Resource) -> String {
-    format!(
-        "the next update replaces every resource that uses the old copy of the provider {}; if the live copy reaches \
-         the same objects, run `suture state replace-provider {} {}`",
-        old.name(),
-        shell_quote(&old.provider_ref().to_string()),
-        old.urn().quoted()
-    )
+pub(super) fn with_replacement_caution(mend: Mend, old: &Resource) -> Mend {
+    let caution =
+        format!("the next update replaces every resource that uses the old copy of the provider {}", old.name());
+    let remedy = Remedy::UseLiveProvider { old: old.provider_ref().to_string(), live: old.urn().to_string() };
+    Mend { caution: Some(caution), remedy: Some(remedy), ..mend }
 }
 
 /// The live providers of each package.

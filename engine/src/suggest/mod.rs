@@ -9,8 +9,6 @@ mod script;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
 use foldhash::HashSet;
 use pairing::Pairing;
 pub use preview::{PlannedChange, Preview, PreviewError};
@@ -18,7 +16,6 @@ use schemars::JsonSchema;
 use script::Script;
 use serde::Serialize;
 
-use crate::plan::quote;
 use crate::state::Document;
 use crate::state::urn::Urn;
 use crate::{Diagnostic, Remedy};
@@ -62,10 +59,9 @@ pub enum Evidence {
     Provider,
 }
 
-/// One line of a plan, which is how it displays.
+/// One line of a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "command", rename_all = "camelCase", rename_all_fields = "camelCase")]
-#[non_exhaustive]
 pub enum Command {
     Rename {
         urn: Urn,
@@ -167,31 +163,4 @@ pub fn suggest(document: &Document, preview: &Preview) -> Result<Suggestion, For
     }
     script.add_candidates(&mut doubts, &pairing);
     Ok(Suggestion { matches, doubts })
-}
-
-impl fmt::Display for Command {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (verb, urn, new) = match self {
-            Self::Rename { urn, name } => ("rename", urn, name.as_str()),
-            Self::Retype { urn, new_type } => ("retype", urn, new_type.as_str()),
-            Self::Reparent { urn, parent, .. } => ("reparent", urn, parent.as_str()),
-            Self::ReplaceProvider { urn, old, new, create_provider } => {
-                let flag = if *create_provider { " --create-provider" } else { "" };
-                return write!(
-                    f,
-                    "replace-provider {} {} {}{flag}",
-                    quote(old),
-                    quote(new.as_str()),
-                    quote(urn.as_str())
-                );
-            }
-        };
-        let end_of_flags = if new.starts_with('-') { " --" } else { "" };
-        write!(f, "{verb}{end_of_flags} {} {}", quote(urn.as_str()), quote(new))?;
-        if let Self::Reparent { create_parent: true, grandparent, .. } = self {
-            f.write_str(" --create-parent")?;
-            grandparent.iter().try_for_each(|urn| write!(f, " --grandparent {}", quote(urn.as_str())))?;
-        }
-        Ok(())
-    }
 }

@@ -125,7 +125,8 @@ fn old_copies_and_default_providers_are_accounted_for() {
 fn a_doubt_has_the_commands_for_each_way_to_settle_it() {
     let candidates = |old: &str, new: &str| {
         let doubts = suggest(&terse(old), &preview(&terse(old), &terse(new))).unwrap().doubts;
-        let verbs = |it: &Candidate| it.commands.iter().map(|it| it.to_string()[..6].to_owned()).collect::<Vec<_>>();
+        let verbs =
+            |it: &Candidate| it.commands.iter().map(|it| format!("{it:?}")[..6].to_lowercase()).collect::<Vec<_>>();
         let shown = |it: &Candidate| format!("{}>{} {}", it.from.name(), it.to.name(), verbs(it).join("+"));
         doubts.iter().flat_map(|doubt| &doubt.candidates).map(shown).collect::<Vec<_>>()
     };

@@ -8,7 +8,7 @@ use crate::keys::settings_of;
 use crate::pulumi::{Pulumi, PulumiError};
 use crate::repair::{self, Decision, DecisionError, Intentions, RepairOptions, Repaired};
 use crate::transaction::{Target, Transaction, TransactionError};
-use crate::verify::{Code, Scope};
+use crate::verify::Code;
 
 /// Why a repair could not go on.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +35,7 @@ pub enum Absent {
 /// Call [`Repair::consult_past`], make any [decisions](Repair::decide) about what is missing, and [`Repair::run`].
 pub struct Repair<'a> {
     target: Target,
-    scope: Scope,
+
     options: RepairOptions,
     /// It is not run if this is `None`.
     pulumi: Option<&'a Pulumi<'a>>,
@@ -48,9 +48,9 @@ pub struct Repair<'a> {
 
 impl<'a> Repair<'a> {
     /// Give it no `pulumi` for a file that may be anyone's, since a state names the code that its providers run.
-    pub fn new(target: Target, scope: Scope, mut options: RepairOptions, pulumi: Option<&'a Pulumi<'a>>) -> Self {
+    pub fn new(target: Target, mut options: RepairOptions, pulumi: Option<&'a Pulumi<'a>>) -> Self {
         options.is_offline = pulumi.is_none_or(|pulumi| pulumi.require("repair").is_err());
-        Self { target, scope, options, pulumi, has_previewed: false, repaired: Repaired::default(), absent: Vec::new() }
+        Self { target, options, pulumi, has_previewed: false, repaired: Repaired::default(), absent: Vec::new() }
     }
 
     /// The Pulumi with which ids can be checked, if there is one.
@@ -117,7 +117,7 @@ impl<'a> Repair<'a> {
     }
 
     fn mend(&mut self, transaction: &mut Transaction) -> Result<(), Box<TransactionError>> {
-        let repaired = repair::repair(transaction.document_mut(&self.target)?, &self.scope, &self.options);
+        let repaired = repair::repair(transaction.document_mut(&self.target)?, &self.target.scope(), &self.options);
         self.repaired.left = repaired.left;
         self.repaired.changes.extend(repaired.changes);
         Ok(())

@@ -5,7 +5,7 @@ use crate::base::text::count;
 use crate::keys::{self, KeyRequest, Keyring, WrongSettingsKey};
 use crate::state::Document;
 use crate::state::secrets::{self, Census};
-use crate::verify::{self, Code, Finding, Scope};
+use crate::verify::{self, Code, Finding, Fix, Scope};
 
 /// The warnings that take a key. Only one that is at hand is used, so this never prompts or contacts a key service.
 pub fn with_keys(document: &Document, scope: &Scope, keyring: &Keyring, environment: &Environment) -> Vec<Finding> {
@@ -21,19 +21,19 @@ pub fn with_keys(document: &Document, scope: &Scope, keyring: &Keyring, environm
         findings = verify::exposed(document, scope, &exposure);
     }
     let wrong_key = stack.and_then(|stack| WrongSettingsKey::find(document, stack, keyring, environment));
-    findings.extend(wrong_key.map(|wrong| Finding::wrong_settings_key(&wrong, scope)));
+    findings.extend(wrong_key.map(|wrong| Finding::wrong_settings_key(&wrong)));
     findings
 }
 
 impl Finding {
-    pub fn wrong_settings_key(wrong: &WrongSettingsKey, scope: &Scope) -> Self {
+    pub fn wrong_settings_key(wrong: &WrongSettingsKey) -> Self {
         let (file, values) = (wrong.path.display(), count(wrong.unopened, "secure value"));
         let problem = format!("the key in {file} does not open {values} there, so the next update will fail");
         let (message, fix) = match wrong.mended {
-            Some(_) => (format!("{problem}; the state's salt does"), scope.command("state repair --restore-salt")),
-            None => (problem, "pulumi config set --secret KEY".to_owned()),
+            Some(_) => (format!("{problem}; the state's salt does"), Fix::RestoreSalt),
+            None => (problem, Fix::SetSecureValues),
         };
         let code = Code::WrongSettingsKey;
-        Self { severity: code.severity(), fix, ..Self::about_file(code, message, scope) }
+        Self { severity: code.severity(), fix, ..Self::about_file(code, message) }
     }
 }

@@ -145,11 +145,11 @@ impl Loaded {
         if let (Some(stack), Some(file)) = (self.target.stack(), self.metadata())
             && let Some(sidecar) = stack.broken_sidecar(&file.key)?
         {
-            findings.push(Finding::bad_sidecar(sidecar.name(), scope));
+            findings.push(Finding::bad_sidecar(sidecar.name()));
         }
         match self.document() {
             Ok(document) => findings.extend(verify(document, scope)),
-            Err(error) if error.is_damage() => findings.push(Finding::unreadable(error.to_string(), scope)),
+            Err(error) if error.is_damage() => findings.push(Finding::unreadable(error.to_string())),
             Err(error) => return Err(error),
         }
         Ok(findings)

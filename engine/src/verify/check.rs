@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use foldhash::HashMap;
 
-use super::{Anchor, Code, Finding, Scope, Severity};
+use super::{Anchor, Code, Finding, Fix, Scope, Severity};
 use crate::base::text::count;
 use crate::state::graph::Copies;
 use crate::state::urn::Urn;
@@ -92,26 +92,22 @@ impl<'a> Check<'a> {
         }
     }
 
-    pub fn repair(&self) -> String {
-        self.scope.command("state repair")
-    }
-
-    /// The command that opens the part at `anchor`, or the whole state if no selector finds that part.
-    pub fn edit(&self, anchor: Anchor) -> String {
+    /// Opens the part at `anchor`, or the whole state if no URN finds that part.
+    pub fn edit(&self, anchor: Anchor) -> Fix {
         match anchor {
             Anchor::Entry(id) if !self.document[id].urn().is_empty() => {
-                self.scope.command(format_args!("state edit {}", self.document[id].urn().quoted()))
+                Fix::Edit(Some(self.document[id].urn().clone()))
             }
-            _ => self.scope.command("state edit"),
+            _ => Fix::Edit(None),
         }
     }
 
-    pub fn report(&mut self, code: Code, place: Place, message: String, fix: String) {
+    pub fn report(&mut self, code: Code, place: Place, message: String, fix: Fix) {
         self.report_all(code, &[place], message, fix);
     }
 
     /// One finding, at the first of the `places` that show its cause.
-    pub fn report_all(&mut self, code: Code, places: &[Place], message: String, fix: String) {
+    pub fn report_all(&mut self, code: Code, places: &[Place], message: String, fix: Fix) {
         let severity = code.severity();
         let Some(&Place { anchor, offset }) =
             places.first().filter(|_| self.with_warnings() || severity == Severity::Error)

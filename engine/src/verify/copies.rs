@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::check::{Check, Place};
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::state::{EntryId, Field};
 
 pub(super) fn check(check: &mut Check<'_>) {
@@ -21,10 +21,10 @@ fn check_copies(check: &mut Check<'_>, copies: &[EntryId]) {
         let ids: Vec<&str> = live.iter().map(|id| document[*id].id().unwrap_or("none")).collect();
         let message = format!("{name} is live {} times, with the ids {}", live.len(), ids.join(", "));
         let places: Vec<Place> = live.iter().rev().map(|id| place(*id, Field::Urn)).collect();
-        check.report_all(Code::DuplicateUrn, &places, message, check.repair());
+        check.report_all(Code::DuplicateUrn, &places, message, Fix::Repair);
     } else if first != copies[0] {
         let message = format!("an old copy of {name} comes before the live one, which older Pulumi versions refuse");
-        check.report(Code::LiveCopyNotFirst, place(first, Field::Urn), message, check.repair());
+        check.report(Code::LiveCopyNotFirst, place(first, Field::Urn), message, Fix::Repair);
     }
 
     // Deleting a provider, or a resource that is only read or is retained, touches nothing in the cloud.
@@ -37,8 +37,7 @@ fn check_copies(check: &mut Check<'_>, copies: &[EntryId]) {
             let message = format!(
                 "an old copy of {name} has the live one's id, {shared}, so the next update deletes the real object"
             );
-            let force = if document[id].has(Field::Protect) { " --force" } else { "" };
-            let fix = check.scope.command(format_args!("state delete {}{force}", document[id].selector()));
+            let fix = Fix::Delete(document[id].clone());
             check.report(Code::SharedId, place(id, Field::Id), message, fix);
         }
     }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::check::{Check, Extent, Place};
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::base::text::bullets;
 use crate::state::{EntryId, graph};
 
@@ -40,7 +40,7 @@ impl Disorder {
             let places: Vec<Place> = edges.iter().map(|(_, place)| *place).collect();
             let (target, sufferers) = (document[edges[0].0].urn(), check.sufferers(&places));
             let message = format!("{target} comes after {sufferers}, which must follow it");
-            check.report_all(Code::OutOfOrder, &places, message, check.repair());
+            check.report_all(Code::OutOfOrder, &places, message, Fix::Repair);
         }
         for (members, closing) in self.cycles {
             let Some(closing) = closing else { continue };
@@ -51,7 +51,7 @@ impl Disorder {
                 [only] => format!("{} depends on itself", document[*only].name()),
                 _ => format!("these resources need each other:{}", bullets(urns)),
             };
-            check.report_all(Code::Cycle, &places, message, check.repair());
+            check.report_all(Code::Cycle, &places, message, Fix::Repair);
         }
     }
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::check::{Check, Groups, Place, affected};
 use super::disorder::Disorder;
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Field, Reference, Resource, Site, UNKNOWN_VALUE};
 
@@ -58,8 +58,8 @@ pub(super) fn check(check: &mut Check<'_>) {
 
 fn report_alias(check: &mut Check<'_>, code: Code, id: EntryId, alias: &Reference, message: String) {
     let (resource, offset) = (&check.document[id], alias.span().start);
-    let fix = format!("state unset {} {}", resource.selector(), resource.node().pointer_to(offset));
-    check.report(code, Place::in_entry(id, offset), message, check.scope.command(fix));
+    let fix = Fix::Unset { entry: resource.clone(), pointer: resource.node().pointer_to(offset).to_string() };
+    check.report(code, Place::in_entry(id, offset), message, fix);
 }
 
 fn provider_reference(check: &mut Check<'_>, id: EntryId, resource: &Resource) -> bool {
@@ -113,7 +113,7 @@ fn look_up<'a>(
         }
         _ if reference.urn.is_empty() => {
             let message = format!("{} has an empty string or `null` among its `{}`", resource.name(), reference.site);
-            check.report(Code::EmptyDependency, place, message, check.repair());
+            check.report(Code::EmptyDependency, place, message, Fix::Repair);
         }
         (site, None) => faults.missing.add(&reference.urn, (place, site)),
         (_, Some(target)) if document.position(target) >= document.position(id) => {
@@ -140,7 +140,7 @@ fn report(check: &mut Check<'_>, faults: Faults<'_>) {
         if let Some(id) = namesake.filter(|copy| copy.is_provider()).and_then(Resource::id) {
             message += &format!("; its URN is there with the id {id}");
         }
-        check.report_all(Code::MissingProvider, &places, message, check.repair());
+        check.report_all(Code::MissingProvider, &places, message, Fix::Repair);
     }
     for (urn, mentions) in faults.missing.into_groups() {
         let (children, others): (Vec<_>, Vec<_>) = mentions.iter().partition(|(_, site)| *site == Site::Parent);
@@ -148,12 +148,12 @@ fn report(check: &mut Check<'_>, faults: Faults<'_>) {
         let (mut children, others) = (places(&children), places(&others));
         if children.is_empty() {
             let message = format!("{urn}, a dependency of {}, is not in the state", check.sufferers(&others));
-            check.report_all(Code::MissingDependency, &others, message, check.repair());
+            check.report_all(Code::MissingDependency, &others, message, Fix::Repair);
         } else {
             let message = format!("{urn}, the parent of {}, is not in the state", check.sufferers(&children));
             let counted: foldhash::HashSet<Anchor> = affected(&children).into_iter().collect();
             children.extend(others.into_iter().filter(|place| !counted.contains(&place.anchor)));
-            check.report_all(Code::MissingParent, &children, message, check.repair());
+            check.report_all(Code::MissingParent, &children, message, Fix::Repair);
         }
     }
     faults.disorder.into_iter().for_each(|disorder| disorder.report(check));

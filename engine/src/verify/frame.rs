@@ -5,7 +5,7 @@ use ring::digest::{SHA256, digest};
 
 use super::check::{Check, Groups, Place};
 use super::records::check_keys;
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::base::text::Encoding;
 use crate::json::{Node, field_matches};
 use crate::state::{CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, Field, MANIFEST_FIELDS};
@@ -34,19 +34,19 @@ fn envelope(check: &mut Check<'_>) {
     let top = at(document.frame());
     if is_stored && document.envelope() == Envelope::Export {
         let message = "this is an export, not a checkpoint, so Pulumi sees none of its resources";
-        check.report(Code::WrongEnvelope, top, message.into(), check.repair());
+        check.report(Code::WrongEnvelope, top, message.into(), Fix::Repair);
     } else if document.version() == 0 && document.envelope() != Envelope::Bare {
         let message = "the file states no `version`, so Pulumi sees none of its resources";
-        check.report(Code::WrongEnvelope, top, message.into(), check.repair());
+        check.report(Code::WrongEnvelope, top, message.into(), Fix::Repair);
     }
     if is_stored && document.encoding() != Encoding::Utf8 {
         let message = "the file has a byte order mark or is UTF-16, which Pulumi cannot read";
-        check.report(Code::BadEncoding, top, message.into(), check.repair());
+        check.report(Code::BadEncoding, top, message.into(), Fix::Repair);
     }
     for (member, name) in document.path_to_resources() {
         if !field_matches(&member.name(), name) {
             let message = format!("`{}` should be `{name}`, so Pulumi sees none of the resources", member.name());
-            check.report(Code::MisspeltEnvelope, at(member.key), message, check.repair());
+            check.report(Code::MisspeltEnvelope, at(member.key), message, Fix::Repair);
         }
     }
 }
@@ -58,7 +58,7 @@ fn features(check: &mut Check<'_>) {
     let declared = document.declared_features();
     if let Some(unknown) = declared.iter().find(|name| Feature::named(name).is_none()) {
         let message = format!("the state uses the feature {unknown:?}, which only a newer Pulumi and suture know");
-        return check.report(Code::UnknownFeature, place, message, check.scope.command("state log"));
+        return check.report(Code::UnknownFeature, place, message, Fix::ListVersions);
     }
     if check.with_warnings() && document.version() >= 3 {
         let needed = document.needed_features();
@@ -70,7 +70,7 @@ fn features(check: &mut Check<'_>) {
                 [] => "the content needs no features, and version 4 keeps older Pulumi versions out".to_owned(),
                 _ => format!("the content needs version 4 with exactly these features: {}", names.join(", ")),
             };
-            check.report(Code::WrongFeatures, place, message, check.repair());
+            check.report(Code::WrongFeatures, place, message, Fix::Repair);
         }
     }
 }
@@ -96,7 +96,7 @@ fn magic(check: &mut Check<'_>) {
     let version = manifest.string_field("version").unwrap_or_default();
     if manifest.string_field("magic").unwrap_or_default() != magic_of(&version) {
         let message = format!("the manifest's `magic` is not the hash of its version, {version:?}");
-        check.report(Code::BadMagic, at(manifest.field("magic").unwrap_or(manifest)), message, check.repair());
+        check.report(Code::BadMagic, at(manifest.field("magic").unwrap_or(manifest)), message, Fix::Repair);
     }
 }
 
@@ -136,10 +136,10 @@ fn pending_operations(check: &mut Check<'_>) {
         if let Some(resource) = &operation.resource {
             let message = format!("an update was interrupted while {} {}", operation.kind, resource.name());
             let place = Place { anchor: Anchor::Pending(index), offset: 0 };
-            check.report(Code::PendingOperation, place, message, check.repair());
+            check.report(Code::PendingOperation, place, message, Fix::Repair);
         } else {
             let message = "a pending operation has no resource".to_owned();
-            check.report(Code::EmptyPendingOperation, at(node), message, check.repair());
+            check.report(Code::EmptyPendingOperation, at(node), message, Fix::Repair);
         }
     }
 }

@@ -6,6 +6,7 @@ mod compare;
 mod copies;
 mod disorder;
 mod edges;
+mod fix;
 mod forms;
 mod frame;
 mod keys;
@@ -21,6 +22,7 @@ mod values;
 use check::{Check, Extent};
 pub use code::{Code, Severity};
 pub use compare::new_errors;
+pub use fix::Fix;
 pub(crate) use frame::magic_of;
 use schemars::JsonSchema;
 pub(crate) use secrets::exposed;
@@ -39,20 +41,11 @@ const MANY_RESOURCES: usize = 2_000;
 pub struct Scope {
     /// The stack whose checkpoint it is. A loose file has none, and may be an export.
     pub stack: Option<StackId>,
-    /// Flags that make a suggested command find the same state, each after a space.
-    pub flags: String,
-    /// The command that has Pulumi refresh this stack, if Pulumi can find it.
-    pub refresh: Option<String>,
 }
 
 impl Scope {
     pub fn new(stack: Option<&StackId>) -> Self {
-        Self { stack: stack.cloned(), ..Self::default() }
-    }
-
-    /// `suture`, the words, and the flags.
-    pub fn command(&self, words: impl std::fmt::Display) -> String {
-        format!("suture {words}{}", self.flags)
+        Self { stack: stack.cloned() }
     }
 }
 
@@ -76,8 +69,9 @@ pub struct Finding {
     /// RFC 6901, from the top of the file.
     pub pointer: String,
     pub message: String,
-    /// The command that mends it. It changes no URN, and makes the next update delete or replace nothing.
-    pub fix: String,
+    /// What mends it.
+    #[serde(skip)]
+    pub fix: Fix,
     #[serde(skip)]
     pub anchor: Anchor,
     /// Where the key or value that `pointer` names starts, in the anchor's text.
@@ -90,25 +84,25 @@ pub struct Finding {
 
 impl Finding {
     /// A checkpoint that is missing or does not load.
-    pub fn unreadable(message: String, scope: &Scope) -> Self {
-        Self::about_file(Code::Unreadable, message, scope)
+    pub fn unreadable(message: String) -> Self {
+        Self::about_file(Code::Unreadable, message)
     }
 
     /// A sidecar with this file name that keeps Pulumi from loading the stack.
-    pub fn bad_sidecar(name: &str, scope: &Scope) -> Self {
+    pub fn bad_sidecar(name: &str) -> Self {
         let message = format!("Pulumi cannot load the stack, because {name} is empty or not JSON");
-        Self::about_file(Code::BadSidecar, message, scope)
+        Self::about_file(Code::BadSidecar, message)
     }
 
     /// An error in the stored file rather than in a document.
-    pub(crate) fn about_file(code: Code, message: String, scope: &Scope) -> Self {
+    pub(crate) fn about_file(code: Code, message: String) -> Self {
         Self {
             code,
             severity: Severity::Error,
             urn: None,
             pointer: String::new(),
             message,
-            fix: scope.command("state repair"),
+            fix: Fix::Repair,
             anchor: Anchor::Frame,
             offset: 0,
             affected: vec![Anchor::Frame],

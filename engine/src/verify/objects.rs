@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use super::check::{Check, Groups, Place};
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::state::{EntryId, Field, Resource};
 
 /// Their resources live only in the state, and their ids are constants or values that may well be equal.
@@ -46,7 +46,7 @@ fn missing_outputs(check: &mut Check<'_>, objects: &[(EntryId, &Resource)]) {
             continue;
         }
         let message = format!("{} has an id but no outputs, so the next update may replace it", resource.name());
-        let fix = check.repair();
+        let fix = Fix::Repair;
         check.report(Code::MissingOutputs, Place::of_field(Anchor::Entry(*id), resource, Field::Id), message, fix);
     }
 }
@@ -73,15 +73,14 @@ fn tracked_twice(check: &mut Check<'_>, objects: &[(EntryId, &Resource)]) {
         for id in &entries[1..] {
             let other = &document[*id];
             let message = format!(
-                "{first} and {other} both track {}, so removing either from the program deletes the other's object; \
-                 once the program has only one, forget the other with `suture state delete --keep-dependents`",
+                "{first} and {other} both track {}, so removing either from the program deletes the other's object",
                 other.id().unwrap_or_default(),
                 first = first.name(),
                 other = other.name(),
             );
             // Forgetting one that the program still has would double it, so which one goes is a choice.
             let places = [*id, entries[0]].map(|it| Place::of_field(Anchor::Entry(it), &document[it], Field::Id));
-            check.report_all(Code::TrackedTwice, &places, message, check.repair());
+            check.report_all(Code::TrackedTwice, &places, message, Fix::Repair);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Rules that look at one record's own fields.
 
 use super::check::{Check, Place};
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::base::text::nearest_word;
 use crate::json::{Kind, Member, field_matches};
 use crate::state::{Field, Resource, Shape, UNKNOWN_VALUE};
@@ -74,7 +74,7 @@ pub(super) fn check_keys<'t>(
             Some(field) => seen.push(field),
             None => {
                 if let Some(field) = nearest_word(&key, known.iter().copied()) {
-                    let fix = if anchor == Anchor::Frame { check.repair() } else { check.edit(anchor) };
+                    let fix = if anchor == Anchor::Frame { Fix::Repair } else { check.edit(anchor) };
                     check.report(
                         Code::MisspeltKey,
                         place,
@@ -127,8 +127,8 @@ fn ignored_policies(check: &mut Check<'_>, anchor: Anchor, resource: &Resource) 
             let offset = element.span().start;
             let message =
                 format!("{} ignores changes to `{path}`, so Pulumi would not notice wider access", resource.name());
-            let fix = format!("state unset {} {}", resource.selector(), resource.node().pointer_to(offset));
-            check.report(Code::IgnoredPolicy, Place { anchor, offset }, message, check.scope.command(fix));
+            let fix = Fix::Unset { entry: resource.clone(), pointer: resource.node().pointer_to(offset).to_string() };
+            check.report(Code::IgnoredPolicy, Place { anchor, offset }, message, fix);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Rules about secrets that are readable when they should not be.
 
 use super::check::{Check, Extent, Place};
-use super::{Code, Finding, Scope};
+use super::{Code, Finding, Fix, Scope};
 use crate::base::text::count;
 use crate::state::Document;
 use crate::state::secrets::Exposure;
@@ -23,7 +23,7 @@ fn report_exposed(check: &mut Check<'_>, exposure: &Exposure, what: &str) {
             exposure.places(record).iter().map(|value| Place { anchor, offset: value.span().start }).collect();
         if !places.is_empty() {
             let message = format!("{} holds {what} in the clear, in {}", record.name(), count(places.len(), "place"));
-            check.report_all(Code::ExposedSecret, &places, message, check.scope.command("state seal"));
+            check.report_all(Code::ExposedSecret, &places, message, Fix::Seal);
         }
     }
 }

@@ -266,7 +266,7 @@ fn no_fix_changes_a_urn() {
         edited("a b", "dev::shop", "prod::shop"),
         state("a(type:\"other\")"),
     ] {
-        let fixes: Vec<String> = verify(&document, &stored()).into_iter().map(|finding| finding.fix).collect();
-        assert_eq!(fixes, ["suture state repair"]);
+        let fixes: Vec<Fix> = verify(&document, &stored()).into_iter().map(|finding| finding.fix).collect();
+        assert!(matches!(fixes[..], [Fix::Repair]), "{fixes:?}");
     }
 }

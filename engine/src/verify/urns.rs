@@ -3,7 +3,7 @@
 //! The URN is the side to keep: Pulumi deletes and recreates a resource whose URN the program no longer gives.
 
 use super::check::{Check, Groups, Place, affected};
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::base::text::count;
 use crate::state::urn::{Urn, UrnParts};
 use crate::state::{Field, Resource};
@@ -28,11 +28,9 @@ pub(super) fn check(check: &mut Check<'_>) {
     }
     for ((other_stack, other_project), places) in foreign.into_groups() {
         let resources = count(affected(&places).len(), "resource");
-        let message = format!(
-            "this is {project}/{stack}, but the URNs of {resources} say {other_project}/{other_stack}; \
-             if they belong here, export the state and import it with --rewrite-urns"
-        );
-        check.report_all(Code::ForeignUrn, &places, message, check.repair());
+        let message =
+            format!("this is {project}/{stack}, but the URNs of {resources} say {other_project}/{other_stack}");
+        check.report_all(Code::ForeignUrn, &places, message, Fix::Repair);
     }
 }
 
@@ -41,7 +39,7 @@ fn own_type(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, parts: U
     let is_reported = declared.is_empty() || (resource.is_provider() && parts.provider_package().is_none());
     if parts.own_type() != declared && !is_reported {
         let message = format!("{} has the type {declared}, but its URN says {}", parts.name, parts.own_type());
-        check.report(Code::UrnTypeMismatch, Place::of_field(anchor, resource, Field::Type), message, check.repair());
+        check.report(Code::UrnTypeMismatch, Place::of_field(anchor, resource, Field::Type), message, Fix::Repair);
     }
 }
 
@@ -55,5 +53,5 @@ fn ancestor_types(check: &mut Check<'_>, anchor: Anchor, resource: &Resource, pa
         Some(types) => format!("the URN of {} puts it below a {types}, but its `parent` does not", parts.name),
         None => format!("the URN of {} puts it at the top of the stack, but its `parent` does not", parts.name),
     };
-    check.report(Code::UrnParentMismatch, Place::of_field(anchor, resource, Field::Urn), message, check.repair());
+    check.report(Code::UrnParentMismatch, Place::of_field(anchor, resource, Field::Urn), message, Fix::Repair);
 }

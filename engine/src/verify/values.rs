@@ -5,7 +5,7 @@ use memchr::memmem::Finder;
 use super::check::{Check, Place};
 use super::forms::is_loose_version;
 use super::keys::ciphertext_fault;
-use super::{Anchor, Code};
+use super::{Anchor, Code, Fix};
 use crate::base::text::count;
 use crate::json::Node;
 use crate::state::urn::Urn;
@@ -63,7 +63,7 @@ fn signed_values(check: &mut Check<'_>) {
             format!("the state holds {}, but names no secrets provider", count(sealed.len(), "encrypted secret"));
         check.report_all(Code::BadSecretsProvider, &sealed, message, check.edit(Anchor::Frame));
     }
-    let fix = check.scope.command("state seal");
+    let fix = Fix::Seal;
     check.report_all(
         Code::PlaintextSecret,
         &plain,

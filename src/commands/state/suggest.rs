@@ -9,6 +9,7 @@ use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files;
 use crate::app::pulumi;
 use crate::commands::Verb;
+use crate::ui::hints::plan_line;
 use crate::ui::{Palette, Tone};
 
 /// Print the plan that makes the state follow a refactored program
@@ -91,7 +92,7 @@ fn write_plan(out: &mut dyn Write, palette: Palette, stack: &str, suggestion: &S
         };
         writeln!(out)?;
         comment(out, &format!("{}: {why}", from.name()))?;
-        commands.iter().try_for_each(|command| writeln!(out, "{command}"))?;
+        commands.iter().try_for_each(|command| writeln!(out, "{}", plan_line(command)))?;
     }
     for Doubt { kind, deleted, created, reason, candidates, .. } in doubts {
         let fate = if *kind == DoubtKind::Replaced { "replaced" } else { "deleted" };
@@ -114,7 +115,7 @@ fn write_plan(out: &mut dyn Write, palette: Palette, stack: &str, suggestion: &S
                 false => format!("{} is now {}", from.name(), to.name()),
             };
             comment(out, &format!("  if {condition}:"))?;
-            commands.iter().try_for_each(|command| comment(out, &command.to_string()))?;
+            commands.iter().try_for_each(|command| comment(out, &plan_line(command)))?;
         }
     }
     Ok(())

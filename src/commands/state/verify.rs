@@ -10,6 +10,7 @@ use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
 use crate::ui::findings::headline;
+use crate::ui::hints::{Scope, findings};
 use crate::ui::{Palette, Tone, safe};
 
 /// Check a state against every integrity rule
@@ -44,7 +45,7 @@ struct StackFinding {
     #[serde(skip_serializing_if = "Option::is_none")]
     stack: Option<String>,
     #[serde(flatten)]
-    finding: Finding,
+    finding: findings::Finding,
 }
 
 impl Verb for Args {
@@ -59,9 +60,11 @@ impl Verb for Args {
                 Ok(findings) => {
                     verdict.valid &= !findings.iter().any(|finding| self.strict || finding.is_error());
                     let stack = self.all_stacks.then(|| target.to_string());
-                    verdict
-                        .findings
-                        .extend(findings.into_iter().map(|finding| StackFinding { stack: stack.clone(), finding }));
+                    let scope = context.scope(target);
+                    for finding in findings {
+                        let finding = findings::Finding::new(finding, &scope);
+                        verdict.findings.push(StackFinding { stack: stack.clone(), finding });
+                    }
                 }
                 // One stack that cannot be checked does not hide the others.
                 Err(failure) if self.all_stacks => (verdict.valid, exit) = (false, Some(failure.report(context.ui))),
@@ -79,7 +82,7 @@ impl Args {
     fn check(&self, context: &Context, target: &Target) -> Result<Vec<Finding>> {
         context.warn_of_unfinished(target);
         let loaded = target.load(&context.limits())?;
-        let scope = context.scope(target);
+        let scope = target.scope();
         let mut findings = loaded.findings(&scope)?;
         if let Some(document) = loaded.readable() {
             findings.extend(suture_engine::tasks::verify::with_keys(
@@ -94,7 +97,8 @@ impl Args {
         let (tone, state) = if errors == 0 { (Tone::Good, "valid") } else { (Tone::Bad, "not valid") };
         if !context.ui.json {
             context.ui.print(|out, palette| {
-                findings.iter().try_for_each(|finding| render(out, palette, finding))?;
+                let scope = context.scope(target);
+                findings.iter().try_for_each(|finding| render(out, palette, &scope, finding))?;
                 let (errors, warnings) = (count(errors, "error"), count(findings.len() - errors, "warning"));
                 writeln!(
                     out,
@@ -109,10 +113,10 @@ impl Args {
 }
 
 /// The severity, the code and the message.
-pub fn render(out: &mut dyn Write, palette: Palette, finding: &Finding) -> io::Result<()> {
+fn render(out: &mut dyn Write, palette: Palette, scope: &Scope, finding: &Finding) -> io::Result<()> {
     headline(out, palette, finding)?;
     if !finding.pointer.is_empty() {
         writeln!(out, "   at {}", palette.paint(Tone::Faint, &finding.pointer))?;
     }
-    writeln!(out, "  fix {}\n", palette.paint(Tone::Accent, &finding.fix))
+    writeln!(out, "  fix {}\n", palette.paint(Tone::Accent, &scope.fix(&finding.fix)))
 }

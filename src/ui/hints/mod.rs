@@ -1,5 +1,10 @@
 //! The engine's remedies, in the command line's verbs and flags.
 
+mod commands;
+pub mod findings;
 mod remedies;
+mod steps;
 
+pub use commands::{Scope, selector};
 pub use remedies::hint;
+pub use steps::plan_line;

@@ -22,7 +22,7 @@ pub fn hint(remedy: &Remedy) -> String {
         ListResources => "`suture state list` shows them all",
         ListTypesAndIds => "`suture state list` shows each resource's type and id",
         ListProviders => "`suture state list --type 'pulumi:providers:*'` shows the providers",
-        NarrowSelection => "give the full URN, or narrow it with --type, --under, --id or --pending-delete",
+        NarrowSelection(_) => "give the full URN, or narrow it with --type, --under, --id or --pending-delete",
 
         EditUrn(urn) => &format!("correct it with `suture state edit {}`", quote(urn)),
         EditSnippet => "`suture state edit` changes a snippet and its resource together",
@@ -53,6 +53,11 @@ pub fn hint(remedy: &Remedy) -> String {
         ReplaceProvider(urn) => &format!(
             "to keep those, give them another provider first: suture state replace-provider {} PROVIDER",
             quote(urn)
+        ),
+        UseLiveProvider { old, live } => &format!(
+            "if the live copy reaches the same objects, run `suture state replace-provider {} {}`",
+            quote(old),
+            quote(live)
         ),
         Unprotect => "run `suture state unprotect` first, or pass --force",
         GiveUpObject(urn) => {

@@ -5,10 +5,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Surplus;
-use crate::base::text::flag_with;
+
 use crate::state::urn::Urn;
 use crate::state::{Document, Field, OperationKind, Resource};
-use crate::verify::Scope;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -25,26 +24,36 @@ pub struct Explanation {
     pub inputs: Vec<String>,
     /// What may have happened in the cloud.
     pub meaning: String,
-    #[serde(rename = "choices")]
-    pub ways: Vec<Way>,
-    /// The words of a command that select this operation.
+    /// The ways to settle it.
     #[serde(skip)]
-    pub(crate) selector: String,
+    pub ways: Vec<Way>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+/// One way to settle an operation.
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Way {
     /// What must be true in the cloud, and what is then done.
     pub label: String,
-    /// The word ID is for the user to fill in.
-    pub command: String,
-    #[serde(skip)]
+    /// What to ask for.
+    pub request: Request,
+}
+
+/// Names an operation, and how it is to be settled.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// The operation's resource.
+    pub urn: Urn,
+    /// Which of that URN's operations, counted from 1, if it has several.
+    pub nth: Option<usize>,
+    /// What becomes of it.
     pub resolution: Resolution,
+    /// The id of the object to adopt, unless the user must look it up.
+    pub id: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Resolution {
     Adopt(Option<Surplus>),
     Complete,
@@ -52,7 +61,7 @@ pub enum Resolution {
 }
 
 /// One for each pending operation, in their order. An operation that has no resource has `None`.
-pub fn explain(document: &Document, scope: &Scope) -> Vec<Option<Explanation>> {
+pub fn explain(document: &Document) -> Vec<Option<Explanation>> {
     // Several interrupted updates can leave operations for one URN.
     let mut counts: HashMap<&Urn, (usize, usize)> = HashMap::default();
     for record in document.pending_records() {
@@ -63,26 +72,24 @@ pub fn explain(document: &Document, scope: &Scope) -> Vec<Option<Explanation>> {
         explanations.push(operation.resource.as_ref().map(|record| {
             let (seen, all) = counts.entry(record.urn()).or_default();
             *seen += 1;
-            let nth = if *all > 1 { format!(" --nth {seen}") } else { String::new() };
-            explanation(document, &operation.kind, record, &nth, scope)
+            let nth = if *all > 1 { Some(*seen) } else { None };
+            explanation(document, &operation.kind, record, nth)
         }));
     }
     explanations
 }
 
-fn explanation(document: &Document, kind: &OperationKind, record: &Resource, nth: &str, scope: &Scope) -> Explanation {
+fn explanation(document: &Document, kind: &OperationKind, record: &Resource, nth: Option<usize>) -> Explanation {
     let live = document.live_copy(record.urn()).map(|id| &document[id]);
     let id = match kind {
         OperationKind::Updating => record.id().or(live.and_then(Resource::id)).map(str::to_owned),
         _ => record.id().map(str::to_owned).or_else(|| Some(record.field(Field::ImportId)?.as_str()?.into_owned())),
     };
     let (meaning, labels) = situation(kind, live);
-    let known_id = id.as_deref().filter(|_| *kind == OperationKind::Importing);
-    let selector = format!("{}{nth}", record.urn().quoted());
+    let known_id = id.clone().filter(|_| *kind == OperationKind::Importing);
     let way = |(resolution, label): (Resolution, String)| Way {
         label,
-        command: scope.command(resolution.words(&selector, known_id)),
-        resolution,
+        request: Request { urn: record.urn().clone(), nth, resolution, id: known_id.clone() },
     };
     Explanation {
         operation: kind.to_string(),
@@ -95,23 +102,6 @@ fn explanation(document: &Document, kind: &OperationKind, record: &Resource, nth
         },
         id,
         meaning,
-        selector,
-    }
-}
-
-impl Resolution {
-    /// The command that settles an operation so, after `suture`. Without an id it has a placeholder.
-    pub(crate) fn words(self, selector: &str, id: Option<&str>) -> String {
-        let id = flag_with("--id", id.unwrap_or("ID"));
-        match self {
-            Self::Adopt(None) => format!("state pending adopt {selector} {id}"),
-            Self::Adopt(Some(Surplus::Existing)) => {
-                format!("state pending adopt {selector} {id} --delete existing")
-            }
-            Self::Adopt(Some(Surplus::Adopted)) => format!("state pending adopt {selector} {id} --delete adopted"),
-            Self::Complete => format!("state pending complete {selector}"),
-            Self::Discard => format!("state pending discard {selector}"),
-        }
     }
 }
 

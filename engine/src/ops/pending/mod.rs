@@ -9,7 +9,7 @@ mod tests;
 
 pub use adopt::Surplus;
 pub(crate) use complete::deleted_entry;
-pub use explain::{Explanation, Resolution, Way, explain};
+pub use explain::{Explanation, Request, Resolution, Way, explain};
 use foldhash::HashSet;
 pub(crate) use object::{with_object, with_outputs_started};
 

@@ -113,10 +113,10 @@ fn a_discard_changes_no_entry_and_warns() {
 }
 
 #[test]
-fn operations_on_one_urn_get_commands_of_their_own() {
+fn operations_on_one_urn_are_told_apart() {
     let document = state("n(pending=creating) m(pending=creating) n(pending=creating)");
-    let command = |index| explain(&document, &Scope::default()).remove(index).unwrap().ways.pop().unwrap().command;
-    assert!(command(0).ends_with("::n --nth 1") && command(1).ends_with("::m") && command(2).ends_with("::n --nth 2"));
+    let nth = |index| explain(&document).remove(index).unwrap().ways.pop().unwrap().request.nth;
+    assert_eq!([0, 1, 2].map(nth), [Some(1), None, Some(2)]);
 }
 
 #[test]

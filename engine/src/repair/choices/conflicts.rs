@@ -2,13 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::{Choice, MOST_CHOICES};
-use crate::base::text::shell_quote;
+use super::{Action, Choice, MOST_CHOICES};
 use crate::repair::{Decision, Others, copies, sufferers};
-use crate::state::{Document, EntryId, Field, Site, brief};
-use crate::verify::{Finding, Scope};
+use crate::state::{Document, EntryId, Site, brief};
+use crate::verify::Finding;
 
-pub(super) fn duplicates(document: &Document, scope: &Scope, finding: &Finding) -> Vec<Choice> {
+pub(super) fn duplicates(document: &Document, finding: &Finding) -> Vec<Choice> {
     let all = copies::live_copies(document, finding);
     let shown: Vec<_> = all.iter().take(MOST_CHOICES).map(|id| &document[*id]).collect();
     let mut choices = Vec::new();
@@ -19,27 +18,26 @@ pub(super) fn duplicates(document: &Document, scope: &Scope, finding: &Finding) 
             && all.iter().any(|other| document[*other].id().is_some_and(|other| Some(other) != copy.id()));
         let fates: &[_] = match leaves_objects {
             true => &[
-                (Others::Delete, ", and have the next update delete the other in the cloud", " --others delete"),
-                (Others::Forget, ", and forget the other, which stays in the cloud untracked", " --others forget"),
+                (Others::Delete, ", and have the next update delete the other in the cloud"),
+                (Others::Forget, ", and forget the other, which stays in the cloud untracked"),
             ],
-            false => &[(Others::Forget, "", "")],
+            false => &[(Others::Forget, "")],
         };
-        for (others, fate, flag) in fates {
-            let words = format!("state repair --keep {} {}{flag}", copy.urn().quoted(), shell_quote(&which));
+        for (others, fate) in fates {
+            let stated = if leaves_objects { Some(*others) } else { None };
+            let action = Action::Keep { urn: copy.urn().clone(), which: which.clone(), others: stated };
             let decision = Decision::Keep { entry: all[index], others: *others };
-            let choice = Choice::deciding(format!("keep {which}{fate}"), scope.command(words), decision);
+            let choice = Choice::deciding(format!("keep {which}{fate}"), action, decision);
             choices.push(Choice { details: std::mem::take(&mut details), ..choice });
         }
     }
     choices
 }
 
-pub(super) fn twins(document: &Document, scope: &Scope, finding: &Finding) -> Vec<Choice> {
+pub(super) fn twins(document: &Document, finding: &Finding) -> Vec<Choice> {
     let forget = |entry: EntryId| {
         let twin = &document[entry];
-        let force = if twin.has(Field::Protect) { " --force" } else { "" };
-        let command = scope.command(format_args!("state delete {} --keep-dependents{force}", twin.selector()));
-        Choice::new(format!("forget {}, once the program no longer has it", twin.name()), command)
+        Choice::new(format!("forget {}, once the program no longer has it", twin.name()), Action::Forget(twin.clone()))
     };
     sufferers(finding).map(forget).collect()
 }
@@ -62,7 +60,7 @@ fn one_loop(document: &Document, finding: &Finding) -> Vec<(EntryId, EntryId)> {
     Vec::new()
 }
 
-pub(super) fn cuts(document: &Document, scope: &Scope, finding: &Finding) -> Vec<Choice> {
+pub(super) fn cuts(document: &Document, finding: &Finding) -> Vec<Choice> {
     let cut = |(entry, target): (EntryId, EntryId)| {
         let (from, to) = (&document[entry], &document[target]);
         let has = |site: Site| from.edges().any(|edge| edge.site == site && edge.urn == *to.urn());
@@ -73,8 +71,8 @@ pub(super) fn cuts(document: &Document, scope: &Scope, finding: &Finding) -> Vec
             }
             _ => format!("make {} no longer depend on {}", from.name(), to.name()),
         };
-        let command = scope.command(format_args!("state repair --cut {} {}", from.urn().quoted(), to.urn().quoted()));
-        Some(Choice::deciding(label, command, Decision::Cut { entry, target: to.urn().clone() }))
+        let action = Action::Cut { from: from.urn().clone(), to: to.urn().clone() };
+        Some(Choice::deciding(label, action, Decision::Cut { entry, target: to.urn().clone() }))
     };
     one_loop(document, finding).into_iter().filter_map(cut).take(MOST_CHOICES).collect()
 }

@@ -2,8 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Choice, MOST_CHOICES, Unresolved};
-use crate::base::text::shell_quote;
+use super::{Action, Choice, MOST_CHOICES, Unresolved};
 use crate::ops::bring_back::Returning;
 use crate::repair::missing::{Fate, Missing, Witnesses};
 use crate::repair::providers::{self, Candidates};
@@ -47,8 +46,8 @@ impl<'a> Losses<'a> {
             }
             Fate::Unusable => {
                 left.evidence.push(format!("Version {version} has it, under another key or without what it needs."));
-                let command = self.case.scope.command(format_args!("state restore {version} {}", urn.quoted()));
-                left.choices.push(Choice::new(format!("bring {name} back from that version"), command));
+                let action = Action::RestoreVersion { version: version.to_string(), urn: Some(urn.clone()) };
+                left.choices.push(Choice::new(format!("bring {name} back from that version"), action));
             }
             Fate::Wanted => {
                 left.evidence
@@ -60,16 +59,20 @@ impl<'a> Losses<'a> {
         let is_parent = !missing.children.is_empty();
         if is_parent && matches!(fate, Fate::Unknown | Fate::Component) && urn.parts().is_some() {
             let label = format!("{name} is a component: add an empty one in its place");
-            left.choices.push(self.choice(label, "--stand-in", urn, Decision::StandIn(urn.clone())));
+            left.choices.push(Choice::deciding(label, Action::StandIn(urn.clone()), Decision::StandIn(urn.clone())));
         }
         let label = format!(
             "drop the edges to {name}; if the program has it, the next update creates it unless you `pulumi import` it"
         );
-        left.choices.push(self.choice(label, "--drop", urn, Decision::Drop(urn.clone())));
+        left.choices.push(Choice::deciding(label, Action::Drop(urn.clone()), Decision::Drop(urn.clone())));
         if is_parent {
             let label =
                 "move its children to the root, with new URNs; unless the program did so too, they are replaced";
-            left.choices.push(self.choice(label.to_owned(), "--move-to-root", urn, Decision::MoveToRoot(urn.clone())));
+            left.choices.push(Choice::deciding(
+                label,
+                Action::MoveToRoot(urn.clone()),
+                Decision::MoveToRoot(urn.clone()),
+            ));
         }
     }
 
@@ -94,7 +97,7 @@ impl<'a> Losses<'a> {
         }
         if !has_successor {
             let label = format!("make the provider {name} again, with the inputs that the program gives it");
-            let recreate = Choice::new(label, self.case.scope.command("state repair --recreate-providers"));
+            let recreate = Choice::new(label, Action::RecreateProviders);
             match options.program.as_ref().map(|program| providers::as_in_program(document, program, gone)) {
                 Some(Some(provider)) => choices.push(Choice {
                     details: brief::inputs(&provider),
@@ -116,13 +119,9 @@ impl<'a> Losses<'a> {
             "use the provider {}; if its inputs are not those of the lost one, the next update replaces the resources",
             provider.name()
         );
-        let (from, to) = (gone.to_string(), provider.provider_ref().to_string());
-        let command = format!("state repair --repoint {} {}", shell_quote(&from), shell_quote(&to));
+        let action = Action::Repoint { from: gone.clone(), to: provider.provider_ref() };
         let decision = Decision::Repoint { gone: gone.clone(), provider: entry };
-        Choice {
-            details: brief::inputs(provider),
-            ..Choice::deciding(label, self.case.scope.command(command), decision)
-        }
+        Choice { details: brief::inputs(provider), ..Choice::deciding(label, action, decision) }
     }
 
     fn restoring(&self, label: String, urn: &Urn, returning: &Returning) -> Choice {
@@ -131,11 +130,7 @@ impl<'a> Losses<'a> {
             Some(id) => format!("{} (id {id})", record.name()),
             None => record.name().to_owned(),
         };
-        let choice = self.choice(label, "--restore", urn, Decision::Restore(urn.clone()));
+        let choice = Choice::deciding(label, Action::Restore(urn.clone()), Decision::Restore(urn.clone()));
         Choice { details: returning.records.iter().map(line).collect(), ..choice }
-    }
-
-    fn choice(&self, label: String, flag: &str, urn: &Urn, decision: Decision) -> Choice {
-        Choice::deciding(label, self.case.scope.command(format_args!("state repair {flag} {}", urn.quoted())), decision)
     }
 }

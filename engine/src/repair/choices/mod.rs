@@ -1,18 +1,18 @@
 //! The ways out of each finding that a repair leaves.
 
+mod action;
 mod conflicts;
 mod losses;
 mod operations;
 
 use std::cell::LazyCell;
 
-use schemars::JsonSchema;
-use serde::Serialize;
+pub use action::Action;
 
 use super::{Case, Decision, decide, objects};
 use crate::ops::pending::Surplus;
 use crate::state::Document;
-use crate::verify::{Anchor, Code, Finding, Scope, new_errors};
+use crate::verify::{Anchor, Code, Finding, Fix, Scope, new_errors};
 
 /// Nobody chooses among more, and comparing more would take long.
 const MOST_CHOICES: usize = 20;
@@ -34,11 +34,9 @@ const HARMFUL_WARNINGS: [Code; 9] = [
 ];
 
 /// A finding that a repair left.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Unresolved {
-    #[serde(flatten)]
     pub finding: Finding,
     /// Whether the next update would fail or do harm because of it.
     pub blocks_update: bool,
@@ -48,20 +46,18 @@ pub struct Unresolved {
     pub choices: Vec<Choice>,
 }
 
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Choice {
     /// What it does, in the imperative.
     pub label: String,
     /// What tells it from the other choices, such as a provider's inputs.
     pub details: Vec<String>,
-    /// A word in capitals, such as ID, is for the user to fill in.
-    pub command: String,
-    /// For [`decide`](super::decide). Without one, only the command makes this choice.
-    #[serde(skip)]
+    /// What to ask for in a later request.
+    pub action: Action,
+    /// For [`decide`](super::decide). Without one, only the action makes this choice.
     pub decision: Option<Decision>,
     /// In place of a decision, if the user must first give the id of the object that a pending operation made.
-    #[serde(skip)]
     pub adoption: Option<(usize, Option<Surplus>)>,
 }
 
@@ -77,13 +73,13 @@ impl Unresolved {
 }
 
 impl Choice {
-    /// A choice that only its command makes.
-    pub fn new(label: impl Into<String>, command: String) -> Self {
-        Self { label: label.into(), details: Vec::new(), command, decision: None, adoption: None }
+    /// A choice that only its action makes.
+    pub fn new(label: impl Into<String>, action: Action) -> Self {
+        Self { label: label.into(), details: Vec::new(), action, decision: None, adoption: None }
     }
 
-    fn deciding(label: impl Into<String>, command: String, decision: Decision) -> Self {
-        Self { decision: Some(decision), ..Self::new(label, command) }
+    fn deciding(label: impl Into<String>, action: Action, decision: Decision) -> Self {
+        Self { decision: Some(decision), ..Self::new(label, action) }
     }
 }
 
@@ -97,9 +93,9 @@ pub(super) fn unresolved(document: &Document, case: &Case<'_>, findings: Vec<Fin
         let mut left = Unresolved::new(finding, Vec::new());
         match (left.finding.code, left.finding.anchor) {
             _ if !is_editable => {}
-            (Code::DuplicateUrn, _) => left.choices = conflicts::duplicates(document, scope, &left.finding),
-            (Code::TrackedTwice, _) => left.choices = conflicts::twins(document, scope, &left.finding),
-            (Code::Cycle, _) => left.choices = conflicts::cuts(document, scope, &left.finding),
+            (Code::DuplicateUrn, _) => left.choices = conflicts::duplicates(document, &left.finding),
+            (Code::TrackedTwice, _) => left.choices = conflicts::twins(document, &left.finding),
+            (Code::Cycle, _) => left.choices = conflicts::cuts(document, &left.finding),
             (Code::MissingProvider, _) => losses.offer_providers(&mut left),
             (Code::MissingParent | Code::MissingDependency, _) => losses.offer_resources(&mut left),
             (Code::PendingOperation, Anchor::Pending(index)) => operations.offer(&mut left, index, &losses),
@@ -135,20 +131,16 @@ fn is_accepted(document: &Document, case: &Case<'_>, decision: &Decision) -> boo
 }
 
 fn last_resort(scope: &Scope, finding: &Finding, is_editable: bool) -> Choice {
-    match finding.code {
-        _ if finding.fix != scope.command("state repair") => Choice::new("mend it", finding.fix.clone()),
-        _ if !is_editable => Choice::new("repair it with a suture that knows the feature", finding.fix.clone()),
-        Code::OutOfOrder => Choice::new("repair again once no cycle is left", finding.fix.clone()),
-        Code::LiveCopyNotFirst => Choice::new("let a current Pulumi delete the old copy", "pulumi up".to_owned()),
-        Code::MissingOutputs => Choice::new("read its outputs from the cloud", scope.command("state repair --refresh")),
-        Code::ForeignUrn if scope.stack.is_some() => Choice::new(
-            "if no other stack tracks these objects, give them this stack's URNs",
-            format!(
-                "{} | {}",
-                scope.command("stack export"),
-                scope.command("stack import --rewrite-urns --keep-pending")
-            ),
-        ),
-        _ => Choice::new("mend it in an editor", scope.command("state edit")),
-    }
+    let (label, action) = match finding.code {
+        _ if !matches!(finding.fix, Fix::Repair) => ("mend it", Action::Fix(finding.fix.clone())),
+        _ if !is_editable => ("repair it with a suture that knows the feature", Action::Fix(Fix::Repair)),
+        Code::OutOfOrder => ("repair again once no cycle is left", Action::Fix(Fix::Repair)),
+        Code::LiveCopyNotFirst => ("let a current Pulumi delete the old copy", Action::Update),
+        Code::MissingOutputs => ("read its outputs from the cloud", Action::Refresh),
+        Code::ForeignUrn if scope.stack.is_some() => {
+            ("if no other stack tracks these objects, give them this stack's URNs", Action::RewriteUrns)
+        }
+        _ => ("mend it in an editor", Action::Fix(Fix::Edit(None))),
+    };
+    Choice::new(label, action)
 }

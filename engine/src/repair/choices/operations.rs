@@ -1,9 +1,9 @@
 //! The ways to settle a pending operation that the cloud left open.
 
 use super::losses::Losses;
-use super::{Choice, Unresolved};
+use super::{Action, Choice, Unresolved};
 use crate::lookup::{Doubt, Verdict};
-use crate::ops::pending::{self, Explanation, Resolution, Settlement};
+use crate::ops::pending::{self, Explanation, Request, Resolution, Settlement};
 use crate::repair::objects::Judge;
 use crate::repair::{Case, Decision};
 use crate::state::{Document, brief};
@@ -17,7 +17,7 @@ pub(super) struct Operations<'a> {
 
 impl<'a> Operations<'a> {
     pub fn new(document: &'a Document, case: &'a Case<'a>) -> Self {
-        Self { document, case, explanations: pending::explain(document, case.scope), judge: Judge::new(document, case) }
+        Self { document, case, explanations: pending::explain(document), judge: Judge::new(document, case) }
     }
 
     pub fn offer(&self, left: &mut Unresolved, index: usize, losses: &Losses<'_>) {
@@ -36,35 +36,31 @@ impl<'a> Operations<'a> {
             left.evidence.push(format!("Its provider, {gone}, is not in the state."));
             left.choices.extend(losses.ways_to_a_provider(gone));
         }
-        let adoptions = operation.ways.iter().filter_map(|way| match way.resolution {
+        let adoptions = operation.ways.iter().filter_map(|way| match way.request.resolution {
             Resolution::Adopt(surplus) => Some((way, surplus)),
             _ => None,
         });
         for object in &doubt.offers {
             let id = object.id().unwrap_or_default();
             for (way, surplus) in adoptions.clone() {
-                let command = self.case.scope.command(way.resolution.words(&operation.selector, Some(id)));
+                let request = Request { id: Some(id.to_owned()), ..way.request.clone() };
+                let action = Action::Settle { request, is_unconfirmed: false };
                 let settlement = Settlement::Adopt { id: id.to_owned(), surplus, object: Some(object.clone()) };
                 let choice =
-                    Choice::deciding(format!("{id}: {}", way.label), command, Decision::Settle(index, settlement));
+                    Choice::deciding(format!("{id}: {}", way.label), action, Decision::Settle(index, settlement));
                 left.choices.push(Choice { details: brief::inputs(object), ..choice });
             }
         }
         for way in &operation.ways {
-            let choice = Choice::new(way.label.clone(), way.command.clone());
-            let offline = format!("{} --refresh=false", way.command);
-            let settling =
-                |settlement| Choice { decision: Some(Decision::Settle(index, settlement)), ..choice.clone() };
-            left.choices.push(match way.resolution {
+            let (decision, adoption, is_unconfirmed) = match way.request.resolution {
                 Resolution::Adopt(_) if gone.is_some() => continue,
-                Resolution::Adopt(surplus) => {
-                    let command = if self.case.options.is_offline { offline } else { way.command.clone() };
-                    Choice { adoption: Some((index, surplus)), command, ..choice }
-                }
+                Resolution::Adopt(surplus) => (None, Some((index, surplus)), self.case.options.is_offline),
                 // Had the cloud been able to confirm this, the operation would be settled.
-                Resolution::Complete => Choice { command: offline, ..settling(Settlement::Complete) },
-                Resolution::Discard => settling(Settlement::Discard),
-            });
+                Resolution::Complete => (Some(Decision::Settle(index, Settlement::Complete)), None, true),
+                Resolution::Discard => (Some(Decision::Settle(index, Settlement::Discard)), None, false),
+            };
+            let action = Action::Settle { request: way.request.clone(), is_unconfirmed };
+            left.choices.push(Choice { decision, adoption, ..Choice::new(&way.label, action) });
         }
     }
 }

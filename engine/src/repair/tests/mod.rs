@@ -222,7 +222,8 @@ fn a_key_is_not_corrected_over_another_or_into_harm() {
     for key in [r#""manifst": {}"#, r#""secrets_provider": {"type": "nonsense"}"#, r#""resorces": [{"urn": "x"}]"#] {
         let text = state("a").to_text().replace("\"manifest\"", &format!("{key}, \"manifest\""));
         let (document, result) = repaired_with(Document::parse(text.clone()).unwrap(), &RepairOptions::default());
-        assert_eq!((document.to_text(), result.left[0].choices[0].command.as_str()), (text, "suture state edit"));
+        assert_eq!(document.to_text(), text);
+        assert!(matches!(result.left[0].choices[0].action, Action::Fix(crate::verify::Fix::Edit(None))));
     }
 }
 

@@ -229,16 +229,6 @@ impl Resource {
         false
     }
 
-    /// The words of a shell command that select this copy.
-    pub fn selector(&self) -> String {
-        let id = self.id().map(|id| crate::base::text::flag_with(" --id", id)).unwrap_or_default();
-        if self.is_live() {
-            self.urn().quoted().into()
-        } else {
-            format!("{} --pending-delete{id}", self.urn().quoted())
-        }
-    }
-
     /// Whether both have the same text.
     pub fn is_identical(&self, other: &Self) -> bool {
         self.0.as_ptr() == other.0.as_ptr() || self.text() == other.text()

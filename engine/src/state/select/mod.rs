@@ -21,7 +21,7 @@ pub use template::{NoSuchCapture, Template};
 use crate::base::text::shell_quote;
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Resource, graph};
-use crate::{Diagnostic, Remedy};
+use crate::{Diagnostic, EntryName, Remedy};
 
 /// A full URN, a name that only one resource has, or a glob over names (over URNs, if it holds `::`).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,7 +112,7 @@ pub enum SelectError {
     NoMatch { selector: Selector, nearest: Vec<Urn>, blames_shell: bool },
     #[error("no resource{} passes the filters", .selector.as_ref().map(|s| format!(" that matches {s}")).unwrap_or_default())]
     FilteredOut { selector: Option<Selector> },
-    #[error("{selector} matches {} resources:{}", .candidates.len(), listed(.candidates))]
+    #[error("{selector} matches {} resources", .candidates.len())]
     Ambiguous { selector: Selector, candidates: Vec<(EntryId, Resource)> },
 }
 
@@ -123,8 +123,10 @@ impl SelectError {
     }
 }
 
-fn listed(candidates: &[(EntryId, Resource)]) -> String {
-    crate::base::text::bullets(candidates.iter().map(|(_, resource)| resource.selector()))
+impl From<&Resource> for EntryName {
+    fn from(entry: &Resource) -> Self {
+        Self { urn: entry.urn().to_string(), is_live: entry.is_live(), id: entry.id().map(str::to_owned) }
+    }
 }
 
 impl Diagnostic for SelectError {
@@ -137,8 +139,8 @@ impl Diagnostic for SelectError {
                 blames_shell.then_some(shell).into_iter().chain(nearest).collect()
             }
             Self::FilteredOut { .. } => vec![Remedy::ListTypesAndIds],
-            Self::Ambiguous { .. } => {
-                vec![Remedy::NarrowSelection]
+            Self::Ambiguous { candidates, .. } => {
+                vec![Remedy::NarrowSelection(candidates.iter().map(|(_, entry)| entry.into()).collect())]
             }
         }
     }

@@ -7,6 +7,7 @@ use suture_engine::ops::pending::{Explanation, explain};
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
+use crate::ui::hints::findings;
 use crate::ui::{Palette, Tone, safe};
 
 /// Explain each pending operation, and the commands that settle it
@@ -22,7 +23,7 @@ pub struct Args {}
 
 #[derive(Serialize, JsonSchema)]
 pub struct PendingList {
-    operations: Vec<Explanation>,
+    operations: Vec<findings::Explanation>,
 }
 
 impl Verb for Args {
@@ -30,7 +31,7 @@ impl Verb for Args {
         let target = context.target()?;
         let (loaded, scope) = (context.read(&target)?, context.scope(&target));
         let document = loaded.document()?;
-        let operations: Vec<_> = explain(document, &scope).into_iter().flatten().collect();
+        let operations: Vec<_> = explain(document).into_iter().flatten().collect();
         if let Some(stack) = target.stack().filter(|_| !operations.is_empty())
             && !stack.locks().unwrap_or_default().is_empty()
         {
@@ -38,14 +39,18 @@ impl Verb for Args {
             context.ui.warn(format_args!("{target} is locked, so the update may still be running; see `{locks}`"));
         }
         match operations.as_slice() {
-            _ if context.ui.json => context.ui.print_json(&PendingList { operations }),
+            _ if context.ui.json => {
+                let operations = operations.into_iter().map(|it| findings::Explanation::new(it, &scope)).collect();
+                context.ui.print_json(&PendingList { operations })
+            }
             [] => context.ui.print_line(format_args!("{target} has no pending operations.")),
             _ => context.ui.print(|out, palette| {
                 for (index, operation) in operations.iter().enumerate() {
                     out.write_all(if index == 0 { b"" } else { b"\n" })?;
                     describe(out, palette, operation)?;
                     for way in &operation.ways {
-                        writeln!(out, "  - {}\n      {}", safe(&way.label), palette.paint(Tone::Accent, &way.command))?;
+                        let command = scope.settle(&way.request);
+                        writeln!(out, "  - {}\n      {}", safe(&way.label), palette.paint(Tone::Accent, &command))?;
                     }
                 }
                 Ok(())

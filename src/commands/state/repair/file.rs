@@ -1,14 +1,14 @@
 //! The repairs of stored files: a damaged checkpoint or sidecar.
 
-use suture_engine::base::text::{bullets, count, shell_quote};
+use suture_engine::base::text::{bullets, count};
 use suture_engine::history::{Timeline, Version};
-use suture_engine::repair::{self, Choice, Mend, Remnant, Unresolved};
+use suture_engine::repair::{self, Action, Choice, Mend, Remnant, Unresolved};
 use suture_engine::state::{Document, Limits};
 use suture_engine::storage::ObjectKey;
 use suture_engine::store::Stack;
 use suture_engine::tasks;
 use suture_engine::transaction::{Loaded, OtherFile};
-use suture_engine::verify::{self, Finding};
+use suture_engine::verify::{self, Finding, Fix};
 use suture_engine::{Digest, ops};
 
 use super::work::Work;
@@ -19,7 +19,6 @@ use crate::ui::ago;
 /// Returns whether there is a document to go on with.
 pub fn mend(work: &mut Work<'_, '_>, may_ask: bool) -> Result<bool> {
     let loaded = work.session.transaction.loaded(&work.target)?.clone();
-    let scope = work.session.context.scope(&work.target);
     let damage = match work.session.transaction.document(&work.target) {
         Ok(_) => None,
         Err(error) if loaded.exists() && error.is_damage() => Some(error.to_string()),
@@ -29,14 +28,14 @@ pub fn mend(work: &mut Work<'_, '_>, may_ask: bool) -> Result<bool> {
         Err(error) => return Err(error.into()),
     };
     if let Some(message) = damage
-        && !replace_damaged(work, &loaded, Finding::unreadable(message, &scope), may_ask)?
+        && !replace_damaged(work, &loaded, Finding::unreadable(message), may_ask)?
     {
         return Ok(false);
     }
     if let (Some(stack), Some(file)) = (work.target.stack(), loaded.metadata())
         && let Some(sidecar) = stack.broken_sidecar(&file.key)?
     {
-        let finding = Finding::bad_sidecar(sidecar.name(), &scope);
+        let finding = Finding::bad_sidecar(sidecar.name());
         work.session.transaction.write_file(&OtherFile::Stored(stack.backend().clone(), sidecar), None)?;
         work.note([Mend::mending(&finding, "remove the sidecar, which Pulumi does not need")]);
     }
@@ -69,10 +68,8 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
     let (Some(stack), Some(timeline), Some((version, passed_over))) = (&stack, &timeline, copy) else {
         finding.message += &format!("; no good copy of it is known{}", listed(&remnants, "it still shows"));
         let choice = match &stack {
-            Some(_) => Choice::new("import an export from elsewhere", scope.command("stack import --file FILE")),
-            None => {
-                Choice::new("copy a backup over it", format!("cp BACKUP {}", shell_quote(&work.target.to_string())))
-            }
+            Some(_) => Choice::new("import an export from elsewhere", Action::ImportExport),
+            None => Choice::new("copy a backup over it", Action::CopyBackup(work.target.to_string())),
         };
         work.task.repaired.left.push(Unresolved::new(finding, vec![choice]));
         return Ok(false);
@@ -93,10 +90,10 @@ fn replace_damaged(work: &mut Work<'_, '_>, loaded: &Loaded, mut finding: Findin
         }
     } else if !hazards.is_empty() || remnants.iter().any(|remnant| remnant.id.is_some()) {
         finding.message += &format!("\n  {offer}");
-        let restore = scope.command(format_args!("state restore {}", version.name));
+        let restore = Action::RestoreVersion { version: version.name.to_string(), urn: None };
         let choices = vec![
             Choice::new("restore that copy, and `pulumi import` what it lacks", restore),
-            Choice::new("look at the other copies", scope.command("state log")),
+            Choice::new("look at the other copies", Action::Fix(Fix::ListVersions)),
         ];
         work.task.repaired.left.push(Unresolved::new(finding, choices));
         return Ok(false);

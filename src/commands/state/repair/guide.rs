@@ -15,6 +15,7 @@ use crate::app::context::Context;
 use crate::app::failure::Result;
 use crate::app::placeholder::filled_in;
 use crate::commands::state::pending::claims;
+use crate::ui::hints::findings;
 use crate::ui::{ago, safe};
 use crate::write::repairs;
 
@@ -124,7 +125,7 @@ fn overview(work: &Work<'_, '_>, open: &[&Unresolved]) {
         let (made, questions) = (count(work.task.repaired.changes.len(), "repair"), count(open.len(), "question"));
         writeln!(err, "{}: {made} without asking, and {questions}:", safe(&work.target.to_string()))?;
         for (index, left) in open.iter().enumerate() {
-            writeln!(err, "  {}. {}", index + 1, safe(&left.finding.message))?;
+            writeln!(err, "  {}. {}", index + 1, safe(&findings::message(&left.finding)))?;
         }
         writeln!(err, "Nothing is written before you have seen the whole change. Esc ends the questions early.")
     });

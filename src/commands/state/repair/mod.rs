@@ -6,7 +6,8 @@ mod guide;
 mod salt;
 mod work;
 
-use crate::write::repairs::{self, RepairOutcome};
+use crate::ui::hints::findings;
+use crate::write::repairs;
 use flags::ChoiceFlags;
 use suture_engine::repair::{RepairOptions, Repaired};
 use suture_engine::transaction::Transaction;
@@ -52,11 +53,11 @@ impl Verb for Args {
             Ok((transaction, repaired))
         };
         let (mut transaction, repaired) = mended().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
-        let (target, outcome) = (context.target()?, RepairOutcome::from(repaired));
-        outcome.announce(context, &target, &self.write, &mut report)?;
+        let target = context.target()?;
+        repairs::announce(&repaired, context, &target, &self.write, &mut report)?;
         let exit = write::conclude(context, &self.write, &mut transaction, report, false)?;
         drop(transaction);
-        outcome.conclude(context, &target, self.write.dry_run)?;
+        repairs::conclude(&repaired, context, &target, self.write.dry_run)?;
         Ok(exit)
     }
 
@@ -81,7 +82,7 @@ impl Edit for Step {
         let repaired = self.0.mend(session)?;
         session.report.results.extend(repairs::summary(&repaired.changes));
         for left in repaired.left.iter().filter(|left| left.blocks_update) {
-            session.report.warn(format!("the repair leaves this: {}", left.finding.message));
+            session.report.warn(format!("the repair leaves this: {}", findings::message(&left.finding)));
         }
         if !repaired.is_ready() {
             session.report.left_broken.push(session.target()?);

@@ -1,7 +1,7 @@
 //! A settings file whose key does not open its own secure values.
 
 use suture_engine::keys::WrongSettingsKey;
-use suture_engine::repair::{Choice, Mend, Unresolved};
+use suture_engine::repair::{Action, Choice, Mend, Unresolved};
 use suture_engine::transaction::OtherFile;
 use suture_engine::verify::Finding;
 
@@ -22,10 +22,10 @@ pub fn mend(work: &mut Work<'_, '_>, is_chosen: bool, may_ask: bool) -> Result<(
             .hint("--restore-salt works in the project's folder"));
     }
     let Some(wrong) = wrong else { return Ok(()) };
-    let finding = Finding::wrong_settings_key(&wrong, &context.scope(&work.target));
+    let finding = Finding::wrong_settings_key(&wrong);
     let action = format!("give {} the state's salt", wrong.path.display());
     let label = if wrong.mended.is_some() { action.as_str() } else { "set each of those values again" };
-    let choice = Choice::new(label, finding.fix.clone());
+    let choice = Choice::new(label, Action::Fix(finding.fix.clone()));
 
     if let Some(content) = wrong.mended {
         // Reading it first makes the commit fail if it is edited during the question.

@@ -7,6 +7,7 @@ use suture_engine::transaction::{Target, Transaction};
 
 use crate::app::failure::Result;
 use crate::app::pulumi;
+use crate::ui::hints::findings;
 use crate::write::Session;
 
 pub struct Work<'a, 's> {
@@ -18,7 +19,7 @@ pub struct Work<'a, 's> {
 impl<'a, 's> Work<'a, 's> {
     pub fn new(session: &'a mut Session<'s>, options: RepairOptions, pulumi: Option<&'a Pulumi<'a>>) -> Result<Self> {
         let target = session.target()?;
-        let task = Repair::new(target.clone(), session.context.scope(&target), options, pulumi);
+        let task = Repair::new(target.clone(), options, pulumi);
         Ok(Self { session, target, task })
     }
 
@@ -61,7 +62,7 @@ impl<'a, 's> Work<'a, 's> {
 
     pub fn finish(self) -> Repaired {
         let repaired = self.task.finish(self.session.transaction);
-        for caution in repaired.changes.iter().filter_map(|change| change.caution.as_ref()) {
+        for caution in repaired.changes.iter().filter_map(findings::caution) {
             self.session.report.warn(caution);
         }
         repaired
