@@ -176,7 +176,7 @@ impl Context {
     pub fn stack_name(&self, stack: &StackId) -> String {
         let is_local = self.project().is_ok_and(|project| project == stack.project.as_ref());
         let is_short = is_local && !self.qualifies_stack_names();
-        let usual = || self.backend().ok()?.host()?.default_organization().ok();
+        let usual = || self.backend().ok()?.default_organization().ok()?;
         match &stack.organization {
             _ if !is_short => stack.to_string(),
             Some(organization) if usual().as_ref() != Some(organization) => format!("{organization}/{}", stack.name),

@@ -66,7 +66,7 @@ impl Supervisor for Ui {
         signals::stopping_child(*self, command, signals::Stop::Interrupt, Child::wait_with_output)
     }
 
-    fn scratch_folder(&self, make: fn() -> io::Result<TempDir>) -> io::Result<Box<dyn AsRef<Path>>> {
+    fn scratch_folder(&self, make: &dyn Fn() -> io::Result<TempDir>) -> io::Result<Box<dyn AsRef<Path>>> {
         let (made, path) = std::sync::mpsc::channel::<PathBuf>();
         let cleanup = signals::on_signal(*self, move || drop(path.try_recv().map(std::fs::remove_dir_all)));
         let folder = signals::before_cleanup(|| make().inspect(|folder| drop(made.send(folder.path().into()))))?;

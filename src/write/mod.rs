@@ -118,6 +118,9 @@ pub fn conclude_with(
     ask: impl Fn() -> Result<()>,
 ) -> Result<Exit> {
     let is_filter = transaction.targets().any(|target| matches!(target, Target::Stream(_)));
+    if flags.rehearsal.rehearse.is_some() {
+        transaction.reserve_new_stacks().map_err(engine_failure)?;
+    }
     let verified = transaction.verify().map_err(engine_failure)?;
     verified.purges().iter().for_each(|purge| purges::describe(context, purge, &mut report));
     let mut outcome = report.outcome(&verified, flags.dry_run, context.ui.json && !is_filter);

@@ -51,6 +51,12 @@ pub fn changes(verified: &Verified<'_>, detail: Detail) -> Vec<StateChange> {
 
 /// The preview is the result of a dry run, and otherwise goes with the question.
 pub fn show(context: &Context, verified: &Verified<'_>, flags: &WriteFlags) -> Result<()> {
+    if let Some((from, to)) = verified.transaction().delegated_rename()
+        && let Some(custodian) = from.backend().custodian()
+    {
+        context.ui.status(format_args!("{custodian} will rename {from} to {to}. `state undo` cannot take that back."));
+        return Ok(());
+    }
     let is_result = flags.dry_run && !context.ui.json;
     let will_ask = !flags.dry_run && !flags.yes && context.ui.is_interactive();
     let (detail, most_files) =

@@ -2,7 +2,7 @@
 
 use suture_engine::base::text::{bullets, count};
 use suture_engine::storage::ObjectKey;
-use suture_engine::transaction::{Purge, Target};
+use suture_engine::transaction::Purge;
 
 use super::Report;
 use crate::app::context::Context;
@@ -34,10 +34,10 @@ pub fn describe(context: &Context, purge: &Purge, report: &mut Report) {
             listed(&purge.stuck)
         ));
     }
-    let elsewhere = match &purge.target {
-        Target::Stack(stack) if stack.backend().host().is_some() => "Pulumi Cloud's history, ",
-        Target::Stack(_) => "a bucket's versions, other backups of the backend, ",
-        _ => "",
+    let elsewhere = match purge.target.stack().map(|stack| stack.backend().custodian()) {
+        Some(Some(custodian)) => format!("{custodian}'s history, "),
+        Some(None) => "a bucket's versions, other backups of the backend, ".to_owned(),
+        None => String::new(),
     };
     report.hint(format!("{elsewhere}exports and logs are out of reach, so change a value that others may have seen"));
     report.hint(

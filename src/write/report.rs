@@ -88,12 +88,6 @@ impl Report {
         self.warnings.extend(Some(warning.into()).filter(|new| self.warnings.last() != Some(new)));
     }
 
-    /// For a change that a service made, with no transaction of ours.
-    pub fn print_unjournaled(self, ui: Ui, dry_run: bool) -> Result<()> {
-        let Self { results, warnings, .. } = self;
-        WriteOutcome { written: !dry_run, dry_run, results, warnings, ..WriteOutcome::default() }.print(ui)
-    }
-
     pub(super) fn outcome(&self, verified: &Verified<'_>, dry_run: bool, with_changes: bool) -> WriteOutcome {
         let tolerated = verified.changes().flat_map(|change| {
             change

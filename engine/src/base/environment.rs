@@ -13,20 +13,28 @@ use crate::{BackendUrl, Observer};
 pub struct Environment {
     variables: BTreeMap<OsString, OsString>,
     directory: PathBuf,
+    /// Whether the system may be asked for what the variables leave out.
+    is_inherited: bool,
     observer: Option<Arc<dyn Observer>>,
     /// The backends opened with this environment or a copy of it. The user chose their hosts, which makes them trusted.
     backends: Arc<Mutex<Vec<BackendUrl>>>,
 }
 
 impl Environment {
-    /// An environment without variables. `directory` should be absolute.
+    /// An environment with nothing of the process's: no variables, user, home or temporary folder. `directory` should be absolute.
     pub fn new(directory: impl Into<PathBuf>) -> Self {
-        Self { variables: BTreeMap::new(), directory: directory.into(), observer: None, backends: Arc::default() }
+        Self {
+            variables: BTreeMap::new(),
+            directory: directory.into(),
+            is_inherited: false,
+            observer: None,
+            backends: Arc::default(),
+        }
     }
 
     /// This process's variables, with `directory` as the working directory.
     pub fn inherited(directory: impl Into<PathBuf>) -> Self {
-        Self { variables: std::env::vars_os().collect(), ..Self::new(directory) }
+        Self { variables: std::env::vars_os().collect(), is_inherited: true, ..Self::new(directory) }
     }
 
     #[must_use]
@@ -95,8 +103,27 @@ impl Environment {
         }
     }
 
+    /// `HOME`, or in an inherited environment the home folder of the process's user.
     pub fn user_home(&self) -> Option<PathBuf> {
-        self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
+        match self.get("HOME") {
+            Some(home) => Some(home.into()),
+            None if self.is_inherited => std::env::home_dir(),
+            None => None,
+        }
+    }
+
+    /// `TMPDIR`, or in an inherited environment the system's folder for temporary files.
+    pub(crate) fn temp_folder(&self) -> Option<PathBuf> {
+        match self.get("TMPDIR") {
+            Some(folder) => Some(self.directory.join(folder)),
+            None if self.is_inherited => Some(std::env::temp_dir()),
+            None => None,
+        }
+    }
+
+    /// The process's user in an inherited environment, and `USER` in any other.
+    pub(crate) fn user_name(&self) -> Option<String> {
+        if self.is_inherited { whoami::username().ok() } else { self.get("USER").map(str::to_owned) }
     }
 }
 
@@ -104,5 +131,21 @@ impl Environment {
 impl fmt::Debug for Environment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Environment").field("directory", &self.directory).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_environment_finds_nothing_of_the_process() {
+        let empty = Environment::new("/");
+        assert_eq!((empty.user_home(), empty.pulumi_home(), empty.user_name()), (None, None, None));
+        assert_eq!((empty.iter().count(), empty.raw("PATH"), empty.temp_folder()), (0, None, None));
+
+        let given = empty.with("HOME", "/home/ada").with("USER", "ada");
+        assert_eq!(given.pulumi_home(), Some("/home/ada/.pulumi".into()));
+        assert_eq!(given.user_name().as_deref(), Some("ada"));
     }
 }

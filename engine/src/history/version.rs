@@ -76,7 +76,8 @@ pub struct Version {
     pub source: Source,
     /// When the copy was made.
     pub time: Timestamp,
-    pub key: ObjectKey,
+    /// Its file, unless a service keeps it.
+    pub key: Option<ObjectKey>,
     /// The hash that the journal gives one of its copies.
     pub digest: Option<Digest>,
     /// The transaction that kept the copy.
@@ -97,8 +98,8 @@ pub(super) enum Place {
 impl Version {
     pub(super) fn new(stack: &Stack, name: VersionName, source: Source, time: Timestamp, place: Place) -> Self {
         let key = match &place {
-            Place::Checkpoint(Metadata { key, .. }) | Place::File(key) => key.clone(),
-            Place::Run(state) => state.file.clone().unwrap_or_else(|| stack.history_folder().join(&name)),
+            Place::Checkpoint(Metadata { key, .. }) | Place::File(key) => Some(key.clone()),
+            Place::Run(state) => state.file.clone(),
         };
         Self { name, source, time, key, digest: None, record: None, update: None, stack: stack.clone(), place }
     }
@@ -122,7 +123,10 @@ impl Version {
         };
         match bytes {
             Ok(Some(bytes)) => Ok(bytes),
-            Ok(None) => Err(TransactionError::NoSuchFile(format!(".pulumi/{}", self.key))),
+            Ok(None) => Err(TransactionError::NoSuchFile(match &self.key {
+                Some(key) => format!(".pulumi/{key}"),
+                None => format!("for {self}"),
+            })),
             Err(StorageError::TooLarge { .. }) => Err(too_large()),
             Err(error) => Err(error.into()),
         }

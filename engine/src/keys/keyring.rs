@@ -113,11 +113,6 @@ impl Keyring {
         Ok((provider, key))
     }
 
-    /// Lets a throwaway key stand in for one that does not exist yet. Only for a dry run: nothing it seals can be opened.
-    pub fn simulate(&self, provider: &SecretsProvider) -> Result<(), KeyServiceError> {
-        self.stand_in_for(provider).map(drop)
-    }
-
     /// Lets a throwaway key stand in for one that does not exist yet.
     pub(crate) fn stand_in_for(&self, provider: &SecretsProvider) -> Result<Arc<StandIn>, KeyServiceError> {
         let stand_in = Arc::new(StandIn::new()?);

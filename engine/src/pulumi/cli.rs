@@ -40,7 +40,7 @@ pub trait Supervisor {
     }
 
     /// Makes a folder with `make`, which is removed when the result is dropped.
-    fn scratch_folder(&self, make: fn() -> io::Result<tempfile::TempDir>) -> io::Result<Box<dyn AsRef<Path>>> {
+    fn scratch_folder(&self, make: &dyn Fn() -> io::Result<tempfile::TempDir>) -> io::Result<Box<dyn AsRef<Path>>> {
         Ok(Box::new(make()?))
     }
 

@@ -9,11 +9,11 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Pulumi, PulumiError};
-use crate::BackendUrl;
 use crate::base::names::StackId;
 use crate::state::{Compression, Document};
-use crate::store::{Backend, Host, Mirror};
+use crate::store::{Backend, Mirror};
 use crate::transaction::Target;
+use crate::{BackendUrl, Environment};
 
 /// It is removed when it is dropped.
 pub(super) struct Scratch<'a> {
@@ -24,7 +24,7 @@ pub(super) struct Scratch<'a> {
 enum States {
     /// In the folder.
     Files(Backend),
-    Hosted(Box<dyn Mirror>),
+    Mirrored(Box<dyn Mirror>),
 }
 
 /// A folder that only the user can read.
@@ -34,11 +34,11 @@ pub(super) struct Folder<'a> {
 }
 
 impl<'a> Scratch<'a> {
-    /// A mirror of `host`, or else an empty backend in the layout that `model` is named for.
-    pub fn new(pulumi: &'a Pulumi<'a>, model: &StackId, host: Option<&dyn Host>) -> Result<Self, PulumiError> {
+    /// The mirror of `original` if it has one, or else an empty backend in the layout that `model` is named for.
+    pub fn new(pulumi: &'a Pulumi<'a>, model: &StackId, original: Option<&Backend>) -> Result<Self, PulumiError> {
         let folder = Folder::new(pulumi)?;
-        let states = match host {
-            Some(host) => States::Hosted(folder.mirror_of(host)?),
+        let states = match original.map(|backend| folder.mirror_of(backend)).transpose()?.flatten() {
+            Some(mirror) => States::Mirrored(mirror),
             None => States::Files(folder.backend_for(model)?),
         };
         Ok(Self { folder, states })
@@ -48,7 +48,7 @@ impl<'a> Scratch<'a> {
     pub fn command(&self) -> Result<Command, PulumiError> {
         match &self.states {
             States::Files(backend) => self.folder.pulumi.command(&BackendUrl::new(backend.location().as_str())),
-            States::Hosted(mirror) => {
+            States::Mirrored(mirror) => {
                 let mut command = self.folder.pulumi.command(&mirror.url())?;
                 // Pulumi stores every login that it uses, and makes it the current one.
                 command.env("PULUMI_ACCESS_TOKEN", mirror.token()).env("PULUMI_CREDENTIALS_PATH", self.folder.path());
@@ -66,7 +66,7 @@ impl<'a> Scratch<'a> {
     pub fn has(&self, id: &StackId) -> bool {
         match &self.states {
             States::Files(backend) => self.checkpoint_path(backend, id).exists(),
-            States::Hosted(_) => true,
+            States::Mirrored(_) => true,
         }
     }
 
@@ -79,7 +79,7 @@ impl<'a> Scratch<'a> {
                 let pieces = if document.checkpoint().is_some() { document.to_pieces() } else { wrapped().to_pieces() };
                 self.folder.write(&self.checkpoint_path(backend, id), &pieces)?;
             }
-            States::Hosted(mirror) => mirror.put(id, document.clone()),
+            States::Mirrored(mirror) => mirror.put(id, document.clone()),
         }
         Ok(())
     }
@@ -91,7 +91,7 @@ impl<'a> Scratch<'a> {
                 let loaded = Target::Stack(backend.stack(id.clone())).load(&self.folder.pulumi.limits);
                 Ok(loaded.and_then(|loaded| loaded.document().cloned()).map_err(Box::new)?)
             }
-            States::Hosted(mirror) => mirror.get(id).ok_or_else(|| PulumiError::NoCopy(id.clone())),
+            States::Mirrored(mirror) => mirror.get(id).ok_or_else(|| PulumiError::NoCopy(id.clone())),
         }
     }
 
@@ -105,8 +105,10 @@ impl<'a> Scratch<'a> {
 
 impl<'a> Folder<'a> {
     pub fn new(pulumi: &'a Pulumi<'a>) -> Result<Self, PulumiError> {
-        let held =
-            pulumi.supervisor.scratch_folder(private_folder).map_err(PulumiError::io("make a scratch folder"))?;
+        let held = pulumi
+            .supervisor
+            .scratch_folder(&|| private_folder(pulumi.environment))
+            .map_err(PulumiError::io("make a scratch folder"))?;
         Ok(Self { pulumi, held })
     }
 
@@ -125,13 +127,13 @@ impl<'a> Folder<'a> {
         Ok(Backend::open(&BackendUrl::new(format!("file://{escaped}")), self.pulumi.environment).map_err(Box::new)?)
     }
 
-    fn mirror_of(&self, host: &dyn Host) -> Result<Box<dyn Mirror>, PulumiError> {
-        let mirror = host.mirror(&self.pulumi.limits).map_err(Box::new)?;
+    fn mirror_of(&self, backend: &Backend) -> Result<Option<Box<dyn Mirror>>, PulumiError> {
+        let Some(mirror) = backend.mirror(&self.pulumi.limits).map_err(Box::new)? else { return Ok(None) };
         // A stack reference may leave the organization out, and Pulumi keeps the default for each address.
-        let organization = host.default_organization().map_err(Box::new)?;
+        let organization = backend.default_organization().map_err(Box::new)?;
         let defaults = json!({ "backends": { mirror.url().as_given(): { "defaultOrg": organization } } });
         self.write(&self.path().join("config.json"), &[defaults.to_string()])?;
-        Ok(mirror)
+        Ok(Some(mirror))
     }
 
     /// Nothing here has to outlast a crash, so nothing is synced.
@@ -148,9 +150,10 @@ impl<'a> Folder<'a> {
     }
 }
 
-fn private_folder() -> io::Result<TempDir> {
+fn private_folder(environment: &Environment) -> io::Result<TempDir> {
+    let parent = environment.temp_folder().ok_or_else(|| io::Error::other("TMPDIR is not set"))?;
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("suture-scratch-").tempdir()
+    builder.prefix("suture-scratch-").tempdir_in(parent)
 }

@@ -12,7 +12,7 @@ use crate::keys::KeyRequest;
 use crate::ops::{self, Flag};
 use crate::state::secrets::{Plaintext, SecretsProvider, provider_of};
 use crate::state::{Document, Field, Resource};
-use crate::store::{Backend, Stack, provider_for};
+use crate::store::{Stack, provider_for};
 use crate::suggest::{Preview, PreviewError};
 use crate::transaction::{Target, Transaction};
 use crate::workspace::StackSettings;
@@ -31,12 +31,10 @@ pub(super) struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     pub fn new(pulumi: &'a Pulumi<'a>, subject: &'a Subject<'a>, program: &'a Program) -> Result<Self, PulumiError> {
-        let hosted = subject.hosted_backend(pulumi)?;
-        let scratch = Scratch::new(pulumi, &subject.stack, hosted.as_ref().and_then(Backend::host))?;
-        let remote = hosted
-            .map(|backend| backend.stack(subject.stack.clone()).remote_settings())
-            .transpose()
-            .map_err(Box::new)?;
+        let home = subject.home(pulumi)?;
+        let scratch = Scratch::new(pulumi, &subject.stack, home.as_ref())?;
+        let remote =
+            home.map(|backend| backend.stack(subject.stack.clone()).remote_settings()).transpose().map_err(Box::new)?;
         let settings = match (remote.flatten(), crate::workspace::read_small_file(&program.settings)) {
             (Some(remote), _) => remote.to_vec(),
             (None, Ok(bytes)) => bytes,

@@ -13,6 +13,7 @@ pub(super) struct Subject<'a> {
     pub target: &'a Target,
     pub stack: StackId,
     pub document: &'a Document,
+    has_backends_key: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -33,7 +34,7 @@ impl<'a> Subject<'a> {
         if key_owner.is_some() && stack.organization.is_none() {
             return Err(PulumiError::KeyOutOfReach(target.to_string()));
         }
-        Ok(Self { target, stack, document })
+        Ok(Self { target, stack, document, has_backends_key: key_owner.is_some() })
     }
 
     /// The backend that has the stacks which this one reads.
@@ -48,16 +49,18 @@ impl<'a> Subject<'a> {
         Ok(Backend::open(&url, pulumi.environment).map_err(Box::new)?)
     }
 
-    /// That backend, if the stack is one of Pulumi Cloud.
-    pub fn hosted_backend(&self, pulumi: &Pulumi<'_>) -> Result<Option<Backend>, PulumiError> {
-        if self.stack.organization.is_none() {
+    /// The stack's backend. A loose file has one only if it needs a key that a backend keeps.
+    pub fn home(&self, pulumi: &Pulumi<'_>) -> Result<Option<Backend>, PulumiError> {
+        if let Some(stack) = self.target.stack() {
+            return Ok(Some(stack.backend().clone()));
+        }
+        if !self.has_backends_key {
             return Ok(None);
         }
         let backend = self.backend(pulumi)?;
-        if backend.host().is_some() {
-            Ok(Some(backend))
-        } else {
-            Err(PulumiError::KeyOutOfReach(self.target.to_string()))
+        match backend.stack(self.stack.clone()).default_key() {
+            Some(_) => Ok(Some(backend)),
+            None => Err(PulumiError::KeyOutOfReach(self.target.to_string())),
         }
     }
 }

@@ -105,11 +105,6 @@ impl Backend {
         self.store.mirror(limits)
     }
 
-    /// Until its last user is gone.
-    pub fn host(&self) -> Option<&dyn super::Host> {
-        self.store.host()
-    }
-
     /// A handle on a stack, which need not exist.
     pub fn stack(&self, id: StackId) -> Stack {
         Stack::new(self.clone(), id)

@@ -113,10 +113,6 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
         None
     }
 
-    fn host(&self) -> Option<&dyn super::Host> {
-        None
-    }
-
     /// A stand-in for rehearsals, if a scratch folder will not do.
     fn mirror(&self, _limits: &Limits) -> Result<Option<Box<dyn Mirror>>> {
         Ok(None)
@@ -139,6 +135,12 @@ pub(crate) trait Lease: Send + Sync {
     fn publish(&self, staged: &Staged<'_>, when: &Precondition) -> Result<()>;
 
     fn remove(&self, checkpoint: &ObjectKey) -> Result<()>;
+
+    /// Has the [custodian](StackStore::custodian) rename the stack, with its URNs, history, key and permissions.
+    fn rename(&self, to: &StackId) -> Result<()> {
+        let cause = "only a transaction can move its files".to_owned();
+        Err(StorageError::Refused { action: "rename a stack to", object: to.to_string(), cause, hint: None })
+    }
 
     /// Gives the lock to another holder. The stack is not unlocked in between.
     fn hand_over(&self, holder: &Holder) -> Result<()>;

@@ -80,10 +80,10 @@ pub struct SutureMark {
 
 impl Holder {
     /// This process, now.
-    pub(crate) fn here(_environment: &Environment, reason: impl Into<String>) -> Self {
+    pub(crate) fn here(environment: &Environment, reason: impl Into<String>) -> Self {
         Self {
             pid: std::process::id(),
-            username: whoami::username().unwrap_or_default(),
+            username: environment.user_name().unwrap_or_default(),
             hostname: whoami::hostname().unwrap_or_default(),
             timestamp: Some(Timestamp::now()),
             suture: Some(SutureMark { reason: reason.into(), ..SutureMark::default() }),

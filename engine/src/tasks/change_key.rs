@@ -23,8 +23,9 @@ pub struct KeyChanged {
     pub secrets: usize,
     /// How many secure values the settings file has, if there is a file to change.
     pub secure_values: Option<usize>,
-    /// If there was a key before, the number of earlier states in each folder of the backend. They keep their keys.
-    pub old_copies: Option<BTreeMap<String, usize>>,
+    /// If there was a key before, the number of earlier states in each folder of the backend, or under `None` in a
+    /// service. They keep their keys.
+    pub old_copies: Option<BTreeMap<Option<String>, usize>>,
 }
 
 /// Whether [`change_key`] would use its `passphrase`.
@@ -97,12 +98,13 @@ fn remote_settings(transaction: &mut Transaction, stack: &Stack) -> Result<Optio
 }
 
 /// None is read, since there may be thousands.
-fn old_copies(target: &Target) -> Result<BTreeMap<String, usize>, TaskError> {
+fn old_copies(target: &Target) -> Result<BTreeMap<Option<String>, usize>, TaskError> {
     let mut folders = BTreeMap::new();
     let Some(stack) = target.stack() else { return Ok(folders) };
     for version in Timeline::of(stack)?.versions() {
         if !matches!(version.source, Source::Live | Source::Previous) {
-            *folders.entry(version.key.folder().map(|folder| folder.to_string()).unwrap_or_default()).or_default() += 1;
+            let folder = version.key.as_ref().and_then(|key| key.folder());
+            *folders.entry(folder.map(|folder| folder.to_string())).or_default() += 1;
         }
     }
     Ok(folders)

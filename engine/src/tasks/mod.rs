@@ -26,7 +26,7 @@ pub use import::{ForeignKey, ImportRequest, Imported, import};
 pub use init::init;
 pub use migrate::{Migrated, migrate};
 pub use move_resources::{MoveRequest, move_resources};
-pub use rename_stack::{StackRenamed, carry_settings, rename_stack};
+pub use rename_stack::{StackRenamed, rename_stack};
 pub use restore::{Hazard, Restore, hazards};
 pub use undo::{Undone, undo};
 

@@ -41,21 +41,20 @@ pub fn rename_stack(transaction: &mut Transaction, from: &Stack, to: &Stack) -> 
     Ok(renamed)
 }
 
-/// Gives the settings file the stack's new name, and its config keys the new project's. Returns the old path, the new
-/// one, and the content if that changes.
-pub fn carry_settings(
+/// Gives the settings file the stack's new name, and its config keys the new project's.
+fn carry_settings(
     transaction: &mut Transaction,
     from: &Stack,
     to: &Stack,
     renamed: &mut StackRenamed,
-) -> Result<Option<(PathBuf, PathBuf, Option<Bytes>)>, TaskError> {
+) -> Result<(), TaskError> {
     renamed.projects = from.id().project.clone().zip(to.id().project.clone()).filter(|(old, new)| old != new);
     let Some((old, new)) = paths(transaction.environment(), from, to)? else {
         renamed.lacks_settings = true;
-        return Ok(None);
+        return Ok(());
     };
     let (old_file, new_file) = (OtherFile::Settings(old.clone()), OtherFile::Settings(new.clone()));
-    let Some(settings) = transaction.read_file(&old_file)? else { return Ok(None) };
+    let Some(settings) = transaction.read_file(&old_file)? else { return Ok(()) };
     let mut content = None;
     if let Some((old_project, new_project)) = &renamed.projects {
         let edited = StackSettings::parse(&settings).and_then(|it| it.for_project(old_project, new_project));
@@ -78,8 +77,8 @@ pub fn carry_settings(
         }
         transaction.write_file(&old_file, None)?;
     }
-    transaction.write_file(&new_file, Some(content.clone().unwrap_or(settings)))?;
-    Ok(Some((old, new, content)))
+    transaction.write_file(&new_file, Some(content.unwrap_or(settings)))?;
+    Ok(())
 }
 
 /// Where the settings file is and will be. The project file may have its new name already.

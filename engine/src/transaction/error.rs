@@ -59,6 +59,8 @@ pub enum TransactionError {
     Copied { id: RecordId, original: Location },
     #[error("the transaction {id} may be partly written, and its stacks stay locked")]
     Unfinished { id: RecordId, source: Box<TransactionError> },
+    #[error("the stack was renamed, but {left} could not follow")]
+    Renamed { left: &'static str, source: Box<TransactionError> },
 }
 
 impl TransactionError {
@@ -78,7 +80,7 @@ impl TransactionError {
 
     /// Whether any checkpoint may have changed.
     pub fn may_have_written(&self) -> bool {
-        matches!(self, Self::Unfinished { .. })
+        matches!(self, Self::Unfinished { .. } | Self::Renamed { .. })
     }
 }
 

@@ -25,8 +25,8 @@ impl Transaction {
         Ok(())
     }
 
-    /// Has references inside the target's secrets follow URNs that Pulumi Cloud has changed everywhere else.
-    pub fn note_renames(&mut self, target: &Target, urns: UrnMap) -> Result<(), TransactionError> {
+    /// Has references inside the target's secrets follow URNs that the backend's custodian has changed everywhere else.
+    pub(super) fn note_renames(&mut self, target: &Target, urns: UrnMap) -> Result<(), TransactionError> {
         let index = self.index(target)?;
         self.document_mut(target)?;
         self.slots[index].renamed = urns;

@@ -27,6 +27,7 @@
 mod commit;
 mod conflict;
 mod copies;
+mod delegated;
 mod error;
 mod file_moves;
 mod follow;

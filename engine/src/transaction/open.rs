@@ -7,6 +7,7 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
+use super::delegated::Delegated;
 use super::file_moves::Moves;
 use super::follow::Place;
 use super::locks::Locks;
@@ -98,6 +99,7 @@ pub struct Transaction {
     pub(super) undoes: Option<RecordId>,
     pub(super) plan: Option<Digest>,
     pub(super) tolerates_errors: bool,
+    pub(super) delegated: Option<Delegated>,
     pub(super) unreserved: Vec<Unreserved>,
     /// Planned by [`Transaction::verify`].
     pub(super) purges: Vec<Purge>,
@@ -156,6 +158,7 @@ impl Transaction {
             undoes: None,
             plan: None,
             tolerates_errors: false,
+            delegated: None,
             unreserved: Vec::new(),
             purges: Vec::new(),
             guard,
@@ -328,7 +331,7 @@ impl Transaction {
     /// Encrypts new plaintext, checks new ciphertext and follows changed URNs into secrets, each of which may need a key.
     /// Then refuses if any target has an error that it did not have before. Only what this returns can be committed.
     pub fn verify(&mut self) -> Result<Verified<'_>, TransactionError> {
-        self.settle_secrets()?;
+        self.settle_beside_rename()?;
         for slot in &mut self.slots {
             if let Draft::Edited { document, base } = &mut slot.draft {
                 document.follow_features(base)?;

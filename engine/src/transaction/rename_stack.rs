@@ -8,7 +8,14 @@ use crate::store::Stack;
 impl Transaction {
     /// Moves the state of `from` to `to`, in place of any that is there, with its tags, history, backups and earlier
     /// checkpoints. No URN changes. Returns how many files move besides the checkpoint and the tags.
+    ///
+    /// A backend's [custodian](crate::store::Backend::custodian) does this itself, and changes every URN. There the
+    /// state must have been [rehomed](crate::ops::rehome), and nothing else changed but settings files.
     pub fn move_stack(&mut self, from: &Stack, to: &Stack) -> Result<usize, TransactionError> {
+        if from.backend().custodian().is_some() {
+            self.delegate_rename(from, to)?;
+            return Ok(0);
+        }
         let (source, destination) = (Target::Stack(from.clone()), Target::Stack(to.clone()));
         let mut document = self.document(&source)?.clone();
         document.set_stack_label(to.id());

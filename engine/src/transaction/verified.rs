@@ -52,6 +52,10 @@ impl<'a> Verified<'a> {
                 findings => return Err(TransactionError::NewErrors { target: target.to_string(), findings }),
             }
         }
+        if transaction.delegated.is_some() {
+            // The custodian writes the state, so we cannot say what it will be.
+            changed.clear();
+        }
         Ok(Self { transaction, changed })
     }
 
@@ -78,7 +82,9 @@ impl<'a> Verified<'a> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.has_nothing_to_journal() && self.purges().iter().all(|purge| purge.sealed.is_empty())
+        self.transaction.delegated.is_none()
+            && self.has_nothing_to_journal()
+            && self.purges().iter().all(|purge| purge.sealed.is_empty())
     }
 
     fn has_nothing_to_journal(&self) -> bool {
@@ -95,6 +101,12 @@ impl<'a> Verified<'a> {
         for purge in &transaction.purges {
             purge.seal_earlier_copies(&transaction.options)?;
         }
+        let guard = match (guard, &transaction.delegated) {
+            (Guard::Stacks(locks), Some(rename)) => {
+                return rename.commit(transaction, *locks).map(|()| Committed::default());
+            }
+            (guard, _) => guard,
+        };
         match (guard, transaction.slots.first().map(|slot| (slot, slot.loaded.target()))) {
             (_, Some((slot, Target::Stream(_)))) => Ok(Committed { id: None, output: slot.content()? }),
             _ if self.has_nothing_to_journal() => Ok(Committed::default()),

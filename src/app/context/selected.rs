@@ -45,10 +45,8 @@ impl Context {
 
     fn resolve_selection(&self, selection: Option<StackRef>) -> Result<Option<Stack>> {
         let Some(mut reference) = selection else { return Ok(None) };
-        if reference.organization.is_none()
-            && let Some(host) = self.backend()?.host()
-        {
-            reference.organization = Some(host.organization_of_selection()?);
+        if reference.organization.is_none() {
+            reference.organization = self.backend()?.organization_of_selection()?;
         }
         self.resolve(&reference).map(Some)
     }

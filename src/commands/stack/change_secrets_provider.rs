@@ -89,7 +89,7 @@ fn first_line_of_stdin() -> Result<Passphrase> {
 }
 
 /// Where copies from before the change will be.
-fn old_copies(target: &Target, folders: &BTreeMap<String, usize>) -> Vec<String> {
+fn old_copies(target: &Target, folders: &BTreeMap<Option<String>, usize>) -> Vec<String> {
     match target {
         Target::Stack(_) => {}
         Target::File(path) => return vec![format!("{}.bak", path.display())],
@@ -99,9 +99,10 @@ fn old_copies(target: &Target, folders: &BTreeMap<String, usize>) -> Vec<String>
         "the state and settings file as they are now: in the journal, for `state undo`, and in the checkpoint's .bak"
             .to_owned(),
     ];
-    copies.extend(
-        folders.iter().map(|(folder, number)| format!("{} in .pulumi/{folder}", count(*number, "earlier state"))),
-    );
+    for (folder, number) in folders {
+        let place = folder.as_ref().map_or("the stack's history".to_owned(), |folder| format!(".pulumi/{folder}"));
+        copies.push(format!("{} in {place}", count(*number, "earlier state")));
+    }
     copies.push("any export, and the settings file in version control".to_owned());
     copies
 }

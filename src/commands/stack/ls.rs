@@ -53,20 +53,16 @@ impl Verb for Args {
         let (backend, selected) = (context.backend()?, context.selected_stack().ok().flatten());
         let project = self.project.as_ref().or(context.project()?.filter(|_| !self.all));
         let (mut listed, mut rows) = (Vec::new(), Vec::new());
-        // Pulumi Cloud lists what is shown here, so no state is downloaded.
-        let mut stacks: Vec<_> = match backend.host() {
-            Some(host) => host.stacks()?.into_iter().map(|it| (backend.stack(it.id.clone()), Some(it))).collect(),
-            None => backend.stacks()?.into_iter().map(|stack| (stack, None)).collect(),
-        };
+        let mut stacks = backend.listing()?;
         stacks.sort_by_cached_key(|(stack, _)| context.stack_name(stack.id()));
-        for (stack, hosted) in stacks {
+        for (stack, told) in stacks {
             if !self.wants(&stack, project)? {
                 continue;
             }
             let (name, current) = (context.stack_name(stack.id()), selected.as_ref() == Some(&stack));
-            let url = backend.host().and_then(|host| host.console_url(stack.id()));
-            let (time, resource_count) = match &hosted {
-                Some(hosted) => (hosted.last_update, hosted.resource_count),
+            let url = stack.console_url();
+            let (time, resource_count) = match &told {
+                Some(told) => (told.last_update, told.resource_count),
                 None => summary(context, stack),
             };
             let or_unknown = |text: Option<String>| text.unwrap_or_else(|| "n/a".to_owned());
@@ -76,7 +72,7 @@ impl Verb for Args {
                 name,
                 current,
                 last_update: time.map(|time| format!("{time:.3}")),
-                update_in_progress: hosted.filter(|it| it.is_updating || time.is_some()).map(|it| it.is_updating),
+                update_in_progress: told.filter(|it| it.is_updating || time.is_some()).map(|it| it.is_updating),
                 resource_count,
                 url,
             });

@@ -72,7 +72,7 @@ impl Command {
             Self::Output(args) => Box::new(args),
             Self::History(args) => Box::new(args),
             Self::Graph(args) => Box::new(args),
-            Self::Rename(args) => Box::new(rename::AnyBackend(args)),
+            Self::Rename(args) => Box::new(args),
             Self::ChangeSecretsProvider(args) => Box::new(args),
             Self::Migrate(args) => Box::new(args),
             Self::Locks(args) => Box::new(args),

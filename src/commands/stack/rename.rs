@@ -1,6 +1,3 @@
-mod hosted;
-
-pub use hosted::AnyBackend;
 use suture_engine::base::names::StackRef;
 use suture_engine::base::text::count;
 use suture_engine::keys::settings_path;
@@ -41,6 +38,12 @@ impl Edit for Args {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+        if let Some(custodian) = context.stack()?.backend().custodian()
+            && self.write.rehearsal.rehearse.is_some()
+        {
+            let failure = Failure::usage(format!("{custodian} renames a stack itself, so that cannot be rehearsed"));
+            return Err(failure.hint("use --dry-run"));
+        }
         Ok(self.stacks(context)?.map(Target::Stack).into())
     }
 

@@ -123,8 +123,7 @@ impl Manifest {
 
 impl Hosted {
     fn of(stack: &Stack) -> Result<Option<Self>> {
-        let Some(host) = stack.backend().host() else { return Ok(None) };
-        let activity = host.activity(stack.id())?;
+        let Some(activity) = stack.activity()? else { return Ok(None) };
         Ok(Some(Self {
             version: activity.version,
             active_update: Some(activity.latest_update).filter(|id| !id.is_empty()),
@@ -133,7 +132,7 @@ impl Hosted {
                 author: update.author,
                 started: format!("{:.3}", update.started),
             }),
-            console_url: host.console_url(stack.id()),
+            console_url: stack.console_url(),
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! Commands on Pulumi Cloud, against our stand-in. The real CLI uses the same one.
 
 use serde_json::{Value, json};
+use suture_engine::Digest;
 
 use super::hosted::{DEV, Hosted, export_of};
 use super::interop::password_by_pulumi;
@@ -194,6 +195,46 @@ fn a_move_creates_its_destination_under_the_services_key() {
     assert!(!hosted.cloud.service().stacks.contains_key("acme/shop/net"));
     moving().args(["--yes"]).ok();
     hosted.suture(["state", "get", "web", "-s", "acme/net", "--show-secrets"]).ok().says("hunter2");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_stack_reaches_the_service_only_after_consent() {
+    let hosted = Hosted::empty().and(DEV, &State::new().custom("web").input("token", secret(json!("hunter2"))));
+    let moving = || hosted.suture(["state", "move", "--dest", "acme/net", "--create-dest", "web"]).passphrase();
+    let exists = || hosted.cloud.service().stacks.contains_key("acme/shop/net");
+    let mut terminal = moving().terminal();
+    terminal.expect("Write this change?");
+    assert!(!exists());
+    terminal.send("\x03").finish().says("Nothing was written");
+    assert!(!exists());
+
+    hosted.target.proxy().inject_once(Fault::Status(403), |call| call.names("/batch-encrypt"));
+    moving().args(["--yes"]).code(1).says("Nothing was written");
+    assert_eq!((exists(), hosted.version(DEV)), (false, 1));
+}
+
+#[test]
+fn a_journal_of_format_1_in_the_home_folder_undoes() {
+    let (old, new) = (State::new().custom("web").custom("db"), State::new().custom("web"));
+    let hosted = Hosted::empty().and(DEV, &new);
+    let (id, before, after) = ("20261201T120000000000Z-0a1b2c-000001", old.checkpoint(), new.checkpoint());
+    let record = json!({
+        "format": 1, "id": id, "time": "2026-12-01T12:00:00Z", "user": "ada", "host": "desk", "operations": ["delete db"],
+        "home": 0, "stacks": [{ "backend": 0, "organization": "me", "project": "shop", "name": "dev" }],
+        "files": [{
+            "backend": 0, "key": "stacks/me/shop/dev.json", "stack": 0, "keepsBak": true,
+            "before": Digest::of(before.as_bytes()), "after": Digest::of(after.as_bytes()),
+        }],
+    });
+    let sandbox = &hosted.target.sandbox;
+    let folder = sandbox.path(format!("home/.pulumi/suture/cloud/{:.16}", Digest::of(hosted.target.url.as_bytes())));
+    sandbox.write(folder.join(format!("suture/done/{id}.json")), record.to_string());
+    sandbox.write(folder.join(format!("suture/files/{id}.0.old")), before);
+    sandbox.write(folder.join("notes/me/shop/dev.imported"), after);
+    hosted.suture(["state", "log"]).ok().says("before delete db");
+    hosted.suture(["state", "undo", "--yes"]).ok();
+    assert_eq!(hosted.names(DEV), ["web", "db"]);
 }
 
 #[test]

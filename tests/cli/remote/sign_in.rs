@@ -98,6 +98,11 @@ fn an_azure_application_signs_in_by_secret_certificate_or_federation() {
     certified("app.pfx", "dummy-wrong").code(1).says("AZURE_CLIENT_CERTIFICATE_PASSWORD").never_says("dummy-");
     certified("app.crt", "").code(1).says("no unencrypted private key");
     certified("app.key", "").code(1).says("no certificate for its key");
+
+    // A certificate that is not trusted is no network fault, which would be tried again.
+    let untrusted = sandbox.suture(["stack", "ls", "--backend", &authority_url]).env("PULUMI_ACCESS_TOKEN", "dummy");
+    let untrusted = untrusted.env("SSL_CERT_FILE", sandbox.project().join("app.crt"));
+    untrusted.code(1).says("invalid peer certificate").never_says("cannot connect");
 }
 
 fn init_with_google_key(sandbox: &Sandbox, service: &Listener, credentials: Value) -> Run {

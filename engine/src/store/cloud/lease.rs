@@ -3,8 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use jiff::Timestamp;
-
 use super::{Cloud, failed};
 use crate::base::names::StackId;
 use crate::net::Failure;
@@ -27,19 +25,10 @@ impl Cloud {
         if known.iter().any(|lock| lock.id == id) {
             return Ok(None);
         }
-        let since: Timestamp = update.started;
+        let since = update.started;
         let holder =
             Holder { username: update.author, hostname: NAME.to_owned(), timestamp: Some(since), ..Holder::default() };
         Ok(Some(Lock { id, file: None, holder: Some(holder), since }))
-    }
-
-    pub(super) fn rename_stack(&self, from: &StackId, to: &StackId) -> Result<(), StorageError> {
-        let failed = failed("rename", self.shown(from));
-        if from.organization != to.organization {
-            let reason = "a stack changes its organization by a transfer, in the console";
-            return Err(failed(Failure::Invalid(reason.to_owned())));
-        }
-        self.api(from).rename(to).map_err(failed)
     }
 
     pub(super) fn cancel(&self, stack: &StackId, lock: &Lock) -> Result<(), StorageError> {
@@ -96,6 +85,15 @@ impl Lease for CloudLease {
 
     fn remove(&self, _: &ObjectKey) -> Result<(), StorageError> {
         self.cloud.checkpoint(self.stack()).delete()
+    }
+
+    fn rename(&self, to: &StackId) -> Result<(), StorageError> {
+        let failed = failed("rename", self.cloud.shown(self.stack()));
+        if self.stack().organization != to.organization {
+            let reason = "a stack changes its organization by a transfer, in the console";
+            return Err(failed(Failure::Invalid(reason.to_owned())));
+        }
+        self.cloud.api(self.stack()).rename(to).map_err(failed)
     }
 
     fn hand_over(&self, holder: &Holder) -> Result<(), StorageError> {

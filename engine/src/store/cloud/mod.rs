@@ -4,7 +4,6 @@ mod account;
 mod api;
 mod checkpoint;
 mod envelope;
-mod host;
 mod lease;
 mod mirror;
 mod settings;
@@ -251,10 +250,6 @@ impl StackStore for Cloud {
 
     fn console_url(&self, stack: &StackId) -> Option<String> {
         Some(format!("{}/{stack}", self.console()?))
-    }
-
-    fn host(&self) -> Option<&dyn super::Host> {
-        Some(self)
     }
 
     fn custodian(&self) -> Option<&'static str> {

@@ -70,7 +70,7 @@ impl Settings {
         }
         let host = given.take("host", Some(host), "PGHOST").unwrap_or_else(|| "localhost".to_owned());
         let port = given.take("port", Some(port), "PGPORT").unwrap_or_else(|| DEFAULT_PORT.to_owned());
-        let user = given.take("user", Some(user), "PGUSER").or_else(|| whoami::username().ok()).unwrap_or_default();
+        let user = given.take("user", Some(user), "PGUSER").or_else(|| environment.user_name()).unwrap_or_default();
         let database = given.take("dbname", Some(&database), "PGDATABASE").unwrap_or_else(|| user.clone());
         let password_file = given.file("passfile", "PGPASSFILE", ".pgpass");
         let password = password.or_else(|| {
