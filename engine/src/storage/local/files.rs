@@ -98,7 +98,7 @@ pub(super) fn written(
 ) -> io::Result<NamedTempFile> {
     let file = empty(folder, destination, access)?;
     write_pieces(file.as_file(), content)?;
-    file.as_file().sync_all()?;
+    platform::sync(file.as_file())?;
     Ok(file)
 }
 
@@ -121,7 +121,7 @@ fn write_pieces(mut file: &File, content: &Content) -> io::Result<()> {
 pub(super) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
     let mut copy = Access::of(from)?.ok_or(io::ErrorKind::NotFound)?.create(to)?;
     let copied = File::open(from).and_then(|mut original| io::copy(&mut original, &mut copy));
-    copied.and_then(|_| copy.sync_all()).inspect_err(|_| drop(fs::remove_file(to)))
+    copied.and_then(|_| platform::sync(&copy)).inspect_err(|_| drop(fs::remove_file(to)))
 }
 
 /// Pulumi reads the newest of a checkpoint's variants, so the new file must be newer than the old, whatever the clock says.

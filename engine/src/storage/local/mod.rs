@@ -6,6 +6,9 @@ pub(crate) mod paths;
 mod platform;
 #[cfg(feature = "cloud")]
 mod private;
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests;
 mod url;
 
 use std::fs::{self, File};

@@ -2,6 +2,15 @@
 
 pub(super) use imp::*;
 
+/// Every sync goes through here, so that the tests' disk knows what a power cut would spare.
+pub(super) fn sync(file: &std::fs::File) -> std::io::Result<()> {
+    #[cfg(all(test, target_os = "linux"))]
+    if super::tests::disk::takes_sync(file) {
+        return Ok(());
+    }
+    file.sync_all()
+}
+
 #[cfg(unix)]
 mod imp {
     use std::fs::{File, Metadata};
@@ -24,7 +33,7 @@ mod imp {
 
     /// Makes the renames in a folder durable. Some network file systems cannot, and say so.
     pub fn sync_folder(folder: &Path) -> io::Result<()> {
-        match File::open(folder)?.sync_all() {
+        match super::sync(&File::open(folder)?) {
             Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
             result => result,
         }
