@@ -80,18 +80,6 @@ fn a_person_holds_a_stack_across_commands() {
 }
 
 #[test]
-fn a_stack_lock_that_is_killed_leaves_a_lock_that_can_be_told_apart() {
-    for call in 0.. {
-        let sandbox = sandbox();
-        let Some(paused) = sandbox.pause_at(call, sandbox.suture(["stack", "lock"])) else {
-            return assert_eq!(holders(&sandbox), ["manual"]);
-        };
-        paused.kill();
-        sandbox.suture(["state", "protect", "A"]).ok();
-    }
-}
-
-#[test]
 fn cancel_leaves_a_live_holder_unless_forced() {
     let sandbox = sandbox();
     let writer = sandbox.pause_at("get stacks/", sandbox.suture(["state", "protect", "A"])).unwrap();

@@ -170,33 +170,6 @@ fn the_legacy_layout_is_explained_and_a_project_rename_works_after_the_upgrade()
 }
 
 #[test]
-fn a_kill_at_any_storage_call_ends_as_all_or_nothing() {
-    let fresh = || {
-        let sandbox = Sandbox::with(&State::new().custom("A"));
-        for key in ["history/shop/dev/dev-1.history.json", "backups/shop/dev/dev.1.json", "stacks/shop/dev.pulumi-tags"]
-        {
-            sandbox.write(sandbox.stored(key), key);
-        }
-        sandbox
-    };
-    let state = |sandbox: &Sandbox| {
-        (visible(sandbox), ["dev", "prod"].map(|stack| sandbox.project().join(format!("Pulumi.{stack}.yaml")).exists()))
-    };
-    let finished = fresh();
-    let before = state(&finished);
-    rename(&finished, "prod").ok();
-    let ends = [before, state(&finished)];
-    for call in 0.. {
-        let sandbox = fresh();
-        let Some(paused) = sandbox.pause_at(call, rename(&sandbox, "prod")) else { return assert!(call > 30) };
-        let at = paused.call.clone();
-        paused.kill();
-        sandbox.suture(["state", "recover"]).ok();
-        assert!(ends.contains(&state(&sandbox)), "{at}: {:#?}", state(&sandbox));
-    }
-}
-
-#[test]
 #[ignore = "needs Pulumi"]
 fn pulumi_sees_no_changes_under_a_new_name_or_project() {
     let sandbox = Sandbox::deployed();

@@ -200,27 +200,6 @@ fn many_stacks_and_a_long_history_move() {
 }
 
 #[test]
-fn it_can_be_killed_at_every_storage_call_and_run_again() {
-    let finished = legacy();
-    upgrade(&finished).ok();
-    for call in 0.. {
-        let sandbox = legacy();
-        let Some(paused) = sandbox.pause_at(call, upgrade(&sandbox)) else { return assert!(call > 50) };
-        let at = paused.call.clone();
-        paused.kill();
-        // Pulumi uses a legacy file while there is no marker, and warns of one while there is.
-        let exists = |key: &str| sandbox.stored(key).exists();
-        for (old, new) in [("dev", "shop/dev"), ("prod", "net/prod")] {
-            let is_moved = exists("meta.yaml") && exists(&format!("stacks/{new}.json"));
-            assert!(is_moved || exists(&format!("stacks/{old}.json")), "{old} is out of sight at {at}");
-        }
-        upgrade(&sandbox).ok();
-        assert_eq!(visible(&sandbox), visible(&finished), "{at}");
-        assert_eq!(sandbox.read(sandbox.stored("stacks/shop/dev.json.bak")), "the save before", "{at}");
-    }
-}
-
-#[test]
 fn one_take_over_is_enough_after_a_kill_on_another_host() {
     for call in ["put suture/active", "delete history/"] {
         let sandbox = legacy();

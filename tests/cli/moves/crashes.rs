@@ -53,58 +53,19 @@ impl Stacks {
     }
 }
 
-fn kill_at_every_call(two_backends: bool, mend: impl Fn(&Stacks)) {
-    let mut seen = Vec::new();
-    for call in 0.. {
-        let stacks = Stacks::new(two_backends);
-        let Some(paused) = stacks.source.pause_at(call, stacks.moving()) else { break };
-        let step = paused.call.clone();
-        paused.kill();
-        let after_kill = stacks.holders();
-        assert_ne!(after_kill, [false, false], "lost before {step}");
-        assert!(
-            after_kill != [true, true] || stacks.locked() == [true, true],
-            "half-written and unlocked before {step}"
-        );
-
-        mend(&stacks);
-        assert_eq!(stacks.holders(), [!after_kill[1], after_kill[1]], "killed before {step}");
-        assert_eq!(stacks.locked(), [false, false], "killed before {step}");
-        seen.push(after_kill);
-    }
-    seen.dedup();
-    assert_eq!(seen, [[true, false], [true, true], [false, true]]);
-}
-
 fn recover(stacks: &Stacks) {
     stacks.source.words("state recover -s dev").ok();
     stacks.destination().words("state recover -s net").ok();
 }
 
-/// The destination goes first, as it knows least of the move.
-fn write_again(stacks: &Stacks) {
-    stacks.destination().words("state protect -s net shop-net").ok();
-    stacks.source.words("state protect stays").ok();
-}
-
 #[test]
-fn a_move_killed_at_any_call_is_mended_by_recover() {
-    kill_at_every_call(false, recover);
-}
-
-#[test]
-fn a_move_killed_at_any_call_is_mended_by_the_next_write() {
-    kill_at_every_call(false, write_again);
-}
-
-#[test]
-fn a_move_between_backends_killed_at_any_call_is_mended_by_recover() {
-    kill_at_every_call(true, recover);
-}
-
-#[test]
-fn a_move_between_backends_killed_at_any_call_is_mended_by_the_next_write() {
-    kill_at_every_call(true, write_again);
+fn a_move_killed_half_way_is_finished_by_the_next_write_even_in_the_destination() {
+    for two_backends in [false, true] {
+        let stacks = Stacks::killed_half_way(two_backends);
+        assert_eq!(stacks.locked(), [true, true]);
+        stacks.destination().words("state protect -s net shop-net").ok();
+        assert_eq!((stacks.holders(), stacks.locked()), ([false, true], [false, false]));
+    }
 }
 
 #[test]

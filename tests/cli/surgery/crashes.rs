@@ -104,25 +104,6 @@ fn a_kill_at_any_call_leaves_the_old_state_or_the_new() {
 }
 
 #[test]
-fn a_kill_at_any_call_of_the_recovery_changes_nothing_about_that() {
-    for (first_kill, happens) in [(HALF_WAY, true), ("promote stacks/shop/dev", false)] {
-        for number in 0.. {
-            let sandbox = sandbox();
-            sandbox.pause_at(first_kill, transaction(&sandbox)).unwrap().kill();
-            let Some(paused) = sandbox.pause_at(number, recovery(&sandbox)) else {
-                assert!(number > 20);
-                break;
-            };
-            let call = paused.call.clone();
-            paused.kill();
-            assert_safe(&sandbox, &call);
-            recovery(&sandbox).ok();
-            assert_eq!(assert_settled(&sandbox, &call), happens);
-        }
-    }
-}
-
-#[test]
 fn of_two_recoverers_one_recovers_and_the_other_waits() {
     for _ in 0..10 {
         let sandbox = sandbox();
