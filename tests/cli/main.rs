@@ -25,3 +25,4 @@ mod refactor;
 mod remote;
 mod repair;
 mod surgery;
+mod transcripts;
