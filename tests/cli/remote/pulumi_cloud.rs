@@ -1,5 +1,7 @@
 //! Commands on Pulumi Cloud, against our stand-in. The real CLI uses the same one.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use serde_json::{Value, json};
 use suture_engine::Digest;
 
@@ -172,6 +174,8 @@ fn a_new_stack_has_the_services_key_and_a_rename_keeps_its_history() {
     hosted.suture(["stack", "init", "acme/new"]).code(1);
     hosted.suture(["stack", "init", "copy", "--copy-config-from", "dev", "--no-select"]).passphrase().ok();
     assert!(hosted.target.sandbox.read("Pulumi.copy.yaml").contains("secure"));
+    // The stand-in's ciphertext is the base64 of the key's name, followed by the value.
+    assert!(hosted.target.sandbox.read("Pulumi.copy.yaml").contains(&BASE64.encode("key of me/shop/cop")));
     hosted.suture(["stack", "rename", "copy", "--yes"]).code(1).says("already exists");
 
     hosted.suture(["stack", "rename", "prod", "--yes", "--rehearse"]).code(2).says("cannot be rehearsed");
