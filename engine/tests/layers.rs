@@ -1,4 +1,4 @@
-//! Each module of the engine may use only those on earlier lines, and no two may use each other.
+//! Each module may use only those that come before it in its crate's layers.
 
 #![cfg(test)]
 
@@ -56,21 +56,34 @@ fn modules_used(code: &str) -> Vec<&str> {
     names
 }
 
-#[test]
-fn no_module_uses_one_above_it() {
-    let (root, mut faults) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Vec::new());
-    for path in fs::read_dir(&root).unwrap().map(|entry| entry.unwrap().path()) {
+/// The places where a module of the crate in `root` uses one on a later line of `layers`.
+fn upward_uses(root: &Path, layers: &[&str]) -> Vec<String> {
+    let mut faults = Vec::new();
+    for path in fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path()) {
         let name = path.file_name().unwrap().to_str().unwrap();
-        if ["lib.rs", "testing.rs"].contains(&name) {
+        if ["lib.rs", "main.rs", "testing.rs"].contains(&name) {
             continue;
         }
-        let level = LAYERS.iter().position(|layer| *layer == name).unwrap_or_else(|| panic!("{name} is in no layer"));
+        let has = |layer: &str, module: &str| layer.split(' ').any(|it| it == module);
+        let level = layers.iter().position(|layer| has(layer, name)).unwrap_or_else(|| panic!("{name} is in no layer"));
         let mut files = Vec::new();
         sources(&path, &mut files);
         for (file, code) in &files {
-            let above = modules_used(code).into_iter().filter(|used| !LAYERS[..=level].contains(used));
+            let above = modules_used(code).into_iter().filter(|used| !layers[..=level].iter().any(|it| has(it, used)));
             faults.extend(above.map(|used| format!("{file} uses {used}")));
         }
     }
-    assert!(faults.is_empty(), "{faults:#?}");
+    faults
+}
+
+#[test]
+fn no_module_of_the_engine_uses_one_above_it() {
+    assert_eq!(upward_uses(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), LAYERS), [""; 0]);
+}
+
+#[test]
+fn no_module_of_the_command_line_uses_one_above_it() {
+    // The verb `completions` prints the definition that `cli` makes of all verbs.
+    let layers = ["app ui", "write", "editor", "lsp", "commands cli"];
+    assert_eq!(upward_uses(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../src"), &layers), [""; 0]);
 }

@@ -107,6 +107,13 @@ impl Global {
     }
 }
 
+pub const VARIABLE_PREFIX: &str = "PULUMI_OPTION_";
+
+/// `--dry-run` has `PULUMI_OPTION_DRY_RUN`.
+pub fn variable_of(flag: &str) -> String {
+    format!("{VARIABLE_PREFIX}{}", flag.to_ascii_uppercase().replace('-', "_"))
+}
+
 fn parse_size(text: &str) -> Result<u64, &'static str> {
     let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let unit = unit.trim().to_ascii_uppercase();

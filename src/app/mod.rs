@@ -1,6 +1,8 @@
 //! What a command runs in: its context, its failures, signals, and the user's files.
 
 pub mod context;
+pub mod draft;
+pub mod edit_folder;
 pub mod failure;
 pub mod files;
 pub mod flags;

@@ -7,9 +7,9 @@ use suture_engine::Environment;
 use suture_engine::keys::{KeyRequest, Keyring};
 use zeroize::Zeroizing;
 
-use super::draft::{Draft, DraftKey, Drafts};
-use super::folder::Folder;
 use super::notes::without_notes;
+use crate::app::draft::{Draft, DraftKey, Drafts};
+use crate::app::edit_folder::Folder;
 use crate::app::failure::{Failure, Result};
 use crate::app::signals::{self, Cleanup};
 use crate::ui::Ui;

@@ -2,8 +2,6 @@
 
 mod consequences;
 mod desk;
-mod draft;
-mod folder;
 mod notes;
 mod program;
 mod rounds;
@@ -12,8 +10,6 @@ mod start;
 use std::sync::Arc;
 
 pub use consequences::warn_of_consequences;
-pub use draft::encrypt_drafts;
-pub use folder::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
 pub use start::{Request, run};
 use suture_engine::state::Document;
 use suture_engine::state::secrets::{Crypter, KeyServiceError, is_revealed};

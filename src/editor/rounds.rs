@@ -9,11 +9,11 @@ use suture_engine::transaction::{Target, Transaction};
 use zeroize::Zeroizing;
 
 use super::desk::Desk;
-use super::draft::DraftKey;
 use super::notes::{MOST_ERRORS, annotated, described};
 use super::program::Editor;
 use super::warn_of_consequences;
 use crate::app::context::Context;
+use crate::app::draft::DraftKey;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::secrets;
 use crate::write::{self, Report, WriteFlags};

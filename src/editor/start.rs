@@ -7,12 +7,12 @@ use suture_engine::state::{Document, EntryId, Resource};
 use suture_engine::transaction::Target;
 
 use super::desk::{Desk, Keeper};
-use super::draft::{Draft, DraftKey, Drafts, identity};
-use super::folder::{Folder, Label};
 use super::notes::annotated;
 use super::program::Editor;
 use super::rounds::Rounds;
 use crate::app::context::Context;
+use crate::app::draft::{Draft, DraftKey, Drafts, identity};
+use crate::app::edit_folder::{Folder, Label};
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::secrets;
 use crate::app::selection::{Chooser, Copies, FilterArgs};

@@ -13,8 +13,8 @@ use suture_engine::verify::{Anchor, Code, Finding, Scope, verify};
 
 use super::text::Text;
 use crate::app::context::Context;
+use crate::app::edit_folder::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
 use crate::app::files;
-use crate::editor::{BUFFER_SUFFIX, ORIGINAL_FILE, STATE_FILE};
 use crate::ui::hints::findings;
 
 /// The state that an edit buffer is part of, from the files that `state edit` puts beside it.

@@ -20,8 +20,8 @@ use suture_engine::tasks::settle::Settles;
 use suture_engine::transaction::{Target, Transaction, Verified};
 
 use crate::app::context::Context;
+use crate::app::draft;
 use crate::app::failure::{Exit, Failure, Result};
-use crate::editor;
 
 pub const NOTHING_WRITTEN: &str = "Nothing was written.";
 
@@ -161,7 +161,7 @@ fn commit(
     let purged: Vec<_> = verified.purges().iter().map(|purge| (purge.target.clone(), purge.key.clone())).collect();
     let committed = verified.commit().map_err(engine_failure)?;
     for (target, key) in purged {
-        if let Err(failure) = editor::encrypt_drafts(context, &target, key) {
+        if let Err(failure) = draft::encrypt_drafts(context, &target, key) {
             context.ui.warn(format_args!("a draft may still hold a secret's value: {}", failure.message));
         }
     }

@@ -6,7 +6,7 @@ use suture_engine::workspace::SelectionReader;
 
 use super::Context;
 use crate::app::failure::{Failure, Result};
-use crate::cli::arguments::variable_of;
+use crate::app::flags::variable_of;
 
 impl Context {
     /// The stack of this context's backend that a user means by `reference`.

@@ -11,7 +11,9 @@ use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, ArgMatches, Command};
 pub use spelling::Line;
-pub use variables::{Variables, variable_of};
+pub use variables::Variables;
+
+use crate::app::flags::variable_of;
 
 /// The matches of this process's own command line.
 pub fn parse(definitions: Command) -> Result<ArgMatches, clap::Error> {

@@ -5,16 +5,11 @@ use std::ffi::{OsStr, OsString};
 
 use clap::{Arg, ArgAction, Command};
 
-const PREFIX: &str = "PULUMI_OPTION_";
-
-/// `--dry-run` has `PULUMI_OPTION_DRY_RUN`.
-pub fn variable_of(flag: &str) -> String {
-    format!("{PREFIX}{}", flag.to_ascii_uppercase().replace('-', "_"))
-}
+use crate::app::flags::{VARIABLE_PREFIX, variable_of};
 
 /// Windows knows no case in names.
 fn is_flag_variable(name: &OsStr) -> bool {
-    name.to_string_lossy().to_ascii_uppercase().starts_with(PREFIX)
+    name.to_string_lossy().to_ascii_uppercase().starts_with(VARIABLE_PREFIX)
 }
 
 /// The flags' variables that are set to something.

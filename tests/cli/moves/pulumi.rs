@@ -52,7 +52,7 @@ fn moved_secrets_open_in_pulumi_and_a_merge_restores_the_stack() {
 #[ignore = "needs Pulumi"]
 fn pulumi_deploys_a_stack_that_we_created_and_reads_it_under_a_new_key() {
     let sandbox = Sandbox::new();
-    sandbox.words("stack init qa --copy-config-from dev").passphrase().ok();
+    sandbox.words("stack init qa --copy-config-from dev").with_pulumi().ok();
     sandbox.up("").ok();
     sandbox.words("stack change-secrets-provider passphrase -s qa --yes").passphrase().stdin(NET_PASSPHRASE).ok();
     sandbox.pulumi(["preview", "--expect-no-changes", "-s", "qa"]).key(NET_PASSPHRASE).ok();

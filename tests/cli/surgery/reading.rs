@@ -119,8 +119,8 @@ fn the_fix_for_missing_outputs_reads_them_from_the_cloud() {
     sandbox.words("state unset jobs /outputs --yes").ok();
     let verdict = sandbox.words("state verify --json --backend").args([sandbox.backend_url()]).ok().json();
     assert_eq!(verdict["findings"][0]["code"], "missing-outputs");
-    let fix = format!("{} --yes --skip-preview", verdict["findings"][0]["fix"].as_str().unwrap());
-    sandbox.program("/bin/sh").args(["-c", &fix]).env_remove("PULUMI_BACKEND_URL").with_pulumi().ok();
+    let fix = shlex::split(verdict["findings"][0]["fix"].as_str().unwrap()).unwrap();
+    sandbox.suture(&fix[1..]).args(["--yes"]).env_remove("PULUMI_BACKEND_URL").with_pulumi().ok();
     assert_eq!(sandbox.resource("dev", "jobs")["outputs"], outputs);
 }
 

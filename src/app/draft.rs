@@ -12,7 +12,7 @@ use suture_engine::transaction::{OpenKey, Target};
 use suture_engine::{Digest, Environment};
 use zeroize::Zeroizing;
 
-use super::folder::create_private_folders;
+use super::edit_folder::create_private_folders;
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::files::{self, Readers};
