@@ -22,11 +22,6 @@ pub trait Diagnostic: std::error::Error {
 
     /// What can be done next, the likeliest first.
     fn remedies(&self) -> Vec<Remedy> {
-        self.hints().into_iter().map(Remedy::advice).collect()
-    }
-
-    /// Remedies that are already worded.
-    fn hints(&self) -> Vec<String> {
         Vec::new()
     }
 }

@@ -87,12 +87,12 @@ pub type Hold = Box<dyn Any + Send + Sync>;
 pub enum StorageError {
     #[error("{object} changed underneath us")]
     Changed { object: String },
-    /// `object` is a path or a URL without credentials; `hint` names the likely cause.
+    /// `object` is a path or a URL without credentials; `hint` answers the likely cause.
     #[error("cannot {action} {object}: {cause}")]
-    Failed { action: &'static str, object: String, cause: String, hint: Option<String> },
+    Failed { action: &'static str, object: String, cause: String, hint: Option<Box<Remedy>> },
     /// As `Failed`, but certain to have changed nothing.
     #[error("cannot {action} {object}: {cause}")]
-    Refused { action: &'static str, object: String, cause: String, hint: Option<String> },
+    Refused { action: &'static str, object: String, cause: String, hint: Option<Box<Remedy>> },
     #[error("cannot read {object}: it holds more than the limit of {limit} bytes")]
     TooLarge { object: String, limit: u64 },
     #[error("cannot use the backend {url}: {reason}")]
@@ -112,7 +112,7 @@ impl Diagnostic for StorageError {
     fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::Changed { .. } => vec![Remedy::TryAgain],
-            Self::Failed { hint, .. } | Self::Refused { hint, .. } => hint.iter().map(Remedy::advice).collect(),
+            Self::Failed { hint, .. } | Self::Refused { hint, .. } => hint.as_deref().into_iter().cloned().collect(),
             Self::TooLarge { .. } | Self::BadUrl { .. } => Vec::new(),
         }
     }

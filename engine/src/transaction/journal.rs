@@ -6,11 +6,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::original::Original;
 use super::{JOURNAL_FORMAT, KeyError, Need, Record, RecordId, TransactionError};
-use crate::Digest;
 use crate::base::names::StackId;
 use crate::keys::{KeyRequest, Keyring, SecretsError};
 use crate::storage::{Depth, ObjectKey, Precondition, Storage, StorageError};
 use crate::store::Backend;
+use crate::{Digest, Remedy};
 
 /// How many finished transactions are kept for each stack, or set of stacks changed together.
 pub const KEPT_RECORDS: usize = 50;
@@ -204,7 +204,7 @@ impl<'a> Journal<'a> {
                 action: "write",
                 object: "the journal's record".to_owned(),
                 cause: format!("it would hold more than the limit of {LARGEST_RECORD} bytes"),
-                hint: Some("make the change in smaller steps".to_owned()),
+                hint: Some(Box::new(Remedy::advice("make the change in smaller steps"))),
             });
         }
         self.storage.put(&Status::Active.key(&record.id), &[bytes], &Precondition::Always)

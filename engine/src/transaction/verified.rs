@@ -5,6 +5,7 @@ use bytes::Bytes;
 use super::file_moves::Moves;
 use super::open::Guard;
 use super::{FileRef, Purge, RecordId, Target, Transaction, TransactionError, commit, loose};
+use crate::Remedy;
 use crate::state::{Document, Limits};
 use crate::storage::StorageError;
 use crate::verify::{Finding, new_errors};
@@ -128,6 +129,6 @@ fn check_size(target: &Target, document: &Document, limits: &Limits) -> Result<(
         action: "write",
         object: target.to_string(),
         cause: format!("it would hold {size} bytes, more than the limit of {}", limits.max_size),
-        hint: Some("raise the limit with --max-size".to_owned()),
+        hint: Some(Box::new(Remedy::RaiseSizeLimit)),
     })
 }

@@ -24,7 +24,7 @@ pub(crate) use url::backend_around;
 use super::{
     Content, Depth, Hold, Location, Metadata, Object, ObjectKey, Precondition, Revision, Storage, StorageError,
 };
-use crate::{BackendUrl, Environment};
+use crate::{BackendUrl, Environment, Remedy};
 
 /// A folder on a file system. A replaced file keeps its [`Access`], and a link to it stays a link.
 #[derive(Clone, Debug)]
@@ -125,7 +125,8 @@ fn failed(action: &'static str, path: &Path) -> impl Fn(io::Error) -> StorageErr
             }
             _ => None,
         };
-        StorageError::Failed { action, object: object.clone(), cause: error.to_string(), hint: hint.map(str::to_owned) }
+        let hint = hint.map(Remedy::advice).map(Box::new);
+        StorageError::Failed { action, object: object.clone(), cause: error.to_string(), hint }
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use jiff::Timestamp;
 
+use crate::Remedy;
 use crate::net::{Failure, Patience, ServiceUrl};
 use crate::storage::{
     Content, Depth, Location, Metadata, Object, ObjectKey, Precondition, Revision, Storage, StorageError,
@@ -117,7 +118,8 @@ impl<D: Driver> Remote<D> {
     }
 
     fn failed(&self, action: &'static str, key: &ObjectKey, failure: &Failure) -> StorageError {
-        let (object, cause, hint) = (self.shown(key), failure.to_string(), self.driver.hint(failure));
+        let (object, cause) = (self.shown(key), failure.to_string());
+        let hint = self.driver.hint(failure).map(Remedy::advice).map(Box::new);
         StorageError::Failed { action, object, cause, hint }
     }
 

@@ -47,7 +47,8 @@ pub fn open(url: &BackendUrl, environment: &Environment) -> Result<Arc<dyn Stora
 pub(crate) fn admit(url: &BackendUrl, environment: &Environment) -> Result<(), StorageError> {
     #[cfg(feature = "net")]
     crate::net::Hosts::named_by_a_file(environment).admit_backend(url.as_given()).map_err(|failure| {
-        let (object, cause, hint) = (url.to_string(), failure.to_string(), failure.hint("the backend", ""));
+        let (object, cause) = (url.to_string(), failure.to_string());
+        let hint = failure.hint("the backend", "").map(crate::Remedy::advice).map(Box::new);
         StorageError::Refused { action: "use", object, cause, hint }
     })?;
     Ok(())

@@ -4,8 +4,8 @@ use bytes::Bytes;
 
 use super::api::{StackApi, Status};
 use super::{Cloud, envelope, failed};
+use crate::Remedy;
 use crate::base::names::StackId;
-use crate::base::text::shell_quote;
 use crate::net::{Failure, pulumi_cloud};
 use crate::storage::{Metadata, Object, ObjectKey, Precondition, Revision, StorageError};
 
@@ -137,7 +137,8 @@ impl Checkpoint<'_> {
     }
 
     pub(super) fn refused(&self, action: &'static str, failure: &Failure) -> StorageError {
-        let (object, cause, hint) = (self.cloud.shown(self.id()), failure.to_string(), pulumi_cloud::hint(failure));
+        let (object, cause) = (self.cloud.shown(self.id()), failure.to_string());
+        let hint = pulumi_cloud::hint(failure).map(Remedy::advice).map(Box::new);
         StorageError::Refused { action, object, cause, hint }
     }
 
@@ -210,15 +211,14 @@ impl Checkpoint<'_> {
 
     /// Import takes no condition, so an update that came and went since the check has been overwritten. This finds it.
     fn audit(&self, base: u64, export: &Bytes, is_acknowledged: bool) -> Result<(), StorageError> {
-        let name = shell_quote(&self.id().to_string()).to_string();
-        let alarm = |cause: String, hint: String| StorageError::Failed {
+        let alarm = |cause: String, hint: Remedy| StorageError::Failed {
             action: "vouch for",
             object: self.cloud.shown(self.id()),
             cause,
-            hint: Some(hint),
+            hint: Some(Box::new(hint)),
         };
         let unsure = |reason: String| {
-            let hint = format!("look at what came after version {base} with `suture stack history -s {name}`");
+            let hint = Remedy::ReviewUpdates { stack: self.id().clone(), version: base };
             alarm(format!("another update may have been overwritten: {reason}"), hint)
         };
         let latest = self.api.status().map_err(|failure| unsure(failure.to_string()))?.unwrap_or_default().version;
@@ -235,9 +235,7 @@ impl Checkpoint<'_> {
                         format!(
                             "AN UPDATE WAS OVERWRITTEN: version {lost} came between our check of version {base} and our import, version {version}"
                         ),
-                        format!(
-                            "bring it back with `suture stack export -s {name} --version {lost} | suture stack import -s {name}`, then make your change again"
-                        ),
+                        Remedy::ImportOverwritten { stack: self.id().clone(), version: lost },
                     ));
                 }
                 // An update that failed early has no state.

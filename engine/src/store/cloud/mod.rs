@@ -28,7 +28,7 @@ use crate::net::pulumi_cloud::{self, Client, NAME};
 use crate::state::secrets::SecretsProvider;
 use crate::state::{Compression, Limits};
 use crate::storage::{LocalStorage, Location, Metadata, Object, ObjectKey, Precondition, Storage, StorageError};
-use crate::{BackendUrl, Digest, Environment};
+use crate::{BackendUrl, Digest, Environment, Remedy};
 
 pub(super) struct Cloud {
     client: Arc<Client>,
@@ -53,7 +53,7 @@ fn stack_named(organization: &str, project: &str, name: &str) -> Option<StackId>
 
 fn failed(action: &'static str, object: String) -> impl Fn(Failure) -> StorageError {
     move |failure| {
-        let hint = pulumi_cloud::hint(&failure);
+        let hint = pulumi_cloud::hint(&failure).map(Remedy::advice).map(Box::new);
         StorageError::Failed { action, object: object.clone(), cause: failure.to_string(), hint }
     }
 }
