@@ -8,7 +8,6 @@ pub mod files;
 pub mod flags;
 pub mod placeholder;
 pub mod pulumi;
-pub mod secrets;
 pub mod selection;
 pub mod signals;
 pub mod versions;

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use suture_engine::base::text::{self, Position, bullets, count};
 use suture_engine::edit::{Buffer, Problem, Typed};
 use suture_engine::state::Document;
+use suture_engine::tasks::secrets;
 use suture_engine::transaction::{Target, Transaction};
 use zeroize::Zeroizing;
 
@@ -15,7 +16,6 @@ use super::warn_of_consequences;
 use crate::app::context::Context;
 use crate::app::draft::DraftKey;
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::secrets;
 use crate::write::{self, Report, WriteFlags};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -108,7 +108,7 @@ impl Rounds<'_> {
         let key = super::key(context, self.target, stored);
         let remembered_key = || {
             let key = key()?;
-            if let (Some(key), Ok(request)) = (&key, secrets::request(context, self.target, stored)) {
+            if let (Some(key), Ok(request)) = (&key, secrets::request(context.keyring(), self.target, stored)) {
                 self.desk.remember_key(DraftKey(request.provider, key.clone()));
             }
             Ok(key)

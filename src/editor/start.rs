@@ -4,6 +4,7 @@ use suture_engine::base::text::count;
 use suture_engine::edit::{Buffer, Problem};
 use suture_engine::state::select::Selector;
 use suture_engine::state::{Document, EntryId, Resource};
+use suture_engine::tasks::secrets;
 use suture_engine::transaction::Target;
 
 use super::desk::{Desk, Keeper};
@@ -14,7 +15,6 @@ use crate::app::context::Context;
 use crate::app::draft::{Draft, DraftKey, Drafts, identity};
 use crate::app::edit_folder::{Folder, Label};
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::secrets;
 use crate::app::selection::{Chooser, Copies, FilterArgs};
 use crate::ui::ago;
 use crate::write::{self, WriteFlags, summarised};
@@ -95,7 +95,7 @@ impl Opening<'_> {
             ui: self.context.ui,
             drafts: Drafts::of(&environment, identity(self.target)),
             environment,
-            request: secrets::request(self.context, self.target, self.stored).ok(),
+            request: secrets::request(self.context.keyring(), self.target, self.stored).ok(),
             key: if self.request.show_secrets { self.key()? } else { None },
             resumed: None,
             resume: self.context.scope(self.target).command("state edit --resume"),
@@ -104,7 +104,9 @@ impl Opening<'_> {
 
     /// A state without a provider has no ciphertext to show.
     fn key(&self) -> Result<Option<DraftKey>> {
-        let Some(provider) = secrets::provider(self.context, self.target, self.stored)? else { return Ok(None) };
+        let Some(provider) = secrets::provider(self.context.keyring(), self.target, self.stored)? else {
+            return Ok(None);
+        };
         Ok(super::key(self.context, self.target, self.stored)()?.map(|key| DraftKey(provider, key)))
     }
 
@@ -157,7 +159,7 @@ impl Opening<'_> {
         if show_secrets {
             let ids = selected.as_deref().unwrap_or(stored.ids());
             let records: Vec<Resource> = ids.iter().map(|id| stored[*id].clone()).collect();
-            let revealed = secrets::revealed(context, target, stored, records)?;
+            let revealed = secrets::revealed(context.keyring(), target, stored, records)?;
             ids.iter().zip(revealed).for_each(|(id, record)| shown.replace(*id, record));
         }
         let buffer = match draft {

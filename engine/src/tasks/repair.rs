@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Environment;
 use crate::history::{Timeline, is_worth_consulting};
-use crate::keys::settings_of;
+use crate::keys::key_in_settings;
 use crate::pulumi::{Pulumi, PulumiError};
 use crate::repair::{self, Decision, DecisionError, Intentions, RepairOptions, Repaired};
 use crate::transaction::{Target, Transaction, TransactionError};
@@ -68,8 +68,7 @@ impl<'a> Repair<'a> {
         let Some(stack) = self.target.stack().filter(|_| is_worth_consulting(document)) else { return Ok(()) };
         let timeline = Timeline::of(stack)?;
         self.absent.extend(timeline.unreadable().iter().map(|problem| Absent::Record(problem.to_string())));
-        let settings = settings_of(stack.id(), environment).ok().flatten();
-        let key = settings.and_then(|(_, settings)| settings.secrets_provider());
+        let key = key_in_settings(stack.id(), environment);
         self.options.past = timeline.consult(document, key, transaction.limits());
         transaction.vouch_for_secrets(&self.target, &self.options.past.under_key_of(document))
     }

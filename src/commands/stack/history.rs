@@ -8,10 +8,10 @@ use serde::Serialize;
 use serde_json::Value;
 use suture_engine::history::{self, Update};
 use suture_engine::state::secrets::Crypter;
+use suture_engine::tasks::secrets;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
-use crate::app::secrets;
 use crate::commands::Verb;
 use crate::ui::values::plain;
 use crate::ui::{Palette, Tone, ago, safe};
@@ -96,7 +96,7 @@ impl Verb for Args {
         if context.ui.json {
             let mut settings = updates.iter_mut().flat_map(|update| update.config.values_mut());
             let key = match self.show_secrets && settings.any(|value| !secure_values(value).is_empty()) {
-                true => Some(secrets::key(context, &target, target.load(&context.limits())?.document()?)?),
+                true => Some(secrets::key(context.keyring(), &target, target.load(&context.limits())?.document()?)?),
                 false => None,
             };
             let entries = updates.into_iter().map(|update| HistoryEntry::of(update, key.as_deref()));

@@ -3,11 +3,11 @@ use std::io::{self, IsTerminal, Write};
 use serde_json::{Map, Value};
 use suture_engine::base::text::{nearest_word, shell_quote, shell_quote_verbatim};
 use suture_engine::state::Field;
+use suture_engine::tasks::secrets;
 use suture_engine::transaction::Loaded;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::secrets;
 use crate::commands::Verb;
 use crate::ui::values::{self, Secrets, plain};
 use crate::ui::{Ui, safe, table};
@@ -91,7 +91,7 @@ pub fn outputs(
     let spans: Vec<_> = wanted.map(|member| member.value.span()).collect();
     if show_secrets && root.signed_values().any(|(node, _)| spans.iter().any(|span| span.contains(&node.span().start)))
     {
-        root = secrets::revealed(context, loaded.target(), document, root)?;
+        root = secrets::revealed(context.keyring(), loaded.target(), document, root)?;
     }
     let mut outputs =
         values::properties(&root, Field::Outputs, if show_secrets { Secrets::Shown } else { Secrets::Masked });

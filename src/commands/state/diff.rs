@@ -8,12 +8,12 @@ use suture_engine::history::Source;
 use suture_engine::keys::with_secrets_opened;
 use suture_engine::state::Document;
 use suture_engine::store::Stack;
-use suture_engine::tasks::TaskError;
+use suture_engine::tasks::{TaskError, secrets};
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::{files, secrets, versions};
+use crate::app::{files, versions};
 use crate::commands::Verb;
 use crate::ui::diff::{self, Detail, Sides, StateChange};
 use crate::ui::values::Secrets;
@@ -168,6 +168,9 @@ impl Side {
     }
 
     fn revealed(self, context: &Context) -> Result<Self> {
-        Ok(Self { document: secrets::revealed(context, &self.target, &self.document, self.document.clone())?, ..self })
+        Ok(Self {
+            document: secrets::revealed(context.keyring(), &self.target, &self.document, self.document.clone())?,
+            ..self
+        })
     }
 }

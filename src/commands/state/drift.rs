@@ -2,11 +2,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::ops;
 use suture_engine::state::Document;
+use suture_engine::tasks::secrets;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::app::pulumi;
-use crate::app::secrets;
 use crate::commands::Verb;
 use crate::ui::diff::{self, Detail, Sides, StateChange};
 use crate::ui::values::Secrets;
@@ -46,7 +46,7 @@ impl Verb for Args {
         let refreshed = pulumi.refreshed(&target, loaded.document()?).map_err(pulumi::failure)?;
 
         // Pulumi encrypts every secret anew, so only their values can be compared.
-        let revealed = |document: &Document| secrets::revealed(context, &target, document, document.clone());
+        let revealed = |document: &Document| secrets::revealed(context.keyring(), &target, document, document.clone());
         let recorded = revealed(loaded.document()?)?;
         let mut actual = recorded.clone();
         ops::absorb(&mut actual, &revealed(&refreshed)?);

@@ -5,10 +5,10 @@ use suture_engine::json::Node;
 use suture_engine::state::Field;
 use suture_engine::state::select::Selector;
 use suture_engine::state::urn::Urn;
+use suture_engine::tasks::secrets;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
-use crate::app::secrets::revealed;
 use crate::app::selection::{Chooser, Copies, FilterArgs};
 use crate::commands::Verb;
 use crate::ui::values::{self, Secrets};
@@ -50,7 +50,9 @@ impl Verb for Args {
         let selected =
             Chooser { context, target: &target, document }.one(self.selector.as_ref(), &self.filter, Copies::Live)?;
         let (ref resource, secrets) = match document[selected.entries[0]].clone() {
-            resource if self.show_secrets => (revealed(context, &target, document, resource)?, Secrets::Shown),
+            resource if self.show_secrets => {
+                (secrets::revealed(context.keyring(), &target, document, resource)?, Secrets::Shown)
+            }
             resource => (resource, Secrets::Masked),
         };
 

@@ -2,18 +2,18 @@
 
 use suture_engine::keys::WrongSettingsKey;
 use suture_engine::repair::{Action, Choice, Mend, Unresolved};
+use suture_engine::tasks::secrets;
 use suture_engine::transaction::OtherFile;
 use suture_engine::verify::Finding;
 
 use super::work::Work;
 use crate::app::failure::{Failure, Result};
-use crate::app::secrets;
 
 /// The file is the project's and under version control, so it changes only if that `is_chosen`, or on a yes.
 pub fn mend(work: &mut Work<'_, '_>, is_chosen: bool, may_ask: bool) -> Result<()> {
     let (context, document) = (work.session.context, work.session.document()?);
     if is_chosen {
-        secrets::key(context, &work.target, document)?;
+        secrets::key(context.keyring(), &work.target, document)?;
     }
     let find = |stack| WrongSettingsKey::find(document, stack, context.keyring(), context.environment());
     let wrong = work.target.stack_id().and_then(find);
