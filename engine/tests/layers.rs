@@ -87,3 +87,32 @@ fn no_module_of_the_command_line_uses_one_above_it() {
     let layers = ["app ui", "write", "editor", "lsp", "commands cli"];
     assert_eq!(upward_uses(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../src"), &layers), [""; 0]);
 }
+
+/// Whether a line names one of suture's commands or a flag. Pulumi's own commands read the same in every front end.
+fn has_command_line_words(line: &str) -> bool {
+    let is_pulumis = |part: &&str| part.starts_with("pulumi ");
+    line.split('`').filter(|part| !is_pulumis(part)).any(|part| {
+        let has_flag = part.split("--").skip(1).any(|rest| rest.starts_with(char::is_lowercase));
+        has_flag || ["suture state", "suture stack", "\"suture {"].iter().any(|words| part.contains(words))
+    })
+}
+
+/// Errors give a `Remedy` and findings a `Fix`, and a front end words them.
+#[test]
+fn no_string_has_a_command_or_a_flag() {
+    assert!(has_command_line_words("\"pass --force\"") && has_command_line_words("\"run `suture state log`\""));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let (mut files, mut faults) = (Vec::new(), Vec::new());
+    sources(&root, &mut files);
+    for (file, code) in &files {
+        // This module passes flags to Pulumi, as whole arguments.
+        let runs_pulumi = Path::new(file).starts_with(root.join("pulumi"));
+        for line in code.lines() {
+            let prose = if runs_pulumi { line.replace("\"--", "\"") } else { line.to_owned() };
+            if has_command_line_words(&prose) {
+                faults.push(format!("{file}: {}", line.trim()));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
