@@ -16,7 +16,7 @@ impl BackendUrl {
     }
 
     /// The exact text, credentials included. Pulumi's own files are keyed by it.
-    pub fn as_given(&self) -> &str {
+    pub(crate) fn as_given(&self) -> &str {
         &self.0
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Diagnostic;
 
 /// The organization of every stack in a self-managed backend.
-pub const SELF_MANAGED_ORGANIZATION: &str = "organization";
+pub(crate) const SELF_MANAGED_ORGANIZATION: &str = "organization";
 
 const LONGEST_NAME: usize = 100;
 

@@ -25,7 +25,7 @@ impl Buffer {
     pub const SCHEMA_FILE: &str = "edit-buffer.schema.json";
 
     /// A buffer of the `selected` entries or, without a selection, of the whole deployment.
-    /// `shown` is `stored`, or a clone of it in which secrets were [revealed](crate::state::secrets::reveal).
+    /// `shown` is `stored`, or a clone of it in which secrets were revealed.
     pub fn new(
         stored: &Document,
         shown: Document,

@@ -12,7 +12,7 @@ use crate::store::Stack;
 use crate::transaction::Target;
 
 /// Whether `document` lacks anything that [`Timeline::consult`] could find.
-pub fn is_worth_consulting(document: &Document) -> bool {
+pub(crate) fn is_worth_consulting(document: &Document) -> bool {
     !Search::new(document).is_done() || has_doubled_create(document)
 }
 
@@ -28,7 +28,7 @@ impl Timeline {
     }
 
     /// Looks for all that `document`, the stack's state, lacks. Copies that cannot be read are passed over.
-    pub fn consult(&self, document: &Document, settings_key: Option<SecretsProvider>, limits: &Limits) -> Past {
+    pub(crate) fn consult(&self, document: &Document, settings_key: Option<SecretsProvider>, limits: &Limits) -> Past {
         let mut search = Search::new(document);
         for version in self.past() {
             if search.is_done() {
@@ -50,7 +50,7 @@ impl Timeline {
     ///
     /// Stacks in different accounts often share ids. So the other entry must also have been created at the same moment,
     /// or be in a stack that one of our transactions had in common with this one.
-    pub fn moved_away<'a>(
+    pub(crate) fn moved_away<'a>(
         &self,
         records: impl Iterator<Item = &'a Resource>,
         limits: &Limits,

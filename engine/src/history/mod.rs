@@ -8,7 +8,7 @@ mod undo;
 mod update;
 mod version;
 
-pub use consult::is_worth_consulting;
+pub(crate) use consult::is_worth_consulting;
 pub use error::{HistoryError, Overwritten};
 pub use timeline::Timeline;
 pub use transactions::summary;

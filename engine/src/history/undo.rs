@@ -42,12 +42,12 @@ impl Undo {
         Ok(Self { stacks: record.open_stacks(&backends), record, backends })
     }
 
-    pub fn record(&self) -> &Record {
+    pub(crate) fn record(&self) -> &Record {
         &self.record
     }
 
     /// Gives every file the bytes that it had before, provided that all still are as the transaction left them.
-    pub fn apply(&self, transaction: &mut Transaction) -> Result<(), HistoryError> {
+    pub(crate) fn apply(&self, transaction: &mut Transaction) -> Result<(), HistoryError> {
         let keyring = transaction.keyring().clone();
         for (index, file) in self.record.files.iter().enumerate() {
             let kept = |digest| {

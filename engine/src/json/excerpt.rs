@@ -25,7 +25,7 @@ impl Source {
     }
 
     #[inline]
-    pub fn excerpt(&self, span: Span) -> Excerpt {
+    pub(crate) fn excerpt(&self, span: Span) -> Excerpt {
         match (u32::try_from(span.start), u32::try_from(span.end)) {
             (Ok(start), Ok(end)) if end != WHOLE => Excerpt { source: Some(self.clone()), start, end },
             _ => self.0.slice_ref(&self[span]).into(),

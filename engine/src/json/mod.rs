@@ -1,7 +1,7 @@
 //! JSON that keeps its bytes.
 //!
 //! `serde_json` gives values but not their places, and it stops where Go's decoder, which Pulumi uses, goes on.
-//! Here a [`Node`] is a place in a checked text, and a [`Splice`] changes some places and copies the rest.
+//! Here a [`Node`] is a place in a checked text, and a `Splice` changes some places and copies the rest.
 
 mod comments;
 pub(crate) mod excerpt;

@@ -39,7 +39,7 @@ impl<'a> Member<'a> {
 }
 
 /// Whether Go reads the key `written` into the struct field `field`: case does not matter.
-pub fn field_matches(written: &str, field: &str) -> bool {
+pub(crate) fn field_matches(written: &str, field: &str) -> bool {
     let fold = |c: char| match c {
         '\u{17F}' => 's',
         '\u{212A}' => 'k',
@@ -101,7 +101,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn is_null(&self) -> bool {
+    pub(crate) fn is_null(&self) -> bool {
         self.kind() == Kind::Null
     }
 
@@ -113,12 +113,12 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn as_str(&self) -> Option<Cow<'a, str>> {
+    pub(crate) fn as_str(&self) -> Option<Cow<'a, str>> {
         (self.kind() == Kind::String).then(|| unescape(&self.text[self.start + 1..self.end - 1]))
     }
 
     /// An object's members or an array's elements in order, each with its key if it has one.
-    pub fn children(&self) -> impl Iterator<Item = (Option<Self>, Self)> + use<'a> {
+    pub(crate) fn children(&self) -> impl Iterator<Item = (Option<Self>, Self)> + use<'a> {
         let (text, kind) = (self.text, self.kind());
         let mut scanner = Scanner::new(text, self.start + 1, usize::MAX);
         let mut more = matches!(kind, Kind::Array | Kind::Object) && !self.is_empty();
@@ -163,7 +163,7 @@ impl<'a> Node<'a> {
         self.field(name)?.as_str().filter(|text| !text.is_empty())
     }
 
-    pub fn locate(&self, pointer: &Pointer) -> Option<Self> {
+    pub(crate) fn locate(&self, pointer: &Pointer) -> Option<Self> {
         pointer.tokens().try_fold(*self, |node, token| match node.kind() {
             Kind::Array => node.elements().nth(token.decoded().parse().ok()?),
             _ => node.get(&token.decoded()),
@@ -171,7 +171,7 @@ impl<'a> Node<'a> {
     }
 
     /// The pointer to the innermost value or key that covers the byte at `offset`.
-    pub fn pointer_to(&self, offset: usize) -> PointerBuf {
+    pub(crate) fn pointer_to(&self, offset: usize) -> PointerBuf {
         let mut pointer = PointerBuf::new();
         let mut node = *self;
         while let Some((index, (key, value))) = node.child_at(offset) {

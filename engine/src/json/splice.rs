@@ -6,7 +6,7 @@ use super::{Node, Span, Style, indentation_at, quote};
 
 /// A member or element to insert.
 #[derive(Clone, Copy, Debug)]
-pub struct NewChild<'v> {
+pub(crate) struct NewChild<'v> {
     /// The index, among the children that are there now, of the one that it goes before.
     pub before: usize,
     /// A member's name. An element has none.
@@ -15,7 +15,7 @@ pub struct NewChild<'v> {
 }
 
 /// Edits of one text. New values take the text's own style. An edit inside a part that is removed or replaced is dropped.
-pub struct Splice<'a> {
+pub(crate) struct Splice<'a> {
     root: Node<'a>,
     style: Style,
     edits: Vec<(Span, Zeroizing<String>)>,

@@ -14,7 +14,7 @@ pub struct Style {
 }
 
 /// The white space that starts the line holding `offset`.
-pub fn indentation_at(text: &str, offset: usize) -> &str {
+pub(crate) fn indentation_at(text: &str, offset: usize) -> &str {
     let line = &text[memchr::memrchr(b'\n', &text.as_bytes()[..offset]).map_or(0, |newline| newline + 1)..offset];
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
@@ -30,7 +30,7 @@ impl Style {
     }
 
     /// The style of an object or array, judged by its first child and its last line.
-    pub fn of(node: Node<'_>) -> Self {
+    pub(crate) fn of(node: Node<'_>) -> Self {
         let (text, span) = (node.text(), node.span());
         if !matches!(node.kind(), Kind::Array | Kind::Object) || node.is_empty() {
             return Self::minified();

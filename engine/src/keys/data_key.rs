@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 use crate::state::secrets::{Crypter, KeyServiceError, Plaintext};
 
 /// The key that seals one stack's secrets, derived from a passphrase or unwrapped by a key service.
-pub struct DataKey(Zeroizing<[u8; 32]>);
+pub(crate) struct DataKey(Zeroizing<[u8; 32]>);
 
 impl DataKey {
     pub fn new(bytes: Zeroizing<[u8; 32]>) -> Self {

@@ -47,7 +47,7 @@ impl Keyring {
     }
 
     /// Asks for the passphrases in turn, then derives the keys in parallel. They come in the order of the requests.
-    pub fn open_all(&self, requests: &[KeyRequest]) -> Result<Vec<Arc<dyn Crypter>>, SecretsError> {
+    pub(crate) fn open_all(&self, requests: &[KeyRequest]) -> Result<Vec<Arc<dyn Crypter>>, SecretsError> {
         let mut distinct: Vec<(&KeyRequest, Option<FoundPassphrase>)> = Vec::new();
         for request in requests {
             if distinct.iter().all(|(earlier, _)| earlier.provider != request.provider) {
@@ -87,7 +87,7 @@ impl Keyring {
     }
 
     /// The passphrase that opened a key, for a program that must open it too.
-    pub fn passphrase_of(&self, provider: &SecretsProvider) -> Option<Plaintext> {
+    pub(crate) fn passphrase_of(&self, provider: &SecretsProvider) -> Option<Plaintext> {
         str::from_utf8(lock(&self.passphrases).get(provider)?.as_bytes()).ok().map(|text| text.to_owned().into())
     }
 

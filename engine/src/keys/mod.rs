@@ -16,13 +16,14 @@ mod settings_key;
 mod stand_in;
 
 pub use comparison::with_secrets_opened;
-pub use data_key::DataKey;
+pub(crate) use data_key::DataKey;
 pub use error::SecretsError;
 pub use keyring::Keyring;
 pub(crate) use own::{has_secure_values, own_secrets};
 pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
 pub use request::{KeyRequest, NewKey, NewPassphrase};
+pub(crate) use settings_file::key_in_settings;
 pub(crate) use settings_file::settings_of;
-pub use settings_file::{key_in_settings, settings_path};
+pub use settings_file::settings_path;
 pub use settings_key::WrongSettingsKey;
 pub(crate) use stand_in::StandIn;

@@ -20,7 +20,7 @@ pub fn settings_path(stack: &StackId, environment: &Environment) -> Result<Optio
 }
 
 /// The key that a stack's settings file names. A file that cannot be found or read names none.
-pub fn key_in_settings(stack: &StackId, environment: &Environment) -> Option<SecretsProvider> {
+pub(crate) fn key_in_settings(stack: &StackId, environment: &Environment) -> Option<SecretsProvider> {
     settings_of(stack, environment).ok()??.1.secrets_provider()
 }
 

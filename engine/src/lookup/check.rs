@@ -9,8 +9,7 @@ use crate::{Diagnostic, Remedy};
 
 /// A claim that the cloud does not contradict, with what it showed of the object.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Checked {
+pub(crate) struct Checked {
     pub settlement: Settlement,
     pub warning: Option<String>,
 }
@@ -30,7 +29,7 @@ pub enum Objection {
 
 impl Objection {
     /// Whether the provider failed, rather than answered.
-    pub fn is_unread(&self) -> bool {
+    pub(crate) fn is_unread(&self) -> bool {
         matches!(self, Self::Unread(_))
     }
 }
@@ -47,7 +46,12 @@ impl Diagnostic for Objection {
 }
 
 /// `answers` must cover [`Inquiry::about_claim`]. A claim that no question bears on passes as it is.
-pub fn check(document: &Document, index: usize, claim: Settlement, answers: &Answers) -> Result<Checked, Objection> {
+pub(crate) fn check(
+    document: &Document,
+    index: usize,
+    claim: Settlement,
+    answers: &Answers,
+) -> Result<Checked, Objection> {
     let operation = document.pending().get(index).and_then(|it| Some((&it.kind, it.resource.as_ref()?)));
     let Some(((kind, record), inquiry)) = operation.zip(Inquiry::about_claim(document, index, &claim)) else {
         return Ok(Checked { settlement: claim, warning: None });

@@ -11,7 +11,7 @@ const MOST_BYSTANDERS: usize = 3;
 
 /// The questions about one object, with those that show whether the answers can be trusted.
 #[derive(Clone, Debug)]
-pub struct Inquiry {
+pub(crate) struct Inquiry {
     /// One for each id that the object may have.
     subjects: Vec<Question>,
     impossible: Option<Question>,

@@ -1,6 +1,6 @@
 //! Asks the cloud about objects, through `pulumi refresh` of a scratch state.
 //!
-//! Nothing here does I/O. An [`Inquiry`] says what to ask, a [`Probe`] is the state for Pulumi to refresh, and
+//! Nothing here does I/O. An `Inquiry` says what to ask, a `Probe` is the state for Pulumi to refresh, and
 //! [`Answers`] holds what came back.
 
 mod candidates;
@@ -13,8 +13,10 @@ mod tests;
 mod verdict;
 
 pub use candidates::Candidates;
-pub use check::{Checked, Objection, check};
-pub use inquiry::Inquiry;
+pub use check::Objection;
+pub(crate) use check::check;
+pub(crate) use inquiry::Inquiry;
 pub(crate) use inquiry::Sighting;
-pub use probe::{Answers, Probe, Question};
+pub(crate) use probe::Probe;
+pub use probe::{Answers, Question};
 pub(crate) use verdict::{Doubt, Verdict, verdict};

@@ -36,7 +36,7 @@ pub(super) enum Answer {
 pub struct Answers(HashMap<Question, Answer>);
 
 /// A state of only a root, providers and the records in question.
-pub struct Probe {
+pub(crate) struct Probe {
     document: Document,
     asked: Vec<(Question, Urn)>,
 }
@@ -80,12 +80,12 @@ impl Answers {
     }
 
     /// Whether each question was put to Pulumi already, with whatever result.
-    pub fn cover(&self, questions: &[Question]) -> bool {
+    pub(crate) fn cover(&self, questions: &[Question]) -> bool {
         questions.iter().all(|question| self.0.contains_key(question))
     }
 
     /// Reads what Pulumi made of the probe, even if it ended with an error. `None` is a run that left nothing.
-    pub fn learn(&mut self, probe: Probe, refreshed: Option<&Document>) {
+    pub(crate) fn learn(&mut self, probe: Probe, refreshed: Option<&Document>) {
         for (question, urn) in probe.asked {
             let answer = match refreshed.map(|refreshed| refreshed.main_copy(&urn).map(|entry| &refreshed[entry])) {
                 Some(None) => Answer::NotFound,

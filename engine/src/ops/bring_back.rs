@@ -29,7 +29,7 @@ impl Diagnostic for BringBackError {
 
 /// What comes back along with a resource, if the state lacks it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Along {
+pub(crate) enum Along {
     /// Its parents and providers. Its other edges to what is missing are dropped.
     Needs,
     /// All that it has an edge to.
@@ -47,7 +47,7 @@ pub struct Returning {
 }
 
 /// Compares the records of an earlier version with one state.
-pub struct Earlier<'a> {
+pub(crate) struct Earlier<'a> {
     earlier: &'a Document,
     /// The state's live objects by type and id.
     objects: HashMap<(String, String), Vec<EntryId>>,
@@ -150,7 +150,7 @@ impl<'a> Earlier<'a> {
 
 impl Returning {
     /// Puts each record in place of its present copy, or else ahead of what needs it. The order may need sorting.
-    pub fn apply(&self, document: &mut Document) {
+    pub(crate) fn apply(&self, document: &mut Document) {
         for record in &self.records {
             let is_its_copy = |copy: &EntryId| {
                 document[*copy].id() == record.id()

@@ -34,7 +34,7 @@ fn belongs(parts: UrnParts<'_>, stack: &StackId) -> bool {
 }
 
 /// `urn` as it reads in `stack`. A root that has its usual name gets the usual name there.
-pub fn rehomed(urn: &Urn, stack: &StackId) -> Urn {
+pub(crate) fn rehomed(urn: &Urn, stack: &StackId) -> Urn {
     let Some(parts) = urn.parts() else { return urn.clone() };
     let (name, project) = (stack.name.as_str(), stack.project.as_ref().map_or(parts.project, |name| name.as_str()));
     if parts.qualified_type == ROOT_TYPE && *urn == Urn::root(parts.stack, parts.project) {
@@ -45,7 +45,7 @@ pub fn rehomed(urn: &Urn, stack: &StackId) -> Urn {
 
 /// Makes every record `stack`'s. Each mention of a stack that the records came from follows, aliases included;
 /// a reference into any other stack stays. Returns the records' old and new URNs.
-pub fn rehome(document: &mut Document, stack: &StackId) -> Result<UrnMap, Collision> {
+pub(crate) fn rehome(document: &mut Document, stack: &StackId) -> Result<UrnMap, Collision> {
     let mut sources: HashMap<Urn, Urn> = HashMap::default();
     let mut homes: Vec<(String, String)> = Vec::new();
     for from in document.records().map(Resource::urn) {

@@ -76,7 +76,7 @@ impl PulumiError {
     }
 
     /// Whether Pulumi's own output mentions this.
-    pub fn says(&self, text: &str) -> bool {
+    pub(crate) fn says(&self, text: &str) -> bool {
         matches!(self, Self::Failed { said, .. } if said.contains(text))
     }
 }

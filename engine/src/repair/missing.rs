@@ -179,7 +179,7 @@ pub fn lost(document: &Document) -> Vec<Urn> {
 }
 
 /// Whether a preview could tell something about a missing resource that the state and the past do not.
-pub fn is_worth_previewing(document: &Document, options: &RepairOptions) -> bool {
+pub(crate) fn is_worth_previewing(document: &Document, options: &RepairOptions) -> bool {
     let all = Missing::all(document);
     if all.is_empty() {
         return false;

@@ -21,12 +21,13 @@ mod tests;
 pub use choices::{Action, Choice, Unresolved, blocks_update};
 pub use decision::{Decision, DecisionError, Others, decide};
 use foldhash::HashSet;
-pub use missing::{is_worth_previewing, lost};
-pub use objects::questions;
+pub(crate) use missing::is_worth_previewing;
+pub use missing::lost;
+pub(crate) use objects::questions;
 pub use past::Past;
 pub(crate) use past::Search;
 pub use program::Intentions;
-pub use providers::lacks_providers;
+pub(crate) use providers::lacks_providers;
 pub use salvage::{Remnant, remnants};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -48,7 +49,7 @@ pub struct RepairOptions {
     /// Where a provider is gone and the program has it, make it again.
     pub recreate_providers: bool,
     pub past: Past,
-    /// The answers to [`questions`], if the cloud was asked.
+    /// The answers to `questions`, if the cloud was asked.
     pub cloud: Option<Answers>,
     /// Pulumi cannot be run, so the commands that are offered must do without it.
     pub is_offline: bool,

@@ -11,7 +11,7 @@ use crate::state::{Document, EntryId, Field, OperationKind, Resource};
 use crate::verify::{Anchor, Code, Finding};
 
 /// What to ask the cloud about every pending operation, and about the findings that a repair has left.
-pub fn questions(document: &Document, left: &[Unresolved]) -> Vec<Question> {
+pub(crate) fn questions(document: &Document, left: &[Unresolved]) -> Vec<Question> {
     let candidates = LazyCell::new(|| Candidates::new(document));
     let operations = (0..document.pending().len()).filter_map(|index| about_operation(document, &candidates, index));
     let entries = left.iter().filter_map(|left| match (left.finding.code, left.finding.anchor) {

@@ -38,7 +38,7 @@ impl Default for Past {
 
 impl Past {
     /// The records whose secrets are under the key that `document` has, in a document that names that key.
-    pub fn under_key_of(&self, document: &Document) -> Document {
+    pub(crate) fn under_key_of(&self, document: &Document) -> Document {
         let mut usable = self.records.clone();
         let others = self.records.entries().filter(|(_, record)| !self.is_usable(document, record));
         usable.remove(&others.map(|(entry, _)| entry).collect::<Vec<_>>());

@@ -42,7 +42,7 @@ struct InputDiff {
 
 impl Intentions {
     /// The part of a broken state that Pulumi accepts, for the preview to run on.
-    pub fn sound_part(document: &Document, past: &Past) -> Document {
+    pub(crate) fn sound_part(document: &Document, past: &Past) -> Document {
         let (mut sorted, mut sound) = (document.clone(), document.emptied());
         graph::sort(&mut sorted);
         for resource in sorted.resources().filter(|resource| resource.is_live()) {

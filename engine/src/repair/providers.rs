@@ -25,7 +25,7 @@ pub(super) fn missing(document: &Document) -> Vec<ProviderRef> {
 }
 
 /// Whether a preview could show the inputs of a provider that is missing.
-pub fn lacks_providers(document: &Document) -> bool {
+pub(crate) fn lacks_providers(document: &Document) -> bool {
     !missing(document).is_empty()
 }
 
@@ -155,7 +155,7 @@ pub(super) fn with_replacement_caution(mend: Mend, old: &Resource) -> Mend {
 pub(super) struct Candidates(HashMap<String, Vec<EntryId>>);
 
 impl Candidates {
-    pub fn of(document: &Document) -> Self {
+    pub(crate) fn of(document: &Document) -> Self {
         let mut packages = HashMap::<_, Vec<_>>::default();
         for (id, provider) in document.entries().filter(|(_, resource)| resource.is_provider() && resource.is_live()) {
             if let Some(package) = provider.provider_ref().package() {
@@ -165,7 +165,7 @@ impl Candidates {
         Self(packages)
     }
 
-    pub fn instead_of(&self, gone: &ProviderRef) -> &[EntryId] {
+    pub(crate) fn instead_of(&self, gone: &ProviderRef) -> &[EntryId] {
         gone.package().and_then(|package| self.0.get(package)).map_or(&[], Vec::as_slice)
     }
 }

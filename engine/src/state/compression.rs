@@ -28,7 +28,7 @@ impl Compression {
     }
 
     /// What follows `.json` in a file's name.
-    pub fn suffix(self) -> &'static str {
+    pub(crate) fn suffix(self) -> &'static str {
         match self {
             Self::None => "",
             Self::Gzip => ".gz",

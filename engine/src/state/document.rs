@@ -45,7 +45,7 @@ impl Document {
         Self { frame: Arc::new(frame), entries, index: Index::default(), compression, encoding }
     }
 
-    pub fn envelope(&self) -> Envelope {
+    pub(crate) fn envelope(&self) -> Envelope {
         self.frame.envelope
     }
 
@@ -68,7 +68,7 @@ impl Document {
         self.encoding
     }
 
-    pub fn style(&self) -> &Style {
+    pub(crate) fn style(&self) -> &Style {
         &self.frame.style
     }
 
@@ -152,7 +152,7 @@ impl Document {
     }
 
     /// The object in the frame that holds `stack` and `latest`. An export has none.
-    pub fn checkpoint(&self) -> Option<Node<'_>> {
+    pub(crate) fn checkpoint(&self) -> Option<Node<'_>> {
         Outline::of(self.frame())?.checkpoint
     }
 
@@ -161,7 +161,7 @@ impl Document {
         self.frame.deployments().next_back()
     }
 
-    /// One of [`DEPLOYMENT_FIELDS`], unless it is absent or `null`.
+    /// One of `DEPLOYMENT_FIELDS`, unless it is absent or `null`.
     pub fn deployment_field(&self, name: &str) -> Option<Node<'_>> {
         self.frame.deployment_field(name)
     }
@@ -241,7 +241,7 @@ impl Document {
     }
 
     /// Adds an entry, laid out in this document's style.
-    pub fn insert(&mut self, position: usize, resource: &Resource) -> EntryId {
+    pub(crate) fn insert(&mut self, position: usize, resource: &Resource) -> EntryId {
         if self.frame.resources.is_none() {
             self.set_deployment_field("resources", Some(Node::whole("[]")));
         }
@@ -251,7 +251,7 @@ impl Document {
         id
     }
 
-    pub fn push(&mut self, resource: &Resource) -> EntryId {
+    pub(crate) fn push(&mut self, resource: &Resource) -> EntryId {
         self.insert(self.len(), resource)
     }
 
@@ -308,7 +308,7 @@ impl Document {
         self.edit_frame(|document, splice| splice.set_field(document.frame(), name, value, ENVELOPE_FIELDS));
     }
 
-    /// Sets or removes one of [`DEPLOYMENT_FIELDS`]. A stack that was never deployed gets a deployment for it.
+    /// Sets or removes one of `DEPLOYMENT_FIELDS`. A stack that was never deployed gets a deployment for it.
     pub fn set_deployment_field(&mut self, name: &str, value: Option<Node<'_>>) {
         if self.deployment().is_none() && value.is_some() {
             self.set_deployment(Some(Node::whole(

@@ -4,18 +4,17 @@ use super::LoadError;
 use crate::base::text::{Position, nearest_word};
 use crate::json::{Kind, Member, Node, field_matches};
 
-pub const ENVELOPE_FIELDS: &[&str] = &["version", "features", "checkpoint", "deployment"];
+pub(crate) const ENVELOPE_FIELDS: &[&str] = &["version", "features", "checkpoint", "deployment"];
 /// The oldest files say `target` for `stack`.
-pub const CHECKPOINT_FIELDS: &[&str] = &["stack", "target", "config", "latest"];
-pub const DEPLOYMENT_FIELDS: &[&str] =
+pub(crate) const CHECKPOINT_FIELDS: &[&str] = &["stack", "target", "config", "latest"];
+pub(crate) const DEPLOYMENT_FIELDS: &[&str] =
     &["manifest", "secrets_providers", "resources", "pending_operations", "metadata", "snippets", "extensions"];
-pub const MANIFEST_FIELDS: &[&str] = &["time", "magic", "version", "plugins"];
+pub(crate) const MANIFEST_FIELDS: &[&str] = &["time", "magic", "version", "plugins"];
 
 pub(super) const NEWEST_VERSION: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Envelope {
+pub(crate) enum Envelope {
     /// A backend's file: `checkpoint.latest`.
     Checkpoint,
     /// What `stack export` writes: `deployment`.

@@ -8,8 +8,7 @@ use crate::{Diagnostic, Remedy};
 
 /// Something that Pulumi versions from before it would silently drop. Ordered by name, as Pulumi lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
-pub enum Feature {
+pub(crate) enum Feature {
     ByteString,
     ExtensionParameterization,
     Hooks,
@@ -66,7 +65,7 @@ impl Diagnostic for FormatError {
 
 impl Document {
     /// The names in `features`, which Pulumi reads only in version 4.
-    pub fn declared_features(&self) -> Vec<String> {
+    pub(crate) fn declared_features(&self) -> Vec<String> {
         let list = self.frame().field("features").filter(|_| self.version() >= 4);
         list.iter()
             .flat_map(|list| list.elements())
@@ -75,7 +74,7 @@ impl Document {
     }
 
     /// The features that the content needs. A declared `byteString` stays while a secret could hide one.
-    pub fn needed_features(&self) -> BTreeSet<Feature> {
+    pub(crate) fn needed_features(&self) -> BTreeSet<Feature> {
         let fields = self.resources().fold(0, |fields, resource| fields | resource.fields_set());
         let by_field = FEATURES.iter().filter(|(_, _, field)| field.is_some_and(|field| fields & field.bit() != 0));
         let mut needed: BTreeSet<Feature> = by_field.map(|(feature, ..)| *feature).collect();

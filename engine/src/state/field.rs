@@ -20,7 +20,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    pub fn accepts(self, value: Node<'_>) -> bool {
+    pub(crate) fn accepts(self, value: Node<'_>) -> bool {
         let is = |node: Node<'_>, kind: Kind| node.kind() == kind || node.is_null();
         let list_of = |node: Node<'_>, kind: Kind| is(node, Kind::Array) && node.elements().all(|item| is(item, kind));
         let mut values = value.members().map(|member| member.value);
@@ -47,7 +47,7 @@ impl Shape {
         }
     }
 
-    pub fn description(self) -> &'static str {
+    pub(crate) fn description(self) -> &'static str {
         match self {
             Self::Bool => "true or false",
             Self::Text => "a string",

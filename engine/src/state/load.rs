@@ -56,7 +56,7 @@ pub enum LoadError {
 
 impl LoadError {
     /// Whether the file itself is at fault, rather than being beyond this program or its limits.
-    pub fn is_damage(&self) -> bool {
+    pub(crate) fn is_damage(&self) -> bool {
         match self {
             Self::TooLarge(_) | Self::UnknownVersion { .. } => false,
             Self::Syntax(error) => !error.is_too_deep(),

@@ -27,7 +27,7 @@ pub enum Site {
 
 impl Site {
     /// Whether Pulumi insists that the target exists and comes earlier in the file.
-    pub fn is_edge(self) -> bool {
+    pub(crate) fn is_edge(self) -> bool {
         match self {
             Self::Parent
             | Self::Provider
@@ -40,7 +40,7 @@ impl Site {
     }
 
     /// The field that holds the site. A resource reference can be in several.
-    pub fn field(self) -> Option<Field> {
+    pub(crate) fn field(self) -> Option<Field> {
         match self {
             Self::Parent => Some(Field::Parent),
             Self::Provider => Some(Field::Provider),
@@ -80,8 +80,7 @@ impl Reference {
 
 /// What to do with one [`Reference`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Rewrite {
+pub(crate) enum Rewrite {
     Keep,
     /// Name another URN. A provider reference keeps its id.
     To(Urn),

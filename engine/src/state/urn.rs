@@ -18,7 +18,7 @@ const PREFIX: &str = "urn:pulumi:";
 const PROVIDER_PREFIX: &str = "pulumi:providers:";
 
 /// The type of the resource that stands for the stack itself.
-pub const ROOT_TYPE: &str = "pulumi:pulumi:Stack";
+pub(crate) const ROOT_TYPE: &str = "pulumi:pulumi:Stack";
 
 /// `urn:pulumi:STACK::PROJECT::TYPES::NAME`.
 ///
@@ -145,7 +145,7 @@ impl<'a> UrnParts<'a> {
     }
 
     /// The package of a provider's URN.
-    pub fn provider_package(&self) -> Option<&'a str> {
+    pub(crate) fn provider_package(&self) -> Option<&'a str> {
         provider_package(self.own_type())
     }
 
@@ -160,7 +160,7 @@ impl<'a> UrnParts<'a> {
 }
 
 /// The package of a provider's type.
-pub fn provider_package(resource_type: &str) -> Option<&str> {
+pub(crate) fn provider_package(resource_type: &str) -> Option<&str> {
     resource_type.strip_prefix(PROVIDER_PREFIX).filter(|package| !package.is_empty())
 }
 

@@ -14,7 +14,7 @@ use crate::json::{Node, Style, quote};
 
 impl Document {
     /// The checkpoint of a stack that was never deployed.
-    pub fn empty_checkpoint(stack: &StackId, style: &Style, compression: Compression) -> Self {
+    pub(crate) fn empty_checkpoint(stack: &StackId, style: &Style, compression: Compression) -> Self {
         let json = format!(r#"{{"version":3,"checkpoint":{{"stack":{}}}}}"#, quote(&stack.to_string()));
         Self::empty(&json, style, compression)
     }
@@ -75,7 +75,7 @@ impl Document {
     }
 
     /// Sets the label `checkpoint.stack`. An export has none.
-    pub fn set_stack_label(&mut self, stack: &StackId) {
+    pub(crate) fn set_stack_label(&mut self, stack: &StackId) {
         let label = quote(&stack.to_string());
         self.edit_frame(|document, splice| {
             if let Some(checkpoint) = document.checkpoint() {
@@ -120,7 +120,7 @@ impl Document {
     }
 
     /// The bytes to store, compressed as the loaded file was.
-    pub fn to_stored(&self) -> io::Result<Vec<Bytes>> {
+    pub(crate) fn to_stored(&self) -> io::Result<Vec<Bytes>> {
         self.compression.compress(self.to_pieces())
     }
 }

@@ -24,7 +24,7 @@ impl ObjectKey {
         Self(path)
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 
@@ -33,7 +33,7 @@ impl ObjectKey {
         self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
     }
 
-    pub fn folder(&self) -> Option<Self> {
+    pub(crate) fn folder(&self) -> Option<Self> {
         self.0.rsplit_once('/').map(|(folder, _)| Self(folder.to_owned()))
     }
 

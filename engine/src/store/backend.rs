@@ -39,7 +39,7 @@ impl Backend {
     }
 
     /// Pulumi's self-managed layout in any storage.
-    pub fn over(storage: Arc<dyn Storage>, environment: &Environment) -> Result<Self, BackendError> {
+    pub(crate) fn over(storage: Arc<dyn Storage>, environment: &Environment) -> Result<Self, BackendError> {
         Ok(Self { store: Arc::new(Diy::open(storage, environment)?) })
     }
 
@@ -66,7 +66,7 @@ impl Backend {
     }
 
     /// Where the journal is. A self-managed backend has its stacks there too.
-    pub fn storage(&self) -> &dyn Storage {
+    pub(crate) fn storage(&self) -> &dyn Storage {
         self.store.storage()
     }
 
@@ -101,7 +101,7 @@ impl Backend {
     }
 
     /// A stand-in for the backend in a rehearsal, if a scratch folder will not do.
-    pub fn mirror(&self, limits: &Limits) -> Result<Option<Box<dyn Mirror>>, StorageError> {
+    pub(crate) fn mirror(&self, limits: &Limits) -> Result<Option<Box<dyn Mirror>>, StorageError> {
         self.store.mirror(limits)
     }
 

@@ -21,7 +21,7 @@ const AGE_TOLERANCE: SignedDuration = SignedDuration::from_secs(2);
 pub struct LockId(String);
 
 impl LockId {
-    pub fn random() -> Self {
+    pub(crate) fn random() -> Self {
         Self(uuid::Uuid::new_v4().to_string())
     }
 

@@ -5,7 +5,7 @@ use crate::base::names::StackId;
 use crate::state::Document;
 
 /// The service on a loopback port, for a Pulumi that may read it but not change it. Dropping it closes the port.
-pub trait Mirror {
+pub(crate) trait Mirror {
     /// The backend that Pulumi is to use.
     fn url(&self) -> BackendUrl;
 

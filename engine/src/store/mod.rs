@@ -23,6 +23,6 @@ pub use facts::{Activity, RunningUpdate, Summary};
 pub(crate) use facts::{Run, RunRecord, RunState};
 pub(crate) use interface::{Attempt, Lease, NewStack, StackStore, Staged};
 pub use lock::{Holder, Liveness, Lock, LockId, SutureMark};
-pub use mirror::Mirror;
+pub(crate) use mirror::Mirror;
 pub use stack::Stack;
-pub use stack_key::provider_for;
+pub(crate) use stack_key::provider_for;

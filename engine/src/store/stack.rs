@@ -39,7 +39,7 @@ impl Stack {
         &self.backend
     }
 
-    /// The [storage](Backend::storage) of its backend.
+    /// The storage of its backend.
     pub fn storage(&self) -> &dyn Storage {
         self.backend.storage()
     }
@@ -50,12 +50,12 @@ impl Stack {
     }
 
     /// The JSON of a settings file, if the backend keeps the stack's settings in place of `Pulumi.<stack>.yaml`.
-    pub fn remote_settings(&self) -> Result<Option<Bytes>, StorageError> {
+    pub(crate) fn remote_settings(&self) -> Result<Option<Bytes>, StorageError> {
         self.backend.store().settings(self)
     }
 
     /// The key that the backend has for the stack, if it has keys.
-    pub fn default_key(&self) -> Option<SecretsProvider> {
+    pub(crate) fn default_key(&self) -> Option<SecretsProvider> {
         self.backend.store().default_key(&self.id)
     }
 
@@ -94,7 +94,7 @@ impl Stack {
     }
 
     /// The `.bak` files, which hold the checkpoint before the last save.
-    pub fn previous_checkpoints(&self) -> Result<Vec<Metadata>, StorageError> {
+    pub(crate) fn previous_checkpoints(&self) -> Result<Vec<Metadata>, StorageError> {
         let keys = Compression::ALL.iter().map(|variant| self.checkpoint_key(*variant).with_suffix(".bak"));
         keys.filter_map(|key| self.storage().head(&key).transpose()).collect()
     }

@@ -8,7 +8,7 @@ use crate::state::secrets::{KeyServiceError, SecretsProvider, provider_of};
 use crate::workspace::StackSettings;
 
 /// The provider that the state names or, if its stack was never deployed, that of its settings file or Pulumi Cloud's.
-pub fn provider_for(
+pub(crate) fn provider_for(
     document: &Document,
     stack: Option<&Stack>,
     environment: &Environment,

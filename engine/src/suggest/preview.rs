@@ -133,7 +133,7 @@ impl Preview {
     }
 
     /// Empty exactly if the program and the state agree.
-    pub fn changes(&self) -> Vec<PlannedChange> {
+    pub(crate) fn changes(&self) -> Vec<PlannedChange> {
         let is_change = |op: &str| !HARMLESS.contains(&op);
         let listed = self.steps.iter().filter(|step| is_change(&step.op)).map(|step| PlannedChange {
             op: step.op.clone(),

@@ -14,7 +14,7 @@ pub(super) type Place = (usize, EntryId);
 impl Transaction {
     /// Says which entry of `to` each of some entries of `from` has become or was copied to, so that the references
     /// inside the secrets of both can follow.
-    pub fn note_move(
+    pub(crate) fn note_move(
         &mut self,
         from: &Target,
         to: &Target,

@@ -70,7 +70,7 @@ impl<'a> Journal<'a> {
         Ok(files.iter().rev().filter_map(|file| file.key.name().strip_suffix(".json")?.parse().ok()).collect())
     }
 
-    pub fn record(&self, status: Status, id: &RecordId) -> Result<Option<Record>, TransactionError> {
+    pub(crate) fn record(&self, status: Status, id: &RecordId) -> Result<Option<Record>, TransactionError> {
         let key = status.key(id);
         let parse = |bytes: &[u8]| {
             #[derive(serde::Deserialize)]
@@ -132,12 +132,12 @@ impl<'a> Journal<'a> {
     }
 
     /// Where the content of a record's file from before the transaction is kept.
-    pub fn old_key(id: &RecordId, file: usize) -> ObjectKey {
+    pub(crate) fn old_key(id: &RecordId, file: usize) -> ObjectKey {
         files_folder().join(format_args!("{id}.{file}.old"))
     }
 
     /// Where the new content waits until it is published.
-    pub fn new_key(id: &RecordId, file: usize) -> ObjectKey {
+    pub(crate) fn new_key(id: &RecordId, file: usize) -> ObjectKey {
         files_folder().join(format_args!("{id}.{file}.new"))
     }
 
@@ -146,7 +146,7 @@ impl<'a> Journal<'a> {
     }
 
     /// A kept copy, if it still has the hash that the record gives it, or the one that sealing its secrets gave it.
-    pub fn copy(&self, key: &ObjectKey, expected: Digest) -> Result<Bytes, TransactionError> {
+    pub(crate) fn copy(&self, key: &ObjectKey, expected: Digest) -> Result<Bytes, TransactionError> {
         match self.kept(key, expected)? {
             (bytes, Some(_)) if bytes.is_empty() => {
                 Err(self.fault(key, "it held a value that is now secret, so only undo can open it".to_owned()))

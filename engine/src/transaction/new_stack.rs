@@ -23,7 +23,7 @@ pub(super) struct Unreserved {
 
 impl Transaction {
     /// Gives `stack` an empty state that names no key. Its [`Stack::default_key`] can be used from now on.
-    pub fn create_stack(&mut self, stack: &Stack) -> Result<(), TransactionError> {
+    pub(crate) fn create_stack(&mut self, stack: &Stack) -> Result<(), TransactionError> {
         let new = stack.backend().store().new_stack(&self.options.environment)?;
         let document = Document::empty_checkpoint(stack.id(), &Style::indented(), new.compression);
         self.replace(&Target::Stack(stack.clone()), document)?;

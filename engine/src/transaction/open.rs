@@ -169,10 +169,6 @@ impl Transaction {
         self.slots.iter().map(|slot| slot.loaded.target())
     }
 
-    pub fn is_dry_run(&self) -> bool {
-        self.options.dry_run
-    }
-
     pub fn limits(&self) -> &Limits {
         &self.options.limits
     }
@@ -225,7 +221,7 @@ impl Transaction {
     ///
     /// # Panics
     /// If they are the same.
-    pub fn documents_mut(
+    pub(crate) fn documents_mut(
         &mut self,
         first: &Target,
         second: &Target,
@@ -242,7 +238,7 @@ impl Transaction {
     /// Makes `document` the target's state, whether or not the target exists or loads. Its version and features are
     /// taken as they are, and follow only later edits. So do the references inside its secrets, unless it was made from
     /// the target's own state.
-    pub fn replace(&mut self, target: &Target, document: Document) -> Result<(), TransactionError> {
+    pub(crate) fn replace(&mut self, target: &Target, document: Document) -> Result<(), TransactionError> {
         document.check_editable()?;
         let index = self.index(target)?;
         let slot = &mut self.slots[index];
@@ -253,7 +249,7 @@ impl Transaction {
         self.set(target, Draft::Edited { base: document.clone(), document })
     }
 
-    /// As [`Transaction::replace`], with an older copy. The errors that it comes with are not new; later ones are.
+    /// As `Transaction::replace`, with an older copy. The errors that it comes with are not new; later ones are.
     pub fn bring_back(&mut self, target: &Target, document: Document) -> Result<(), TransactionError> {
         let index = self.index(target)?;
         self.replace(target, document.clone())?;
@@ -263,7 +259,7 @@ impl Transaction {
     }
 
     /// Makes the target's file exactly `bytes`.
-    pub fn restore(&mut self, target: &Target, bytes: Bytes) -> Result<(), TransactionError> {
+    pub(crate) fn restore(&mut self, target: &Target, bytes: Bytes) -> Result<(), TransactionError> {
         let (index, document) = (self.index(target)?, Document::load(bytes.clone(), self.limits()));
         self.slots[index].vouched.extend(document.iter().cloned());
         self.slots[index].settled = document.as_ref().ok().cloned();
@@ -271,7 +267,7 @@ impl Transaction {
     }
 
     /// Deletes a stack's checkpoint, which stays as its `.bak` and in the journal.
-    pub fn remove(&mut self, stack: &Stack) -> Result<(), TransactionError> {
+    pub(crate) fn remove(&mut self, stack: &Stack) -> Result<(), TransactionError> {
         self.set(&Target::Stack(stack.clone()), Draft::Removed)
     }
 

@@ -15,7 +15,7 @@ use crate::storage::{Location, ObjectKey};
 use crate::store::{Backend, Stack};
 use crate::{Digest, Environment};
 
-pub const JOURNAL_FORMAT: u32 = 1;
+pub(crate) const JOURNAL_FORMAT: u32 = 1;
 
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%6fZ";
 

@@ -10,7 +10,7 @@ impl Transaction {
     /// checkpoints. No URN changes. Returns how many files move besides the checkpoint and the tags.
     ///
     /// A backend's [custodian](crate::store::Backend::custodian) does this itself, and changes every URN. There the
-    /// state must have been [rehomed](crate::ops::rehome), and nothing else changed but settings files.
+    /// state must have been rehomed, and nothing else changed but settings files.
     pub fn move_stack(&mut self, from: &Stack, to: &Stack) -> Result<usize, TransactionError> {
         if from.backend().custodian().is_some() {
             self.delegate_rename(from, to)?;

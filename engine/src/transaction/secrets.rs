@@ -17,7 +17,7 @@ const COPIES_SEARCHED: usize = 20;
 impl Transaction {
     /// Makes the secrets of `source` count as known, so that they can enter the target with no key. That is for a state
     /// which Pulumi wrote for this stack. It holds for ciphertext only if the target ends up with the same provider.
-    pub fn vouch_for_secrets(&mut self, target: &Target, source: &Document) -> Result<(), TransactionError> {
+    pub(crate) fn vouch_for_secrets(&mut self, target: &Target, source: &Document) -> Result<(), TransactionError> {
         let index = self.index(target)?;
         self.slots[index].vouched.push(source.clone());
         Ok(())

@@ -15,7 +15,7 @@ enum Sufferer<'a> {
 }
 
 /// The errors of `after` that `before` did not have. An entry that was renamed or moved is still the same entry.
-pub fn new_errors(before: Option<&Document>, after: &Document, scope: &Scope) -> Vec<Finding> {
+pub(crate) fn new_errors(before: Option<&Document>, after: &Document, scope: &Scope) -> Vec<Finding> {
     let mut found = errors(after, scope);
     let Some(before) = before.filter(|_| !found.is_empty()) else { return found };
     // While there is a cycle no order is valid, and breaking the cycle sorts the rest.

@@ -11,7 +11,7 @@ use crate::json::{Node, field_matches};
 use crate::state::{CHECKPOINT_FIELDS, DEPLOYMENT_FIELDS, ENVELOPE_FIELDS, Envelope, Feature, Field, MANIFEST_FIELDS};
 
 /// The `magic` that belongs with a manifest's `version`.
-pub fn magic_of(version: &str) -> String {
+pub(crate) fn magic_of(version: &str) -> String {
     if version.is_empty() { String::new() } else { hex::encode(digest(&SHA256, version.as_bytes())) }
 }
 

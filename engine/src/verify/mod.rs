@@ -1,4 +1,4 @@
-//! Pulumi's integrity rules, and warnings for what it accepts but is wrong. Only [`with_keys`] uses a key.
+//! Pulumi's integrity rules, and warnings for what it accepts but is wrong. Only `with_keys` uses a key.
 
 mod check;
 mod code;
@@ -21,7 +21,7 @@ mod values;
 
 use check::{Check, Extent};
 pub use code::{Code, Severity};
-pub use compare::new_errors;
+pub(crate) use compare::new_errors;
 pub use fix::Fix;
 pub(crate) use frame::magic_of;
 use schemars::JsonSchema;

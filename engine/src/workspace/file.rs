@@ -13,7 +13,7 @@ use crate::base::text;
 pub const LARGEST_SMALL_FILE: u64 = 16 << 20;
 
 /// All of such a file. It may be a pipe or a device, whose size shows only in reading.
-pub fn read_small_file(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+pub(crate) fn read_small_file(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     let file = fs::File::open(path)?;
     // Growing would leave copies of a secret behind.
     let mut bytes = Vec::with_capacity(file.metadata()?.len().clamp(1024, LARGEST_SMALL_FILE) as usize + 1);

@@ -19,7 +19,8 @@ use serde_json::Value;
 pub(crate) use account::{Account, Login};
 pub use directory::working_directory;
 pub use error::WorkspaceError;
-pub use file::{LARGEST_SMALL_FILE, read_small_file};
+pub use file::LARGEST_SMALL_FILE;
+pub(crate) use file::read_small_file;
 pub use project::Project;
 use selection::Selection;
 pub use selection::SelectionReader;
@@ -94,7 +95,7 @@ impl Workspace {
     }
 
     /// Where the stack's settings file is or would be, if there is a project.
-    pub fn settings_path(&self, stack: &StackName) -> Option<PathBuf> {
+    pub(crate) fn settings_path(&self, stack: &StackName) -> Option<PathBuf> {
         self.project().map(|project| project.settings_path(stack))
     }
 

@@ -62,12 +62,12 @@ impl Project {
         self.name.as_ref()
     }
 
-    pub fn name_as_written(&self) -> &str {
+    pub(crate) fn name_as_written(&self) -> &str {
         &self.name_as_written
     }
 
     /// The folder that holds the project file.
-    pub fn directory(&self) -> &Path {
+    pub(crate) fn directory(&self) -> &Path {
         &self.directory
     }
 

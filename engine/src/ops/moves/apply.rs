@@ -11,7 +11,7 @@ use crate::state::{Document, EntryId, Feature, Reference, Resource, Rewrite, Sit
 
 /// The two keys, if the move [needs](Move::needs_keys) them.
 #[derive(Clone, Copy, Default)]
-pub struct MoveKeys<'a> {
+pub(crate) struct MoveKeys<'a> {
     pub source: Option<&'a dyn Crypter>,
     pub destination: Option<&'a dyn Crypter>,
 }
@@ -41,7 +41,7 @@ pub struct Moved {
 
 impl Move {
     /// Changes both documents or, on an error, neither.
-    pub fn apply(
+    pub(crate) fn apply(
         &self,
         source: &mut Document,
         destination: &mut Document,

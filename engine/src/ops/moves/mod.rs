@@ -11,7 +11,8 @@ mod snippets;
 mod tests;
 mod travellers;
 
-pub use apply::{MoveKeys, Moved};
+pub(crate) use apply::MoveKeys;
+pub use apply::Moved;
 pub use error::MoveError;
 use foldhash::{HashMap, HashSet};
 pub use providers::ProviderChoice;
@@ -31,7 +32,7 @@ pub struct MoveOptions {
     pub stack: StackId,
     /// Also move the ancestors, and so their other descendants.
     pub include_parents: bool,
-    /// Entries that stay, with all that would have moved only because of them. See [`Move::detach_excluded`].
+    /// Entries that stay, with all that would have moved only because of them. See `Move::detach_excluded`.
     pub excluded: Vec<EntryId>,
     /// The destination's entry under which the topmost resources land, instead of its root.
     pub parent: Option<EntryId>,
@@ -76,7 +77,7 @@ pub struct Move {
 impl Move {
     /// Puts the excluded entries whose parents would leave under the source's root, where a program without those
     /// parents has them. It must come before [`Move::plan`]. Returns the URNs that changed.
-    pub fn detach_excluded(
+    pub(crate) fn detach_excluded(
         source: &mut Document,
         chosen: &[EntryId],
         options: &MoveOptions,
@@ -150,7 +151,7 @@ impl Move {
     }
 
     /// Whether [`Move::apply`] must have both keys: to encrypt secrets anew, or to compare providers.
-    pub fn needs_keys(&self) -> bool {
+    pub(crate) fn needs_keys(&self) -> bool {
         (self.secrets.encrypted > 0 && !self.shares_key) || self.providers.need_keys()
     }
 

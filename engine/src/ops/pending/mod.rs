@@ -96,7 +96,10 @@ impl Diagnostic for PendingError {
 }
 
 /// Settles the operations with these indexes, all or none. The results are in the same order.
-pub fn settle(document: &mut Document, settlements: &[(usize, Settlement)]) -> Result<Vec<Settled>, PendingError> {
+pub(crate) fn settle(
+    document: &mut Document,
+    settlements: &[(usize, Settlement)],
+) -> Result<Vec<Settled>, PendingError> {
     let before = (settlements.len() > 1).then(|| document.clone());
     let settled = apply(document, settlements);
     if settled.is_ok() {

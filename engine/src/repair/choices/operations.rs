@@ -20,7 +20,7 @@ impl<'a> Operations<'a> {
         Self { document, case, explanations: pending::explain(document), judge: Judge::new(document, case) }
     }
 
-    pub fn offer(&self, left: &mut Unresolved, index: usize, losses: &Losses<'_>) {
+    pub(crate) fn offer(&self, left: &mut Unresolved, index: usize, losses: &Losses<'_>) {
         let Some(Some(operation)) = self.explanations.get(index) else { return };
         let doubt = match self.judge.verdict(index) {
             Verdict::Open(doubt) => doubt,

@@ -6,5 +6,6 @@ mod order;
 mod reach;
 
 pub(crate) use copies::Copies;
-pub use order::{cycles, sort};
-pub use reach::{Dependent, ancestors, children, dependents, descendants, parent};
+pub(crate) use order::cycles;
+pub use order::sort;
+pub(crate) use reach::{ancestors, children, dependents, descendants, parent};

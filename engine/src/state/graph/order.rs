@@ -113,7 +113,7 @@ fn moved(order: &[usize]) -> Vec<usize> {
 /// Puts every entry after what it needs, and a live copy ahead of its old ones where the edges allow.
 ///
 /// It moves either the entries that are early or those that are late, whichever are fewer, and returns them.
-/// The members of a [cycle](cycles), and what depends on them, keep their order and go last.
+/// The members of a cycle, and what depends on them, keep their order and go last.
 pub fn sort(document: &mut Document) -> Vec<EntryId> {
     let (nodes, mut needs) = (document.len(), Needs::of(document, true));
     let mut delayed = needs.delay_dependents();
@@ -143,7 +143,7 @@ pub fn sort(document: &mut Document) -> Vec<EntryId> {
 }
 
 /// The groups of entries that need each other, so that no order can satisfy them.
-pub fn cycles(document: &Document) -> Vec<Vec<EntryId>> {
+pub(crate) fn cycles(document: &Document) -> Vec<Vec<EntryId>> {
     let needs = Needs::of(document, false);
     let placed = needs.delay_dependents();
     if placed.len() == document.len() {

@@ -5,17 +5,17 @@ use foldhash::HashSet;
 use crate::state::{Document, EntryId, Site};
 
 /// The copy of an entry's parent that stands for it: the live one, if there is one.
-pub fn parent(document: &Document, id: EntryId) -> Option<EntryId> {
+pub(crate) fn parent(document: &Document, id: EntryId) -> Option<EntryId> {
     document.main_copy(document[id].parent()?)
 }
 
 /// From the parent upwards. A cycle of parents is walked once.
-pub fn ancestors(document: &Document, id: EntryId) -> Vec<EntryId> {
+pub(crate) fn ancestors(document: &Document, id: EntryId) -> Vec<EntryId> {
     let mut seen = HashSet::from_iter([id]);
     std::iter::successors(parent(document, id), |id| parent(document, *id)).take_while(|id| seen.insert(*id)).collect()
 }
 
-pub fn children(document: &Document, id: EntryId) -> Vec<EntryId> {
+pub(crate) fn children(document: &Document, id: EntryId) -> Vec<EntryId> {
     let urn = document[id].urn();
     let mut children = document.referrers(urn);
     children.retain(|child| document[*child].parent() == Some(urn));
@@ -23,7 +23,7 @@ pub fn children(document: &Document, id: EntryId) -> Vec<EntryId> {
 }
 
 /// Everything below `roots`, without the roots themselves, each after its parent.
-pub fn descendants(document: &Document, roots: &[EntryId]) -> Vec<EntryId> {
+pub(crate) fn descendants(document: &Document, roots: &[EntryId]) -> Vec<EntryId> {
     let mut seen: HashSet<EntryId> = roots.iter().copied().collect();
     let mut found = roots.to_vec();
     let mut next = 0;
@@ -36,15 +36,14 @@ pub fn descendants(document: &Document, roots: &[EntryId]) -> Vec<EntryId> {
 
 /// An entry that cannot stay without another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Dependent {
+pub(crate) struct Dependent {
     pub entry: EntryId,
     pub needs: EntryId,
     pub site: Site,
 }
 
 /// The entries that would break, directly or in turn, if `removed` went. They are in the order of the file.
-pub fn dependents(document: &Document, removed: &[EntryId]) -> Vec<Dependent> {
+pub(crate) fn dependents(document: &Document, removed: &[EntryId]) -> Vec<Dependent> {
     let mut gone: HashSet<EntryId> = removed.iter().copied().collect();
     let (mut waiting, mut found) = (removed.to_vec(), Vec::new());
     while let Some(needs) = waiting.pop() {

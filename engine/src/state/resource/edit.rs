@@ -18,7 +18,7 @@ impl Resource {
 
     /// Sets or removes a field. A record that is not an object stays as it is.
     #[must_use]
-    pub fn with_field(&self, field: Field, value: Option<Node<'_>>) -> Self {
+    pub(crate) fn with_field(&self, field: Field, value: Option<Node<'_>>) -> Self {
         if self.node().kind() != Kind::Object {
             return self.clone();
         }
@@ -26,14 +26,14 @@ impl Resource {
     }
 
     #[must_use]
-    pub fn with_string(&self, field: Field, text: Option<&str>) -> Self {
+    pub(crate) fn with_string(&self, field: Field, text: Option<&str>) -> Self {
         let quoted = text.map(quote);
         self.with_field(field, quoted.as_deref().map(Node::whole))
     }
 
     /// A flag that is off is left out, as Pulumi writes it.
     #[must_use]
-    pub fn with_flag(&self, field: Field, on: bool) -> Self {
+    pub(crate) fn with_flag(&self, field: Field, on: bool) -> Self {
         if self.has(field) == on {
             return self.clone();
         }
@@ -42,7 +42,7 @@ impl Resource {
 
     /// Changes this record's URN only. `ops::change_urns` makes the rest of the state follow.
     #[must_use]
-    pub fn with_urn(&self, urn: &Urn) -> Self {
+    pub(crate) fn with_urn(&self, urn: &Urn) -> Self {
         match self.record().urn_span.get() {
             _ if urn == self.urn() => self.clone(),
             span if span.is_empty() => self.with_string(Field::Urn, Some(urn.as_str())),
@@ -51,18 +51,18 @@ impl Resource {
     }
 
     #[must_use]
-    pub fn with_parent(&self, parent: Option<&Urn>) -> Self {
+    pub(crate) fn with_parent(&self, parent: Option<&Urn>) -> Self {
         if self.parent() == parent { self.clone() } else { self.with_string(Field::Parent, parent.map(Urn::as_str)) }
     }
 
     #[must_use]
-    pub fn with_provider(&self, provider: &ProviderRef) -> Self {
+    pub(crate) fn with_provider(&self, provider: &ProviderRef) -> Self {
         self.with_string(Field::Provider, Some(&provider.to_string()))
     }
 
     /// The one walker: asks `decide` about every [reference](Self::references), in order.
     #[must_use]
-    pub fn with_references(&self, mut decide: impl FnMut(&Reference) -> Rewrite) -> Self {
+    pub(crate) fn with_references(&self, mut decide: impl FnMut(&Reference) -> Rewrite) -> Self {
         let (mut changed, mut removed) = (Vec::new(), HashSet::default());
         for reference in self.references() {
             match decide(reference) {

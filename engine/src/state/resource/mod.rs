@@ -59,12 +59,12 @@ impl Resource {
         resource.map_err(|_| scanner.error())
     }
 
-    pub fn from_value(value: &Value) -> Self {
+    pub(crate) fn from_value(value: &Value) -> Self {
         Self::from_checked(value.to_string())
     }
 
     /// A component with no properties.
-    pub fn component(urn: &Urn, parent: Option<&Urn>) -> Self {
+    pub(crate) fn component(urn: &Urn, parent: Option<&Urn>) -> Self {
         let own_type = urn.parts().map_or("", |parts| parts.own_type());
         Self::from_value(&serde_json::json!({ "urn": urn, "custom": false, "type": own_type })).with_parent(parent)
     }
@@ -74,7 +74,7 @@ impl Resource {
         &self.record().text
     }
 
-    pub fn node(&self) -> Node<'_> {
+    pub(crate) fn node(&self) -> Node<'_> {
         Node::whole(&self.record().text)
     }
 

@@ -9,9 +9,11 @@ mod unencrypted;
 
 pub use crypter::{Crypter, KeyServiceError, Plaintext};
 pub(crate) use exposure::{Exposure, MASK, concealed, seal_places};
-pub use nested::NewUrn;
-pub use provider::{ProviderError, SecretsProvider, provider_of, set_provider};
+pub(crate) use provider::set_provider;
+pub use provider::{ProviderError, SecretsProvider, provider_of};
 pub(crate) use records::could_hold_reference;
-pub use records::{Census, Records, ciphertexts, drop_encrypted, follow, rekey, reveal, seal, unusable_plaintext};
-pub use unencrypted::{Unsealable, are_all_null, check_sealable, is_revealed};
+pub use records::{Census, Records, ciphertexts};
+pub(crate) use records::{drop_encrypted, follow, rekey, reveal, seal, unusable_plaintext};
+pub(crate) use unencrypted::are_all_null;
+pub use unencrypted::{Unsealable, check_sealable, is_revealed};
 pub(crate) use unencrypted::{unencrypted_in, unencrypted_outside_records};

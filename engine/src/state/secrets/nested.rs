@@ -12,7 +12,7 @@ use crate::state::{Secret, Signed};
 const DEEPEST_SECRET: usize = 32;
 
 /// Gives a URN's replacement, or `None` to keep it.
-pub type NewUrn<'a> = &'a dyn Fn(&Urn) -> Option<Urn>;
+pub(crate) type NewUrn<'a> = &'a dyn Fn(&Urn) -> Option<Urn>;
 
 /// Which member holds a secret inside a secret. Pulumi does not encrypt twice, so either holds plain JSON.
 #[derive(Clone, Copy)]

@@ -121,7 +121,7 @@ pub fn provider_of(document: &Document) -> Result<Option<SecretsProvider>, Provi
 }
 
 /// Names another provider, or none. No secret changes.
-pub fn set_provider(document: &mut Document, provider: Option<&SecretsProvider>) {
+pub(crate) fn set_provider(document: &mut Document, provider: Option<&SecretsProvider>) {
     if provider_of(document).is_ok_and(|present| present.as_ref() == provider) {
         return;
     }

@@ -83,7 +83,7 @@ impl Census {
         census
     }
 
-    pub fn total(&self) -> usize {
+    pub(crate) fn total(&self) -> usize {
         self.encrypted + self.plaintext
     }
 }
@@ -103,26 +103,26 @@ pub(crate) fn could_hold_reference(record: &Resource, urn: Option<&Urn>) -> bool
 }
 
 /// A `plaintext` secret of `record` that must not be encrypted, and why. Once it is, no rule could tell.
-pub fn unusable_plaintext(record: &Resource) -> Option<(Node<'_>, &'static str)> {
+pub(crate) fn unusable_plaintext(record: &Resource) -> Option<(Node<'_>, &'static str)> {
     secrets(record).find_map(|(node, secret)| Some((node, secret.fault()?)))
 }
 
 /// Turns ciphertext into `plaintext` secrets, as `pulumi stack export --show-secrets` writes them.
-pub fn reveal(records: &mut impl Records, key: &dyn Crypter) -> Result<(), KeyServiceError> {
+pub(crate) fn reveal(records: &mut impl Records, key: &dyn Crypter) -> Result<(), KeyServiceError> {
     let mut opened = open(records, Some(key), |secret| matches!(secret, Secret::Ciphertext(_)))?;
     opened.iter_mut().for_each(|secret| _ = secret.rewrite(Member::Plaintext, &|_| None));
     store(records, opened, None)
 }
 
 /// Encrypts the `plaintext` secrets.
-pub fn seal(records: &mut impl Records, key: &dyn Crypter) -> Result<(), KeyServiceError> {
+pub(crate) fn seal(records: &mut impl Records, key: &dyn Crypter) -> Result<(), KeyServiceError> {
     let mut opened = open(records, None, |_| true)?;
     opened.iter_mut().for_each(|secret| _ = secret.rewrite(Member::Ciphertext, &|_| None));
     store(records, opened, Some(key))
 }
 
 /// Encrypts every secret with `new`. The references inside follow `new_urn` on the way.
-pub fn rekey(
+pub(crate) fn rekey(
     records: &mut impl Records,
     old: &dyn Crypter,
     new: &dyn Crypter,
@@ -136,7 +136,7 @@ pub fn rekey(
 /// Makes the resource references inside secrets follow `new_urn`, and counts the secrets that changed.
 ///
 /// Only [long](Census::long) ciphertexts are opened, and without a key none is. The others keep their bytes.
-pub fn follow(
+pub(crate) fn follow(
     records: &mut impl Records,
     key: Option<&dyn Crypter>,
     new_urn: NewUrn<'_>,
@@ -155,7 +155,7 @@ pub fn follow(
 }
 
 /// Puts `null` in place of every encrypted secret, for when the key is lost. Returns where they were.
-pub fn drop_encrypted(records: &mut impl Records) -> Vec<(Urn, PointerBuf)> {
+pub(crate) fn drop_encrypted(records: &mut impl Records) -> Vec<(Urn, PointerBuf)> {
     let (mut dropped, mut replacements) = (Vec::new(), Vec::new());
     for (index, record) in records.each().enumerate() {
         for (node, _) in secrets(record).filter(|(_, secret)| matches!(secret, Secret::Ciphertext(_))) {

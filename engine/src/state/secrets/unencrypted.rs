@@ -46,7 +46,7 @@ fn has_plaintext(value: &Node<'_>) -> bool {
     value.field("plaintext").is_some_and(|text| !matches!(text.raw(), "null" | r#""""#))
 }
 
-/// Refuses a state in which [`seal`](super::seal) would leave a secret's value readable, or would hide a fault from
+/// Refuses a state in which `seal` would leave a secret's value readable, or would hide a fault from
 /// every rule by encrypting it.
 pub fn check_sealable(document: &Document) -> Result<(), Unsealable> {
     for record in document.records() {
@@ -78,7 +78,7 @@ fn check_record(record: &Resource) -> Result<(), Unsealable> {
 }
 
 /// Whether there are secrets and each is an unencrypted `null`, as Pulumi exports them under a wrong passphrase.
-pub fn are_all_null(records: &impl Records) -> bool {
+pub(crate) fn are_all_null(records: &impl Records) -> bool {
     let is_null = |node: Node<'_>| node.string_field("plaintext").is_some_and(|text| text.trim() == "null");
     let census = Census::of(records);
     census.encrypted == 0 && census.plaintext > 0 && records.each().flat_map(unencrypted_in).all(is_null)

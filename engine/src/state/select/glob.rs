@@ -11,7 +11,7 @@ impl Glob {
         Self(pattern.into())
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 

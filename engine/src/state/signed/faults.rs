@@ -19,7 +19,7 @@ pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
 
 impl Secret<'_> {
     /// Why Pulumi could not load this secret's value, if that can be seen without a key.
-    pub fn fault(&self) -> Option<&'static str> {
+    pub(crate) fn fault(&self) -> Option<&'static str> {
         match self {
             Self::Plaintext(text) => fault_in_secret(text, NESTED_SECRETS),
             Self::Ciphertext(_) => None,

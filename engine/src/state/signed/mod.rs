@@ -27,7 +27,7 @@ impl Secret<'_> {
     pub const DEEPEST: usize = 500;
 
     /// The object that holds this secret in a state.
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         let (member, text) = match self {
             Self::Ciphertext(text) => ("ciphertext", text),
             Self::Plaintext(text) => ("plaintext", text),
@@ -55,7 +55,7 @@ pub enum Signed<'a> {
 
 impl<'a> Signed<'a> {
     /// The key that makes an object special.
-    pub const KEY: &'static str = SIGNATURE_KEY;
+    pub(crate) const KEY: &'static str = SIGNATURE_KEY;
 
     /// What `value` is, if it is special.
     pub fn read(value: Node<'a>) -> Option<Self> {

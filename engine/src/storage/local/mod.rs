@@ -42,7 +42,7 @@ impl LocalStorage {
     }
 
     /// The folder that holds any one file, and the file's key in it.
-    pub fn around(file: &Path) -> Result<(Self, ObjectKey), StorageError> {
+    pub(crate) fn around(file: &Path) -> Result<(Self, ObjectKey), StorageError> {
         let not_a_file = || io::Error::new(io::ErrorKind::InvalidInput, "it is not the name of a file");
         let path = followed(std::path::absolute(file).map_err(failed("use", file))?);
         let key = path.file_name().and_then(|name| name.to_str()?.parse().ok()).ok_or_else(not_a_file);

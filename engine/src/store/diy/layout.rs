@@ -67,10 +67,10 @@ impl StackId {
 
 impl Backend {
     /// What Pulumi writes to [`Backend::marker_key`] for the project layout.
-    pub const PROJECT_LAYOUT_MARKER: &str = "version: 1\n";
+    pub(crate) const PROJECT_LAYOUT_MARKER: &str = "version: 1\n";
 
     /// Whether `PULUMI_DIY_BACKEND_<name>` is on, or its older name if it is unset.
-    pub fn switch(environment: &Environment, name: &str) -> bool {
+    pub(crate) fn switch(environment: &Environment, name: &str) -> bool {
         let current = format!("PULUMI_DIY_BACKEND_{name}");
         environment.is_true(&if environment.raw(&current).is_some() {
             current
@@ -80,7 +80,7 @@ impl Backend {
     }
 
     /// The file that says which layout a backend has.
-    pub fn marker_key() -> ObjectKey {
+    pub(crate) fn marker_key() -> ObjectKey {
         ObjectKey::trusted("meta.yaml")
     }
 }
@@ -104,7 +104,7 @@ impl Stack {
     }
 
     /// What a transaction calls the stack's [remote settings](Stack::remote_settings).
-    pub fn remote_settings_key(&self) -> ObjectKey {
+    pub(crate) fn remote_settings_key(&self) -> ObjectKey {
         ObjectKey::trusted(format!("settings/{}.json", self.path()))
     }
 

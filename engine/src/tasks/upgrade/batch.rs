@@ -13,7 +13,7 @@ const MOST_BYTES: usize = 256 << 20;
 
 /// Settles what a killed run left in the backend. Its stacks may already be gone from the legacy layout while their
 /// history is not, so a listing would not lead to them.
-pub fn resume(backend: &Backend, options: &Options) -> Result<(), TransactionError> {
+pub(crate) fn resume(backend: &Backend, options: &Options) -> Result<(), TransactionError> {
     let mut stacks = Vec::new();
     for record in Journal::of(backend).records(Status::Active)? {
         let record = record?;
@@ -28,7 +28,7 @@ pub fn resume(backend: &Backend, options: &Options) -> Result<(), TransactionErr
 }
 
 /// The project in the first URN, which is where Pulumi looks for it.
-pub fn project_of(document: &Document) -> Option<ProjectName> {
+pub(crate) fn project_of(document: &Document) -> Option<ProjectName> {
     document.records().next()?.urn().parts()?.project.parse().ok()
 }
 
@@ -47,14 +47,14 @@ pub struct Upgraded {
 }
 
 /// A batch under its locks, with its edits made in memory.
-pub struct Staged {
+pub(crate) struct Staged {
     pub transaction: Transaction,
     pub upgraded: Vec<Upgraded>,
     pub left: Vec<(StackId, UpgradeError)>,
 }
 
 #[derive(Default)]
-pub struct Batch {
+pub(crate) struct Batch {
     steps: Vec<Step>,
     loaded: Vec<Loaded>,
     bytes: usize,

@@ -40,7 +40,7 @@ pub fn upgrade_state(transaction: &mut Transaction, target: &Target) -> Result<O
 
 /// Brings a state to the current format, unless it is there. It then means to Pulumi just what it meant before, so a
 /// field from a later version goes, as it would come to life. Keys that no version knows stay.
-pub fn migrate(document: &mut Document) -> Result<Option<Migration>, UpgradeError> {
+pub(crate) fn migrate(document: &mut Document) -> Result<Option<Migration>, UpgradeError> {
     let from = document.version();
     match from {
         CURRENT.. => return Ok(None),

@@ -74,7 +74,7 @@ impl StackSettings {
     }
 
     /// The content of a new settings file that holds only a key. The extension of `path` decides the format.
-    pub fn new_file(path: &Path, provider: &SecretsProvider) -> Vec<u8> {
+    pub(crate) fn new_file(path: &Path, provider: &SecretsProvider) -> Vec<u8> {
         let settings = key_settings(provider);
         if settings.is_empty() || path.extension().is_some_and(|extension| extension == "json") {
             let members: Map<_, _> = settings.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
@@ -86,7 +86,7 @@ impl StackSettings {
 
     /// A stack's [remote settings](crate::store::Stack::remote_settings) under another key, spelt as they will be
     /// read back.
-    pub fn remote_rekeyed(remote: &[u8], provider: &SecretsProvider) -> Result<Vec<u8>, SettingsError> {
+    pub(crate) fn remote_rekeyed(remote: &[u8], provider: &SecretsProvider) -> Result<Vec<u8>, SettingsError> {
         let old: Value = serde_json::from_slice(remote).map_err(|error| SettingsError::Syntax(error.to_string()))?;
         let mut new = serde_json::json!({ "environment": old["environment"] });
         for (key, value) in key_settings(provider) {
@@ -106,7 +106,7 @@ impl StackSettings {
     }
 
     /// The URL of the key service that the file names, even if it holds no key yet.
-    pub fn key_service(&self) -> Option<&str> {
+    pub(crate) fn key_service(&self) -> Option<&str> {
         self.get(PROVIDER).filter(|name| !matches!(*name, "default" | "passphrase"))
     }
 

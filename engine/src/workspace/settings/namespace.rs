@@ -10,7 +10,7 @@ impl StackSettings {
     /// The file with `old:size` as `new:size`, or `None` if it has no such key. Every other byte stays.
     ///
     /// A key without a prefix is any project's, and a secure value does not depend on its key.
-    pub fn for_project(&self, old: &ProjectName, new: &ProjectName) -> Result<Option<Vec<u8>>, SettingsError> {
+    pub(crate) fn for_project(&self, old: &ProjectName, new: &ProjectName) -> Result<Option<Vec<u8>>, SettingsError> {
         let keys = config_keys(&self.outline);
         let present: HashSet<&str> = keys.iter().filter_map(|place| self.outline.text(*place)).collect();
         let (mut expected, mut splices) = (self.outline.clone(), Vec::new());

@@ -43,7 +43,7 @@ pub fn watch(root: &Path, work: impl FnOnce()) -> Cuts {
 }
 
 /// Stands in for the sync of `file`, if it is a test's own. Real syncs would take most of the tests' time.
-pub fn takes_sync(file: &File) -> bool {
+pub(crate) fn takes_sync(file: &File) -> bool {
     let path = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap_or_default();
     if let Some((root, disk)) = disks().iter_mut().find(|(root, _)| path.starts_with(root)) {
         disk.cut(root);
