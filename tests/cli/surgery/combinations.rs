@@ -66,7 +66,7 @@ fn no_edit_writes_a_secret_that_pulumi_cannot_read() {
 
     let editor = "sed -i s,v1:[A-Za-z0-9+/]*:,v1:AAAAAAAAAAAAAAAA:,";
     let edit = sandbox.suture(["state", "edit", "orders-db", "--yes", "--editor", editor]);
-    edit.passphrase().code(1).says("new ciphertext").says("--resume");
+    edit.passphrase().code(1).says("does not open with this key").says("--resume");
 
     let export = sandbox.suture(["stack", "export", "--show-secrets"]).passphrase().ok().stdout;
     let unquoted = export.replace(r#""\"hunter2\"""#, r#""hunter3""#);
