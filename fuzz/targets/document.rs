@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use suture_engine::state::{Compression, Document, Limits, graph};
 use suture_engine::base::text::Encoding;
-use suture_engine::verify::{Scope, errors, verify};
 use suture_engine::ops;
+use suture_engine::state::{Compression, Document, Limits, graph};
+use suture_engine::verify::{Scope, errors, verify};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut limits = Limits::default();
