@@ -78,14 +78,15 @@ pub fn conclude(repaired: &Repaired, context: &Context, target: &Target, is_dry_
             }
         }
         let errors = shown.iter().filter(|left| left.finding.is_error()).count();
-        let (gap, verb) = (if shown.is_empty() { "" } else { "\n" }, if is_dry_run { "would be" } else { "is" });
+        let gap = if shown.is_empty() { "" } else { "\n" };
+        let (is, is_not) = if is_dry_run { ("would be", "would not be") } else { ("is", "is not") };
         let blocking = count(shown.iter().filter(|left| left.blocks_update).count(), "finding");
         let state = match (!repaired.has_errors(), repaired.is_ready()) {
-            (false, _) => format!("not valid: {} left", count(errors, "error")),
-            (true, false) => format!("not ready for an update: {blocking} left"),
-            (true, true) => "valid".to_owned(),
+            (false, _) => format!("{is_not} valid: {} left", count(errors, "error")),
+            (true, false) => format!("{is_not} ready for an update: {blocking} left"),
+            (true, true) => format!("{is} valid"),
         };
-        writeln!(out, "{gap}{} {verb} {state}.", safe(&target.to_string()))
+        writeln!(out, "{gap}{} {state}.", safe(&target.to_string()))
     })?;
     if !others.is_empty() {
         context.ui.hint(format_args!("`{}` shows {}", scope.command("state verify"), count(others.len(), "warning")));

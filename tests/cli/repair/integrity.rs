@@ -295,6 +295,7 @@ fn the_broken_entry_can_be_deleted_instead() {
 #[test]
 fn what_cannot_be_mended_is_listed_with_its_command() {
     let sandbox = Sandbox::with(&State::new().custom("B").depends_on(["A"]).custom("A").component("C").id("1"));
+    sandbox.repair(&["--dry-run"]).code(10).says("would not be valid");
     sandbox.repair(&["--yes"]).code(10).says("component-with-id").says("suture state edit").says("1 error left");
     assert_eq!(sandbox.names("dev")[1..], ["A", "B", "C"]);
 }
