@@ -1,9 +1,11 @@
-//! Stands between a client and a server on loopback, and breaks the calls that a test picks.
+//! Stands between a client and a server on loopback. It counts and delays calls, and breaks those that a test picks.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use super::stand_ins::{Listener, Response, unescape};
 
@@ -57,8 +59,20 @@ impl Call {
 
 type Rule = Box<dyn FnMut(&Call) -> Option<Fault> + Send>;
 
+/// What has passed through, headers included.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traffic {
+    /// The longest run of calls of which each began after the answer to the one before. It is never less than what the
+    /// client needs, and more only if the client is slower than the delay in sending calls that belong together.
+    pub serial: usize,
+    pub sent: usize,
+    pub received: usize,
+}
+
 #[derive(Default)]
 struct Shared {
+    delay: Duration,
+    traffic: Traffic,
     rule: Option<Rule>,
     calls: Vec<(Call, Option<Fault>)>,
 }
@@ -82,7 +96,16 @@ impl Proxy {
 
     /// Replaces the rule, and forgets the calls so far.
     pub fn inject(&self, rule: impl FnMut(&Call) -> Option<Fault> + Send + 'static) {
-        *self.shared.lock().unwrap() = Shared { rule: Some(Box::new(rule)), calls: Vec::new() };
+        *self.shared.lock().unwrap() = Shared { rule: Some(Box::new(rule)), ..Shared::default() };
+    }
+
+    /// Holds back every call for this long, breaks none, and forgets the calls so far.
+    pub fn delay(&self, delay: Duration) {
+        *self.shared.lock().unwrap() = Shared { delay, ..Shared::default() };
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.shared.lock().unwrap().traffic
     }
 
     /// Breaks only the next call that `picks` accepts.
@@ -105,13 +128,19 @@ impl Proxy {
 }
 
 fn relay(client: &TcpStream, server: &TcpStream, shared: &Mutex<Shared>) {
-    let current = Mutex::new(None);
+    // The fault of this connection's latest call, and that call's place in its run.
+    let (current, place) = (Mutex::new(None), AtomicUsize::new(0));
     let close = || [client, server].map(|stream| stream.shutdown(Shutdown::Both).ok());
     server.set_nodelay(true).ok();
     thread::scope(|scope| {
         scope.spawn(|| {
             let (mut client, mut server, mut piece) = (client, server, vec![0; 1 << 16]);
             while let Ok(length @ 1..) = server.read(&mut piece) {
+                {
+                    let traffic = &mut shared.lock().unwrap().traffic;
+                    traffic.serial = traffic.serial.max(place.swap(0, Ordering::SeqCst));
+                    traffic.received += length;
+                }
                 let passed = match *current.lock().unwrap() {
                     Some(Fault::LoseAnswer) => 0,
                     Some(Fault::CutAnswer) => length / 2,
@@ -121,7 +150,7 @@ fn relay(client: &TcpStream, server: &TcpStream, shared: &Mutex<Shared>) {
                     break;
                 }
                 if *current.lock().unwrap() == Some(Fault::Slow) {
-                    thread::sleep(std::time::Duration::from_millis(200));
+                    thread::sleep(Duration::from_millis(200));
                 }
             }
             close();
@@ -129,14 +158,19 @@ fn relay(client: &TcpStream, server: &TcpStream, shared: &Mutex<Shared>) {
         let (mut reader, mut piece) = (client, vec![0; 1 << 16]);
         let (mut to_client, mut to_server) = (client, server);
         while let Ok(length @ 1..) = reader.read(&mut piece) {
+            shared.lock().unwrap().traffic.sent += length;
             if let Some(call) = Call::recognise(&piece[..length]) {
                 let mut shared = shared.lock().unwrap();
+                place.store(shared.traffic.serial + 1, Ordering::SeqCst);
                 let fault = shared.rule.as_mut().and_then(|rule| rule(&call));
                 shared.calls.push((call, fault));
                 *current.lock().unwrap() = fault;
                 if let Some(Fault::Status(status)) = fault {
                     to_client.write_all(&Response::new(status, "").into_bytes(true)).ok();
                 }
+                let delay = shared.delay;
+                drop(shared);
+                thread::sleep(delay);
             }
             let fault = *current.lock().unwrap();
             match fault {

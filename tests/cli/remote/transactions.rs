@@ -128,8 +128,10 @@ pub fn an_outage_in_mid_commit_leaves_the_stacks_locked_for_recovery(target: Tar
 pub fn an_edit_downloads_the_checkpoint_once_and_can_be_undone(target: Target) {
     let target = target.with_two_stacks();
     let before = target.open().get(&key(DEV)).unwrap().unwrap().bytes;
-    target.proxy().heal();
+    target.proxy().delay(std::time::Duration::from_millis(1));
     target.sandbox.suture(["state", "protect", "web"]).ok();
+    let traffic = target.proxy().traffic();
+    assert!(traffic.serial > 3 && traffic.sent > before.len() && traffic.received > before.len(), "{traffic:?}");
     let is_state = |call: &super::proxy::Call| [DEV, ".old", ".new", ".bak"].iter().any(|ending| call.names(ending));
     assert_eq!(target.proxy().count(|call| call.is_download() && is_state(call)), 1);
     assert_eq!(target.open().get(&key(&format!("{DEV}.bak"))).unwrap().unwrap().bytes, before);
