@@ -2,9 +2,12 @@
 
 use std::process::ExitCode;
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use suture_engine::base::text::bullets;
 use suture_engine::{Diagnostic, ErrorKind, Remedy};
 
+use crate::app::failure_code::FailureCode;
 use crate::ui::Ui;
 use crate::ui::hints::{hint, selector};
 
@@ -35,11 +38,34 @@ pub struct Failure {
     pub exit: Exit,
     /// Said after the message, by commands that might have written.
     pub aftermath: Option<&'static str>,
+    pub code: FailureCode,
+    /// Whether a command on many stacks must stop, rather than go on to the next.
+    pub is_fatal: bool,
+}
+
+/// What a command that fails prints with `--json`.
+#[derive(Serialize, JsonSchema)]
+pub struct FailureOutput {
+    error: ShownFailure,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ShownFailure {
+    code: FailureCode,
+    /// For people to read. It may have several lines.
+    pub message: String,
+    /// What to do next.
+    hints: Vec<String>,
+    /// What became of the state, if the command might have written.
+    aftermath: Option<&'static str>,
+    exit_code: u8,
 }
 
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), hints: Vec::new(), exit: Exit::Failed, aftermath: None }
+        let (exit, code) = (Exit::Failed, FailureCode::Failed);
+        Self { message: message.into(), hints: Vec::new(), exit, aftermath: None, code, is_fatal: false }
     }
 
     pub fn usage(message: impl Into<String>) -> Self {
@@ -59,7 +85,18 @@ impl Failure {
 
     #[must_use]
     pub fn exit(self, exit: Exit) -> Self {
-        Self { exit, ..self }
+        let code = match exit {
+            Exit::Usage => FailureCode::Usage,
+            Exit::NoSuchStack => FailureCode::NoSuchStack,
+            Exit::CheckFailed => FailureCode::CheckFailed,
+            Exit::Done | Exit::Failed | Exit::TryAgain => self.code,
+        };
+        Self { exit, code, ..self }
+    }
+
+    #[must_use]
+    pub fn code(self, code: FailureCode) -> Self {
+        Self { code, ..self }
     }
 
     /// Says where it happened, such as in which file or on which line.
@@ -79,6 +116,24 @@ impl Failure {
         self.aftermath.into_iter().for_each(|aftermath| ui.status(aftermath));
         self.hints.iter().for_each(|hint| ui.hint(hint));
         self.exit
+    }
+
+    /// Reports the failure that ends the command. Standard output holds one JSON value, so a result comes first.
+    pub fn conclude(&self, ui: Ui) -> Exit {
+        if ui.json && !ui.has_printed() {
+            // If that fails, the report below is all that can be said.
+            let _ = ui.print_json(&self.output());
+        }
+        self.report(ui)
+    }
+
+    pub fn output(&self) -> FailureOutput {
+        FailureOutput { error: self.shown() }
+    }
+
+    pub fn shown(&self) -> ShownFailure {
+        let (message, hints) = (self.message.clone(), self.hints.clone());
+        ShownFailure { code: self.code, message, hints, aftermath: self.aftermath, exit_code: self.exit as u8 }
     }
 }
 
@@ -106,6 +161,7 @@ impl Failure {
             ErrorKind::TryAgain => Exit::TryAgain,
             _ => Exit::Failed,
         };
-        Self { message, hints: remedies.iter().map(hint).collect(), exit, aftermath: None }
+        let code = FailureCode::of(error.kind(), &remedies);
+        Self { hints: remedies.iter().map(hint).collect(), exit, code, ..Self::new(message) }
     }
 }

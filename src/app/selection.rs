@@ -133,7 +133,9 @@ impl Chooser<'_> {
     pub fn explain(&self, error: SelectError) -> Failure {
         let renamed = if let SelectError::NoMatch { selector, .. } = &error { self.renamed_to(selector) } else { None };
         match renamed {
-            Some(urn) => Failure::new(error.to_string()).hint(format!("it was renamed, and is now {}", urn.quoted())),
+            Some(urn) => {
+                Failure { hints: vec![format!("it was renamed, and is now {}", urn.quoted())], ..error.into() }
+            }
             None => error.into(),
         }
     }

@@ -10,6 +10,7 @@ use suture_engine::state::schema;
 use suture_engine::suggest::Suggestion;
 use suture_engine::transaction::Record;
 
+use crate::app::failure::FailureOutput;
 use crate::cli::generated::assert_folder_is_current;
 use crate::commands::{stack, state};
 use crate::write::WriteOutcome;
@@ -35,6 +36,7 @@ fn the_schemas_are_current() {
         (Buffer::SCHEMA_FILE.replace(".schema.json", ""), schema::edit_buffer()),
         ("journal-record".to_owned(), titled::<Record>(SchemaSettings::draft07(), "suture journal record")),
         ("write".to_owned(), written),
+        ("error".to_owned(), titled::<FailureOutput>(SchemaSettings::draft07().for_serialize(), "A failure's --json")),
         output::<stack::unlock::Unlocked>("cancel"),
         output::<stack::show::ShownStack<'_>>("stack"),
         output::<Vec<stack::history::HistoryEntry>>("stack history"),
@@ -46,7 +48,7 @@ fn the_schemas_are_current() {
         output::<state::diff::DiffOutput>("state diff"),
         output::<state::drift::DriftOutput>("state drift"),
         output::<state::get::ShownResource<'_>>("state get"),
-        output::<Vec<state::list::ListedResource<'_>>>("state list"),
+        output::<Vec<state::list::ListedResource>>("state list"),
         output::<Vec<state::log::LogEntry>>("state log"),
         output::<state::pending::list::PendingList>("state pending list"),
         output::<state::recover::Recovery>("state recover"),

@@ -1,5 +1,6 @@
 //! The terminal. Results go to stdout; progress, warnings and errors to stderr.
 
+mod counter;
 pub mod diff;
 pub mod findings;
 pub mod hints;
@@ -13,7 +14,9 @@ pub mod values;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use counter::Counter;
 pub use progress::Progress;
 use serde::Serialize;
 pub use text::{Palette, Tone, ago, safe, safe_lines, table};
@@ -25,6 +28,8 @@ use crate::app::flags::{Color, Global};
 /// Set by the systems that Pulumi takes for CI, where a terminal has nobody in front of it.
 const CI_VARIABLES: [&str; 7] =
     ["CI", "GITHUB_ACTIONS", "GITLAB_CI", "TF_BUILD", "BUILDKITE", "JENKINS_URL", "TEAMCITY_VERSION"];
+
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 pub struct Ui {
@@ -61,11 +66,19 @@ impl Ui {
 
     /// Writes a result. Text from a state must go through [`safe`] or the palette.
     pub fn print(self, write: impl FnOnce(&mut dyn Write, Palette) -> io::Result<()>) -> Result<()> {
+        HAS_PRINTED.store(true, Ordering::Relaxed);
         let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-        write(&mut out, self.out).and_then(|()| out.flush()).map_err(|error| match error.kind() {
+        let failure = |error: io::Error| match error.kind() {
             io::ErrorKind::BrokenPipe => Failure::new("standard output was closed before all of the result was read"),
             _ => Failure::io("write to standard output", error),
-        })
+        };
+        let printed = write(&mut out, self.out).and_then(|()| out.flush());
+        printed.map_err(|error| Failure { is_fatal: true, ..failure(error) })
+    }
+
+    /// Whether any result has been written.
+    pub fn has_printed(self) -> bool {
+        HAS_PRINTED.load(Ordering::Relaxed)
     }
 
     /// A result of one or more lines of plain text.

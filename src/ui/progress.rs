@@ -24,13 +24,8 @@ impl Progress {
         } else if !io::stderr().is_terminal() {
             return self.ui.status(format_args!("{doing} ({done} of {total} done)"));
         }
-        let new = || {
-            let style =
-                ProgressStyle::with_template("[{bar:30}] {pos}/{len} {wide_msg}").expect("the template is valid");
-            ProgressBar::new(total as u64).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear)
-        };
         let mut bar = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
-        let bar = bar.get_or_insert_with(new);
+        let bar = bar.get_or_insert_with(|| self::bar(total));
         bar.set_position(done as u64);
         bar.set_message(safe(doing).into_owned());
     }
@@ -39,4 +34,10 @@ impl Progress {
     pub fn clear(&self) {
         self.bar.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
+}
+
+/// It goes from the screen when it is dropped.
+pub(super) fn bar(total: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("[{bar:30}] {pos}/{len} {wide_msg}").expect("the template is valid");
+    ProgressBar::new(total as u64).with_style(style.progress_chars("=> ")).with_finish(ProgressFinish::AndClear)
 }

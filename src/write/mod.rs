@@ -179,7 +179,8 @@ pub fn consent(context: &Context, flags: &WriteFlags, may_go_unasked: bool) -> R
         true => Err(Failure::new("declined")),
         false if may_go_unasked => Ok(()),
         false => {
-            Err(Failure::new("this change needs confirmation, and there is no terminal to ask on").hint("pass --yes"))
+            let failure = Failure::new("this change needs confirmation, and there is no terminal to ask on");
+            Err(failure.code(crate::app::failure_code::FailureCode::NeedsConfirmation).hint("pass --yes"))
         }
     }
 }

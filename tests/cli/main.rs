@@ -7,6 +7,7 @@ mod support;
 
 mod compatibility;
 mod editing;
+mod fleet;
 mod history;
 mod interop_fixtures;
 mod interop_keys;

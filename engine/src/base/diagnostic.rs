@@ -12,6 +12,28 @@ pub enum ErrorKind {
     NoSuchStack,
     /// The stack is locked or changed underneath us; the same request may succeed later.
     TryAgain,
+    /// A selector matches nothing.
+    NoSuchResource,
+    /// A selector matches several resources where one is needed.
+    Ambiguous,
+    /// The change would remove a protected resource.
+    Protected,
+    /// The change would remove a resource that others need.
+    HasDependents,
+    /// The change would give a state an integrity error that it does not have now.
+    NewErrors,
+    /// A passphrase is needed, and none was given.
+    NoPassphrase,
+    /// The passphrase does not open the key.
+    WrongPassphrase,
+    /// A state is damaged, or beyond a limit.
+    Unreadable,
+    /// The backend could not be reached, or refused a call.
+    Storage,
+    /// A transaction is unfinished, and must be recovered.
+    Unfinished,
+    /// The Pulumi CLI is missing, or failed.
+    Pulumi,
 }
 
 /// An error that knows its kind and what the user can do next.

@@ -10,3 +10,4 @@ pub(crate) mod observer;
 pub(crate) mod parallel;
 pub(crate) mod remedy;
 pub mod text;
+pub(crate) mod window;

@@ -8,7 +8,7 @@ use crate::base::names::StackId;
 use crate::base::text::EncodingError;
 use crate::state::secrets::{KeyServiceError, ProviderError};
 use crate::workspace::{SettingsError, WorkspaceError};
-use crate::{Diagnostic, Remedy};
+use crate::{Diagnostic, ErrorKind, Remedy};
 
 /// A failure to get a key. It never holds a passphrase, a key or a secret's value.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +47,14 @@ pub enum SecretsError {
 }
 
 impl Diagnostic for SecretsError {
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::NoPassphrase { .. } => ErrorKind::NoPassphrase,
+            Self::WrongPassphrase { .. } => ErrorKind::WrongPassphrase,
+            _ => ErrorKind::Failed,
+        }
+    }
+
     fn remedies(&self) -> Vec<Remedy> {
         let remedy = match self {
             Self::UnknownProviderName(_) => Remedy::advice(

@@ -10,7 +10,7 @@ use super::{SnippetError, snippets};
 use crate::base::text::{bullets, count};
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Field, Reference, Resource, Rewrite, Site, graph};
-use crate::{Diagnostic, Remedy};
+use crate::{Diagnostic, ErrorKind, Remedy};
 
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
@@ -74,6 +74,14 @@ fn describe(Edge { from, to, site }: &Edge) -> String {
 }
 
 impl Diagnostic for DeleteError {
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::HasDependents { .. } => ErrorKind::HasDependents,
+            Self::Protected(_) => ErrorKind::Protected,
+            Self::Snippet(_) => ErrorKind::Failed,
+        }
+    }
+
     fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::HasDependents { fixed, .. } => {

@@ -83,7 +83,10 @@ impl PulumiError {
 
 impl Diagnostic for PulumiError {
     fn kind(&self) -> ErrorKind {
-        self.inner().map_or(ErrorKind::Failed, Diagnostic::kind)
+        match self {
+            Self::NotInstalled { .. } | Self::Failed { .. } => ErrorKind::Pulumi,
+            _ => self.inner().map_or(ErrorKind::Failed, Diagnostic::kind),
+        }
     }
 
     fn remedies(&self) -> Vec<Remedy> {

@@ -11,13 +11,12 @@ use crate::base::names::StackRef;
 use crate::keys::KeyRequest;
 use crate::ops::{self, Flag};
 use crate::state::secrets::{Plaintext, SecretsProvider, provider_of};
+use crate::state::urn::STACK_REFERENCE_TYPE;
 use crate::state::{Document, Field, Resource};
 use crate::store::{Stack, provider_for};
 use crate::suggest::{Preview, PreviewError};
 use crate::transaction::{Target, Transaction};
 use crate::workspace::StackSettings;
-
-const STACK_REFERENCE: &str = "pulumi:pulumi:StackReference";
 
 /// One stack in a scratch backend, with a copy of its settings and of the stacks that it reads.
 pub(super) struct Stage<'a> {
@@ -118,7 +117,7 @@ impl<'a> Stage<'a> {
 
     fn set_up(&self, document: &Document) -> Result<(), PulumiError> {
         self.scratch.put(&self.subject.stack, document)?;
-        let references = document.resources().filter(|resource| resource.resource_type() == STACK_REFERENCE);
+        let references = document.resources().filter(|resource| resource.resource_type() == STACK_REFERENCE_TYPE);
         let name = |resource: &Resource| Some(resource.field(Field::Inputs)?.get("name")?.as_str()?.into_owned());
         references.filter_map(name).try_for_each(|name| self.copy(&name).map(drop))
     }

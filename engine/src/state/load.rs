@@ -11,7 +11,7 @@ use super::{Compression, Document, Envelope};
 use crate::base::text::{self, EncodingError, Position, nearest_word};
 use crate::json::scan::{DEEPEST, Scanner, Stop};
 use crate::json::{Node, SyntaxError};
-use crate::{Diagnostic, Remedy};
+use crate::{Diagnostic, ErrorKind, Remedy};
 
 /// Bounds on what is read, far above real use, so that a wrong file is refused quickly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,10 @@ impl LoadError {
 }
 
 impl Diagnostic for LoadError {
+    fn kind(&self) -> ErrorKind {
+        ErrorKind::Unreadable
+    }
+
     fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::TooLarge(_) => vec![Remedy::RaiseSizeLimit],

@@ -20,6 +20,9 @@ const PROVIDER_PREFIX: &str = "pulumi:providers:";
 /// The type of the resource that stands for the stack itself.
 pub(crate) const ROOT_TYPE: &str = "pulumi:pulumi:Stack";
 
+/// The type of a resource that reads another stack's outputs.
+pub(crate) const STACK_REFERENCE_TYPE: &str = "pulumi:pulumi:StackReference";
+
 /// `urn:pulumi:STACK::PROJECT::TYPES::NAME`.
 ///
 /// Parsing checks that form. A URN read from a state is kept as written, since a damaged state must load:
@@ -98,6 +101,12 @@ impl Urn {
     #[inline]
     pub fn as_str(&self) -> &str {
         &self.text
+    }
+
+    /// A copy with text of its own. A clone keeps in memory all of the state that it was read from.
+    #[must_use]
+    pub fn detached(&self) -> Self {
+        Self::as_written(self.as_str().to_owned())
     }
 
     pub fn is_empty(&self) -> bool {

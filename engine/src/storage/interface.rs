@@ -103,9 +103,8 @@ impl Diagnostic for StorageError {
     fn kind(&self) -> ErrorKind {
         match self {
             Self::Changed { .. } => ErrorKind::TryAgain,
-            Self::Failed { .. } | Self::Refused { .. } | Self::TooLarge { .. } | Self::BadUrl { .. } => {
-                ErrorKind::Failed
-            }
+            Self::Failed { .. } | Self::Refused { .. } | Self::BadUrl { .. } => ErrorKind::Storage,
+            Self::TooLarge { .. } => ErrorKind::Unreadable,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::diy::Diy;
-use super::{BackendError, Layout, Mirror, Stack, StackStore, Summary};
+use super::{BackendError, Layout, Mirror, Stack, StackStore};
 use crate::base::names::{OrganizationName, ProjectName, StackId, StackRef};
 use crate::state::Limits;
 use crate::storage::{LocalStorage, Location, Storage, StorageError};
@@ -118,11 +118,6 @@ impl Backend {
     /// The stacks that Pulumi would list, in name order.
     pub fn stacks(&self) -> Result<Vec<Stack>, StorageError> {
         self.stacks_in(self.layout())
-    }
-
-    /// As [`Backend::stacks`], each with what the listing itself tells of it.
-    pub fn listing(&self) -> Result<Vec<(Stack, Option<Summary>)>, StorageError> {
-        Ok(self.store.stacks(self.layout())?.into_iter().map(|(id, summary)| (self.stack(id), summary)).collect())
     }
 
     /// The stacks whose files lie where `layout` has them, whatever the backend's own layout is.

@@ -159,6 +159,9 @@ impl Diagnostic for TaskError {
         match self {
             Self::Transaction(error) | Self::ImportOverDamage(error) => error.kind(),
             Self::History(error) => error.kind(),
+            Self::Secrets(error) | Self::TwoKeys(error) => error.kind(),
+            Self::ProviderChoice(error) => error.kind(),
+            Self::UnusableVersion(_) => ErrorKind::Unreadable,
             Self::Within { source, .. } => source.kind(),
             Self::ChangedSinceExport(_) => ErrorKind::TryAgain,
             _ => ErrorKind::Failed,

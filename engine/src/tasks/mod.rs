@@ -5,6 +5,7 @@
 
 mod change_key;
 mod error;
+pub mod fleet;
 mod import;
 mod init;
 mod migrate;

@@ -91,6 +91,12 @@ impl Diagnostic for TransactionError {
             Self::Backend(error) => error.kind(),
             Self::NoSuchStack { .. } => ErrorKind::NoSuchStack,
             Self::Locked { .. } | Self::FileBusy(_) | Self::LockLost(_) | Self::Changed(_) => ErrorKind::TryAgain,
+            Self::Key(error) => error.kind(),
+            Self::Unreadable { .. } => ErrorKind::Unreadable,
+            Self::NewErrors { .. } => ErrorKind::NewErrors,
+            Self::Conflict(_) | Self::Unreachable { .. } | Self::Copied { .. } | Self::Unfinished { .. } => {
+                ErrorKind::Unfinished
+            }
             _ => ErrorKind::Failed,
         }
     }

@@ -74,6 +74,10 @@ pub struct KeyError {
 }
 
 impl Diagnostic for KeyError {
+    fn kind(&self) -> crate::ErrorKind {
+        self.source.kind()
+    }
+
     fn remedies(&self) -> Vec<Remedy> {
         let mut remedies = self.source.remedies();
         if matches!(self.need, Need::OpenCopy) {

@@ -107,6 +107,12 @@ struct Stored {
 }
 
 impl Loaded {
+    /// For a checkpoint that the caller has read.
+    pub(crate) fn of_object(target: Target, Object { metadata, bytes }: Object, limits: &Limits) -> Self {
+        let document = Document::load(bytes.clone(), limits);
+        Self { target, stored: Some(Stored { metadata: Some(metadata), bytes, document }) }
+    }
+
     pub fn target(&self) -> &Target {
         &self.target
     }

@@ -67,6 +67,8 @@ codes! {
     Warning LiveCopyNotFirst "live-copy-not-first" "A copy that awaits deletion comes before the live one, which older Pulumi versions refuse.",
     Warning SharedId "shared-id" "A live copy and one that awaits deletion have one id, so the next update deletes the real object.",
     Warning TrackedTwice "tracked-twice" "Two live resources have one type, provider and id, so removing either from the program deletes the other's object.",
+    Warning OwnedByTwoStacks "owned-by-two-stacks" "Two stacks track one object, so removing it from either program deletes the other's.",
+    Warning MissingStack "missing-stack" "A stack reference names a stack that does not exist.",
     Warning MissingOutputs "missing-outputs" "A custom resource has an id and inputs but no outputs, so the next update may replace it.",
     Warning ProviderWithoutId "provider-without-id" "A provider has no `id`, as in the oldest states, so an update cannot start it.",
     Warning UrnParentMismatch "urn-parent-mismatch" "The types in a URN do not follow from its parent's.",

@@ -18,6 +18,8 @@ pub enum Fix {
     Seal,
     /// Look for an earlier version of the state.
     ListVersions,
+    /// Look for the stack that was meant.
+    ListStacks,
     /// Give the stack's settings file the state's salt.
     RestoreSalt,
     /// Have Pulumi set the secure values of the settings file again.

@@ -1,5 +1,6 @@
 //! Pulumi's integrity rules, and warnings for what it accepts but is wrong. Only `with_keys` uses a key.
 
+mod across;
 mod check;
 mod code;
 mod compare;
@@ -19,6 +20,7 @@ mod tests;
 mod urns;
 mod values;
 
+pub(crate) use across::{Owners, across_stacks};
 use check::{Check, Extent};
 pub use code::{Code, Severity};
 pub(crate) use compare::new_errors;

@@ -12,17 +12,18 @@ use crate::state::{EntryId, Field, Resource};
 const PACKAGES_WITHOUT_OBJECTS: [&str; 6] = ["command", "null", "pulumi", "random", "time", "tls"];
 
 /// Some ids are unique only within a bucket, a function or the like. Objects that differ in one of these are two.
-const SCOPES: [&str; 9] =
+pub(super) const SCOPES: [&str; 9] =
     ["__provider", "arn", "bucket", "database", "function", "location", "namespace", "project", "region"];
 
+pub(super) fn is_object(resource: &Resource) -> bool {
+    resource.is_live()
+        && resource.has(Field::Custom)
+        && resource.has(Field::Id)
+        && !resource.is_provider()
+        && !resource.has(Field::PendingReplacement)
+}
+
 pub(super) fn check(check: &mut Check<'_>) {
-    let is_object = |resource: &Resource| {
-        resource.is_live()
-            && resource.has(Field::Custom)
-            && resource.has(Field::Id)
-            && !resource.is_provider()
-            && !resource.has(Field::PendingReplacement)
-    };
     let objects: Vec<_> = check.document.entries().filter(|(_, resource)| is_object(resource)).collect();
     missing_outputs(check, &objects);
     tracked_twice(check, &objects);
@@ -86,7 +87,7 @@ fn tracked_twice(check: &mut Check<'_>, objects: &[(EntryId, &Resource)]) {
 }
 
 /// Whether Pulumi would delete a real object along with this entry.
-fn owns_object(resource: &Resource) -> bool {
+pub(super) fn owns_object(resource: &Resource) -> bool {
     let resource_type = resource.resource_type();
     let package = resource_type.split(':').next().unwrap_or_default();
     // Kubernetes' patches are meant to share their object.

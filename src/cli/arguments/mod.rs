@@ -22,6 +22,12 @@ pub fn parse(definitions: Command) -> Result<ArgMatches, clap::Error> {
     line.matches(&mut definitions)
 }
 
+/// Whether this process's command line, which need not be valid, asks for JSON.
+pub fn ask_for_json(definitions: &Command) -> bool {
+    let line = Line::read(definitions, std::env::args_os().skip(1), &Variables::inherited());
+    line.words.iter().take_while(|word| *word != "--").any(|word| word == "--json" || word == "--output=json")
+}
+
 /// A flag's single value is joined to it with `=`. That cannot be done for several, so they may start with `-` as they are.
 pub fn with_hyphen_values(command: Command) -> Command {
     let allow = |argument: Arg| {

@@ -1,16 +1,21 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::base::names::{OrganizationName, ProjectName};
+use suture_engine::base::names::{OrganizationName, ProjectName, StackId};
 use suture_engine::base::text::count;
-use suture_engine::store::{Layout, Stack};
-use suture_engine::transaction::Target;
+use suture_engine::store::{Layout, Stack, Summary};
+use suture_engine::tasks::fleet::Fleet;
+use suture_engine::transaction::{Loaded, TransactionError};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::commands::Verb;
-use crate::ui::{ago, table};
+use crate::ui::{Counter, ago, table};
 
-/// List stacks
+/// List stacks, with their locks and pending operations
 ///
 /// A stack that cannot be read is listed all the same, with a warning.
 #[derive(clap::Args)]
@@ -46,36 +51,53 @@ pub struct ListedStack {
     resource_count: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     url: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    locked: bool,
+    /// Absent if there are none, and in Pulumi Cloud, whose listing does not tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pending_operations: Option<usize>,
+}
+
+/// What the listing or the state tells of a stack.
+#[derive(Clone, Copy, Default)]
+struct Facts {
+    last_update: Option<Timestamp>,
+    resources: Option<usize>,
+    is_updating: Option<bool>,
+    pending: usize,
 }
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
         let (backend, selected) = (context.backend()?, context.selected_stack().ok().flatten());
         let project = self.project.as_ref().or(context.project()?.filter(|_| !self.all));
+        let mut fleet = Fleet::of(&backend, &context.limits())?;
+        fleet.retain(|stack, _| self.wants(stack.id(), project));
+        if let Some(tag) = &self.tag {
+            let (name, value) = tag.split_once('=').map_or((&**tag, None), |(name, value)| (name, Some(value)));
+            fleet.retain_tagged(name, value)?;
+        }
+        let mut stacks: Vec<Stack> = fleet.stacks().map(|(stack, _)| stack.clone()).collect();
+        stacks.sort_by_cached_key(|stack| context.stack_name(stack.id()));
+        let facts = facts(context, fleet);
+        let locked = backend.locked_stacks().inspect_err(|error| context.ui.warn(error)).unwrap_or_default();
+        let locked: BTreeSet<&StackId> = locked.iter().map(Stack::id).collect();
+
         let (mut listed, mut rows) = (Vec::new(), Vec::new());
-        let mut stacks = backend.listing()?;
-        stacks.sort_by_cached_key(|(stack, _)| context.stack_name(stack.id()));
-        for (stack, told) in stacks {
-            if !self.wants(&stack, project)? {
-                continue;
-            }
-            let (name, current) = (context.stack_name(stack.id()), selected.as_ref() == Some(&stack));
-            let url = stack.console_url();
-            let (time, resource_count) = match &told {
-                Some(told) => (told.last_update, told.resource_count),
-                None => summary(context, stack),
+        for stack in stacks {
+            let facts = facts.get(stack.id()).copied().unwrap_or_default();
+            let stack = ListedStack {
+                name: context.stack_name(stack.id()),
+                current: selected.as_ref() == Some(&stack),
+                last_update: facts.last_update.map(|time| format!("{time:.3}")),
+                update_in_progress: facts.is_updating,
+                resource_count: facts.resources,
+                url: stack.console_url(),
+                locked: locked.contains(stack.id()),
+                pending_operations: Some(facts.pending).filter(|pending| *pending > 0),
             };
-            let or_unknown = |text: Option<String>| text.unwrap_or_else(|| "n/a".to_owned());
-            let marked = format!("{name}{}", if current { "*" } else { "" });
-            rows.push([marked, or_unknown(time.map(ago)), or_unknown(resource_count.map(|number| number.to_string()))]);
-            listed.push(ListedStack {
-                name,
-                current,
-                last_update: time.map(|time| format!("{time:.3}")),
-                update_in_progress: told.filter(|it| it.is_updating || time.is_some()).map(|it| it.is_updating),
-                resource_count,
-                url,
-            });
+            rows.push(stack.row(facts.last_update));
+            listed.push(stack);
         }
         if backend.layout() == Layout::Project
             && let stray @ 1.. = backend.stacks_in(Layout::Legacy)?.len()
@@ -85,34 +107,65 @@ impl Verb for Args {
                 count(stray, "stack")
             ));
         }
+        let notes = if rows.iter().all(|[.., notes]| notes.is_empty()) { "" } else { "NOTES" };
         match context.ui.json {
             true => context.ui.print_json(&listed),
-            false => context.ui.print(|out, _| table(out, "", ["NAME", "LAST UPDATE", "RESOURCE COUNT"], &rows)),
+            false => context.ui.print(|out, _| table(out, "", ["NAME", "LAST UPDATE", "RESOURCE COUNT", notes], &rows)),
         }?;
         Ok(Exit::Done)
     }
 }
 
-/// The time of the last update, and the number of resources.
-fn summary(context: &Context, stack: Stack) -> (Option<jiff::Timestamp>, Option<usize>) {
-    let summary = Target::Stack(stack).load(&context.limits()).and_then(|loaded| {
-        loaded.document().map(|document| (document.last_update(), document.deployment().map(|_| document.len())))
-    });
-    summary.inspect_err(|error| context.ui.warn(error)).unwrap_or_default()
+impl Args {
+    fn wants(&self, stack: &StackId, project: Option<&ProjectName>) -> bool {
+        project.zip(stack.project.as_ref()).is_none_or(|(wanted, its)| wanted == its)
+            && self.organization.as_ref().is_none_or(|wanted| wanted.as_str() == stack.organization())
+    }
 }
 
-impl Args {
-    fn wants(&self, stack: &Stack, project: Option<&ProjectName>) -> Result<bool> {
-        let id = stack.id();
-        if project.zip(id.project.as_ref()).is_some_and(|(wanted, its)| wanted != its)
-            || self.organization.as_ref().is_some_and(|wanted| wanted.as_str() != id.organization())
-        {
-            return Ok(false);
+impl ListedStack {
+    fn row(&self, last_update: Option<Timestamp>) -> [String; 4] {
+        let or_unknown = |text: Option<String>| text.unwrap_or_else(|| "n/a".to_owned());
+        let pending = self.pending_operations.map(|pending| count(pending, "pending operation"));
+        let notes: Vec<String> = self.locked.then(|| "locked".to_owned()).into_iter().chain(pending).collect();
+        [
+            format!("{}{}", self.name, if self.current { "*" } else { "" }),
+            or_unknown(last_update.map(ago)),
+            or_unknown(self.resource_count.map(|number| number.to_string())),
+            notes.join(", "),
+        ]
+    }
+}
+
+/// Reads only the stacks of which the listing tells nothing.
+fn facts(context: &Context, mut fleet: Fleet) -> BTreeMap<StackId, Facts> {
+    let mut facts = BTreeMap::new();
+    fleet.retain(|stack, summary| {
+        facts.extend(summary.map(|summary| (stack.id().clone(), Facts::of_summary(summary))));
+        summary.is_none()
+    });
+    let (mut counter, mut done) = (Counter::new(context.ui, "Reading stacks"), 0);
+    let Ok(()) = fleet.read(Facts::of_state, |stack, read| {
+        done += 1;
+        counter.show(done, fleet.stacks().len());
+        match read {
+            Ok(read) => drop(facts.insert(stack.id().clone(), read)),
+            Err(error) => counter.suspend(|| context.ui.warn(error)),
         }
-        Ok(match self.tag.as_deref().map(|tag| (tag, tag.split_once('='))) {
-            None => true,
-            Some((name, None)) => stack.tags()?.contains_key(name),
-            Some((_, Some((name, value)))) => stack.tags()?.get(name).is_some_and(|its| its == value),
-        })
+        Ok::<_, Infallible>(())
+    });
+    facts
+}
+
+impl Facts {
+    fn of_summary(summary: &Summary) -> Self {
+        let is_updating = (summary.is_updating || summary.last_update.is_some()).then_some(summary.is_updating);
+        Self { last_update: summary.last_update, resources: summary.resource_count, is_updating, pending: 0 }
+    }
+
+    fn of_state(loaded: Loaded) -> Result<Self, TransactionError> {
+        let document = loaded.document()?;
+        let (last_update, resources) = (document.last_update(), document.deployment().map(|_| document.len()));
+        Ok(Self { last_update, resources, is_updating: None, pending: document.pending().len() })
     }
 }

@@ -2,12 +2,17 @@ use std::io::{self, Write};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use suture_engine::Environment;
 use suture_engine::base::text::count;
-use suture_engine::transaction::Target;
+use suture_engine::keys::Keyring;
+use suture_engine::tasks::fleet::CrossCheck;
+use suture_engine::tasks::verify::with_keys;
+use suture_engine::transaction::{Loaded, TransactionError};
 use suture_engine::verify::Finding;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
+use crate::app::fleet::{self, StackFailure};
 use crate::commands::Verb;
 use crate::ui::findings::headline;
 use crate::ui::hints::{Scope, findings};
@@ -24,7 +29,7 @@ Examples:
   suture state verify
   suture state verify --all-stacks --strict --json")]
 pub struct Args {
-    /// Check every stack in the backend
+    /// Check every stack in the backend, and for objects that two of them own and references to stacks that are gone
     #[arg(long)]
     all_stacks: bool,
 
@@ -37,6 +42,9 @@ pub struct Args {
 pub struct Verdict {
     valid: bool,
     findings: Vec<StackFinding>,
+    /// With `--all-stacks`, those that could not be checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    unchecked: Vec<StackFailure>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -50,26 +58,23 @@ struct StackFinding {
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let targets = match self.all_stacks {
-            true => context.backend()?.stacks()?.into_iter().map(Target::Stack).collect(),
-            false => vec![context.target()?],
-        };
-        let (mut verdict, mut exit) = (Verdict { valid: true, findings: Vec::new() }, None);
-        for target in &targets {
-            match self.check(context, target) {
-                Ok(findings) => {
-                    verdict.valid &= !findings.iter().any(|finding| self.strict || finding.is_error());
-                    let stack = self.all_stacks.then(|| target.to_string());
-                    let scope = context.scope(target);
-                    for finding in findings {
-                        let finding = findings::Finding::new(finding, &scope);
-                        verdict.findings.push(StackFinding { stack: stack.clone(), finding });
-                    }
-                }
-                // One stack that cannot be checked does not hide the others.
-                Err(failure) if self.all_stacks => (verdict.valid, exit) = (false, Some(failure.report(context.ui))),
-                Err(failure) => return Err(failure),
-            }
+        let (keyring, environment) = (context.keyring(), context.environment());
+        let check = |loaded| findings_of(loaded, keyring, environment);
+        let (mut verdict, mut exit) = (Verdict { valid: true, findings: Vec::new(), unchecked: Vec::new() }, None);
+        if self.all_stacks {
+            let fleet = fleet::all(context)?;
+            let mut across = CrossCheck::new(&fleet);
+            let failures = fleet::read(context, &fleet, check, |stack, (loaded, mut findings)| {
+                findings.extend(loaded.readable().into_iter().flat_map(|document| across.findings(stack, document)));
+                self.report(context, &loaded, findings, &mut verdict)
+            })?;
+            verdict.valid &= failures.stacks.is_empty();
+            (verdict.unchecked, exit) = (failures.stacks, failures.exit);
+        } else {
+            let target = context.target()?;
+            context.warn_of_unfinished(&target);
+            let (loaded, findings) = check(target.load(&context.limits())?)?;
+            self.report(context, &loaded, findings, &mut verdict)?;
         }
         if context.ui.json {
             context.ui.print_json(&verdict)?;
@@ -78,37 +83,37 @@ impl Verb for Args {
     }
 }
 
+fn findings_of(
+    loaded: Loaded,
+    keyring: &Keyring,
+    environment: &Environment,
+) -> Result<(Loaded, Vec<Finding>), TransactionError> {
+    let scope = loaded.target().scope();
+    let mut findings = loaded.findings(&scope)?;
+    findings.extend(loaded.readable().into_iter().flat_map(|it| with_keys(it, &scope, keyring, environment)));
+    Ok((loaded, findings))
+}
+
 impl Args {
-    fn check(&self, context: &Context, target: &Target) -> Result<Vec<Finding>> {
-        context.warn_of_unfinished(target);
-        let loaded = target.load(&context.limits())?;
-        let scope = target.scope();
-        let mut findings = loaded.findings(&scope)?;
-        if let Some(document) = loaded.readable() {
-            findings.extend(suture_engine::tasks::verify::with_keys(
-                document,
-                &scope,
-                context.keyring(),
-                context.environment(),
-            ));
+    /// Prints one state's findings, or for `--json` adds them to the verdict.
+    fn report(&self, context: &Context, loaded: &Loaded, findings: Vec<Finding>, verdict: &mut Verdict) -> Result<()> {
+        let (target, scope) = (loaded.target(), context.scope(loaded.target()));
+        verdict.valid &= !findings.iter().any(|finding| self.strict || finding.is_error());
+        if context.ui.json {
+            let stack = self.all_stacks.then(|| target.to_string());
+            let shown =
+                |finding| StackFinding { stack: stack.clone(), finding: findings::Finding::new(finding, &scope) };
+            verdict.findings.extend(findings.into_iter().map(shown));
+            return Ok(());
         }
         let errors = findings.iter().filter(|finding| finding.is_error()).count();
         let resources = loaded.readable().map(|document| count(document.len(), "resource") + ", ").unwrap_or_default();
         let (tone, state) = if errors == 0 { (Tone::Good, "valid") } else { (Tone::Bad, "not valid") };
-        if !context.ui.json {
-            context.ui.print(|out, palette| {
-                let scope = context.scope(target);
-                findings.iter().try_for_each(|finding| render(out, palette, &scope, finding))?;
-                let (errors, warnings) = (count(errors, "error"), count(findings.len() - errors, "warning"));
-                writeln!(
-                    out,
-                    "{} is {}: {resources}{errors}, {warnings}",
-                    safe(&target.to_string()),
-                    palette.paint(tone, state)
-                )
-            })?;
-        }
-        Ok(findings)
+        let tally = format!("{resources}{}, {}", count(errors, "error"), count(findings.len() - errors, "warning"));
+        context.ui.print(|out, palette| {
+            findings.iter().try_for_each(|finding| render(out, palette, &scope, finding))?;
+            writeln!(out, "{} is {}: {tally}", safe(&target.to_string()), palette.paint(tone, state))
+        })
     }
 }
 

@@ -33,6 +33,7 @@ impl Scope {
             Fix::Delete(entry) => format!("state delete {}{}", selector(&entry.into()), force(entry)),
             Fix::Seal => "state seal".to_owned(),
             Fix::ListVersions => "state log".to_owned(),
+            Fix::ListStacks => "stack ls --all".to_owned(),
             Fix::RestoreSalt => "state repair --restore-salt".to_owned(),
             Fix::SetSecureValues => return "pulumi config set --secret KEY".to_owned(),
         })

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::ops::pending;
 use suture_engine::repair::{self, Mend};
+use suture_engine::state::urn::Urn;
 use suture_engine::verify::{self, Code};
 
 use super::{Scope, hint};
@@ -12,6 +13,9 @@ use super::{Scope, hint};
 pub fn message(finding: &verify::Finding) -> String {
     let way_out = match finding.code {
         Code::ForeignUrn => "; if they belong here, export the state and import it with --rewrite-urns",
+        Code::OwnedByTwoStacks => {
+            "; once only one program has it, forget it in the other stack with `suture state delete --keep-dependents`"
+        }
         Code::TrackedTwice => {
             "; once the program has only one, forget the other with `suture state delete --keep-dependents`"
         }
@@ -76,8 +80,11 @@ struct Way {
 
 impl Finding {
     pub fn new(mut facts: verify::Finding, scope: &Scope) -> Self {
+        let fix = scope.fix(&std::mem::replace(&mut facts.fix, verify::Fix::Repair));
         facts.message = message(&facts);
-        Self { fix: scope.fix(&facts.fix), facts }
+        // With neither the engine's fix nor its URN, nothing here keeps the whole state in memory.
+        facts.urn = facts.urn.as_ref().map(Urn::detached);
+        Self { fix, facts }
     }
 }
 

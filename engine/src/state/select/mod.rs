@@ -4,6 +4,7 @@ mod glob;
 mod nearest;
 mod operations;
 mod providers;
+mod search;
 mod target;
 mod template;
 
@@ -15,13 +16,14 @@ use foldhash::HashSet;
 pub use glob::Glob;
 pub use operations::Operations;
 pub use providers::select_providers;
+pub use search::{Hit, Search};
 pub use target::select_as_pulumi;
 pub use template::{NoSuchCapture, Template};
 
 use crate::base::text::shell_quote;
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Resource, graph};
-use crate::{Diagnostic, EntryName, Remedy};
+use crate::{Diagnostic, EntryName, ErrorKind, Remedy};
 
 /// A full URN, a name that only one resource has, or a glob over names (over URNs, if it holds `::`).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,6 +132,13 @@ impl From<&Resource> for EntryName {
 }
 
 impl Diagnostic for SelectError {
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::NoMatch { .. } | Self::FilteredOut { .. } => ErrorKind::NoSuchResource,
+            Self::Ambiguous { .. } => ErrorKind::Ambiguous,
+        }
+    }
+
     fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::NoMatch { nearest, .. } if nearest.is_empty() => vec![Remedy::ListResources],
