@@ -50,6 +50,7 @@ fn the_schemas_are_current() {
         output::<state::get::ShownResource<'_>>("state get"),
         output::<Vec<state::list::ListedResource>>("state list"),
         output::<Vec<state::log::LogEntry>>("state log"),
+        output::<Vec<crate::ui::diff::ShownRevision>>("state log resource"),
         output::<state::pending::list::PendingList>("state pending list"),
         output::<state::recover::Recovery>("state recover"),
         output::<Suggestion>("state suggest"),

@@ -5,6 +5,7 @@ pub mod diff;
 pub mod findings;
 pub mod hints;
 mod menu;
+mod page;
 mod progress;
 mod prompt;
 mod text;
@@ -17,6 +18,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use counter::Counter;
+pub use page::{FormatFlag, Page};
 pub use progress::Progress;
 use serde::Serialize;
 pub use text::{Palette, Tone, ago, safe, safe_lines, table};

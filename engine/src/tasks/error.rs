@@ -51,6 +51,9 @@ pub enum TaskError {
     /// The past does not allow it.
     #[error(transparent)]
     History(Box<HistoryError>),
+    /// A selector does not mean what is needed.
+    #[error(transparent)]
+    Select(SelectError),
     /// Another error, and the stack, file or version in which it happened.
     #[error("{place}: {source}")]
     Within { place: String, source: Box<TaskError> },
@@ -160,7 +163,7 @@ impl Diagnostic for TaskError {
             Self::Transaction(error) | Self::ImportOverDamage(error) => error.kind(),
             Self::History(error) => error.kind(),
             Self::Secrets(error) | Self::TwoKeys(error) => error.kind(),
-            Self::ProviderChoice(error) => error.kind(),
+            Self::Select(error) | Self::ProviderChoice(error) => error.kind(),
             Self::UnusableVersion(_) => ErrorKind::Unreadable,
             Self::Within { source, .. } => source.kind(),
             Self::ChangedSinceExport(_) => ErrorKind::TryAgain,
@@ -180,7 +183,7 @@ impl Diagnostic for TaskError {
             Self::Move(error) => error.remedies(),
             Self::BringBack(error) => error.remedies(),
             Self::History(error) => error.remedies(),
-            Self::ProviderChoice(error) => error.remedies(),
+            Self::Select(error) | Self::ProviderChoice(error) => error.remedies(),
             Self::Within { source, .. } => source.remedies(),
             Self::OutsideProject(_) => vec![Remedy::NameProjectFolder],
             Self::UnusableVersion(_) => vec![Remedy::FindReadableVersion],

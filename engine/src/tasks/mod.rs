@@ -3,6 +3,7 @@
 //! A task edits an open [`Transaction`](crate::transaction::Transaction) in memory, and says in the journal what it did.
 //! The caller then verifies and commits, so tasks compose, and a dry run is the same code.
 
+pub mod blame;
 mod change_key;
 mod error;
 pub mod fleet;

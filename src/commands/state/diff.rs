@@ -1,12 +1,14 @@
+use std::collections::HashSet;
 use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::base::names::StackRef;
-use suture_engine::diff::Diff;
 use suture_engine::history::Source;
 use suture_engine::keys::with_secrets_opened;
 use suture_engine::state::Document;
+use suture_engine::state::select::{Filter, SelectError, Selector, select};
+use suture_engine::state::urn::Urn;
 use suture_engine::store::Stack;
 use suture_engine::tasks::{TaskError, secrets};
 use suture_engine::transaction::Target;
@@ -17,6 +19,7 @@ use crate::app::{files, versions};
 use crate::commands::Verb;
 use crate::ui::diff::{self, Detail, Sides, StateChange};
 use crate::ui::values::Secrets;
+use crate::ui::{FormatFlag, safe};
 
 /// Show what differs between two versions, files or stacks
 ///
@@ -26,7 +29,7 @@ use crate::ui::values::Secrets;
 #[command(after_long_help = "\
 Examples:
   suture state diff
-  suture state diff 3f9a12c4
+  suture state diff 3f9a12c4 --only orders-db
   suture state diff live edited.json --exit-code
   suture state diff staging prod@bak")]
 pub struct Args {
@@ -45,6 +48,13 @@ pub struct Args {
     /// Decrypt the secrets, compare their values and show those that differ
     #[arg(long)]
     show_secrets: bool,
+
+    /// Only the resources that this selects, on either side; may be repeated
+    #[arg(long, value_name = "SELECTOR")]
+    only: Vec<Selector>,
+
+    #[command(flatten)]
+    format: FormatFlag,
 }
 
 /// The `--json` output.
@@ -66,11 +76,19 @@ struct Side {
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        let mut page = self.format.page(context.ui, self.show_secrets)?;
         let new = self
             .new
             .as_deref()
             .map_or_else(|| Side::read(context, context.target()?), |it| Side::named(context, it))?;
-        let old = self.old.as_deref().map_or_else(|| Side::preceding(context, &new), |it| Side::named(context, it))?;
+        let differs = |old: &Document| !self.compare(String::new(), old, &new.document, Secrets::Masked).is_empty();
+        let old = match &self.old {
+            Some(typed) => Side::named(context, typed)?,
+            None => Side::preceding(context, &new, differs)?,
+        };
+        for selector in &self.only {
+            selected(&new.document, selector).or_else(|miss| selected(&old.document, selector).map_err(|_| miss))?;
+        }
         let (old, new, secrets) = match self.show_secrets {
             true => (old.revealed(context)?, new.revealed(context)?, Secrets::Shown),
             false => match with_secrets_opened(&old.document, &new.document, context.keyring()) {
@@ -80,18 +98,39 @@ impl Verb for Args {
                 None => (old, new, Secrets::Masked),
             },
         };
-        let title = format!("{} -> {}", old.title, new.title);
-        let sides = Sides { title, before: Some(&old.document), after: Some(&new.document) };
-        let change = diff::compare(&[sides], secrets, Detail::Full).swap_remove(0);
+        let change = self.compare(format!("{} -> {}", old.title, new.title), &old.document, &new.document, secrets);
         let differs = !change.is_empty();
         if context.ui.json {
             context.ui.print_json(&DiffOutput { from: old.title, to: new.title, differs, change })?;
         } else if differs {
-            context.ui.print(|out, palette| change.write(out, palette))?;
+            page.print(|out, palette| change.write(out, palette))?;
         } else {
-            context.ui.print_line(format_args!("{}: no differences", change.target))?;
+            page.print(|out, _| writeln!(out, "{}: no differences", safe(&change.target)))?;
         }
+        page.finish(if differs { "The states differ" } else { "The states do not differ" })?;
         Ok(if differs && self.exit_code { Exit::CheckFailed } else { Exit::Done })
+    }
+}
+
+impl Args {
+    fn compare(&self, title: String, old: &Document, new: &Document, secrets: Secrets) -> StateChange {
+        let sides = Sides { title, before: Some(old), after: Some(new) };
+        let mut change = diff::compare(&[sides], secrets, Detail::Full).swap_remove(0);
+        if !self.only.is_empty() {
+            let found = self.only.iter().flat_map(|selector| [old, new].map(|side| selected(side, selector)));
+            change.narrow(&found.flatten().flatten().collect::<HashSet<Urn>>());
+        }
+        change
+    }
+}
+
+/// A name that several resources have means them all.
+fn selected(document: &Document, selector: &Selector) -> Result<Vec<Urn>, SelectError> {
+    match select(document, Some(selector), &Filter::default()) {
+        Err(SelectError::Ambiguous { candidates, .. }) => {
+            Ok(candidates.iter().map(|(_, it)| it.urn().clone()).collect())
+        }
+        matches => Ok(matches?.entries.iter().map(|id| document[*id].urn().clone()).collect()),
     }
 }
 
@@ -148,7 +187,7 @@ impl Side {
     }
 
     /// The state before the last change that meant something.
-    fn preceding(context: &Context, present: &Self) -> Result<Self> {
+    fn preceding(context: &Context, present: &Self, differs: impl Fn(&Document) -> bool) -> Result<Self> {
         let stack = match &present.target {
             Target::Stack(stack) => stack,
             Target::File(path) => return Self::read(context, Target::File(path.with_added_extension("bak"))),
@@ -161,7 +200,7 @@ impl Side {
         let earlier =
             sources.iter().flat_map(|sources| timeline.versions().iter().filter(|it| sources.contains(&it.source)));
         let mut earlier = earlier.filter_map(|version| Some((version, version.document(&context.limits()).ok()?)));
-        Ok(match earlier.find(|(_, document)| !Diff::between(Some(document), Some(&present.document)).is_empty()) {
+        Ok(match earlier.find(|(_, document)| differs(document)) {
             Some((version, document)) => Self::of_version(context, stack.clone(), version.name.as_str(), document),
             None => Self::of_version(context, stack.clone(), "live", present.document.clone()),
         })

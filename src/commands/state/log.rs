@@ -1,30 +1,47 @@
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jsonptr::PointerBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::base::text::count;
 use suture_engine::history::{self, Source, Timeline, Version, VersionName};
+use suture_engine::state::select::Selector;
+use suture_engine::tasks::blame::Blame;
 use suture_engine::transaction::{RecordId, Target};
 use suture_engine::{Digest, verify};
 
+use super::patch::parse_pointer;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
+use crate::app::selection::FilterArgs;
 use crate::app::versions;
 use crate::commands::Verb;
+use crate::ui::diff::ShownRevision;
 use crate::ui::table;
+use crate::ui::values::Secrets;
 
 /// List the stack's versions, newest first: those that suture keeps and those that Pulumi does
 ///
 /// It works even if the checkpoint is missing or damaged. `state diff`, `state restore` and `stack export --version`
-/// take the names.
+/// take the names. Given a resource, it lists only the versions in which that changed, with who, when and what. It
+/// follows renames, and finds a resource that the stack no longer has.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 Examples:
   suture state log
-  suture state log --all --json")]
+  suture state log --all --json
+  suture state log orders-db /inputs/size")]
 pub struct Args {
+    /// A URN or a name, present or past
+    selector: Option<Selector>,
+
+    /// Only the changes of this value, as a JSON pointer such as /inputs/tags/team
+    #[arg(value_parser = parse_pointer)]
+    pointer: Option<PointerBuf>,
+
     /// How many versions to list
     #[arg(short = 'n', long, default_value_t = 20, value_name = "COUNT")]
     limit: usize,
@@ -32,6 +49,13 @@ pub struct Args {
     /// List them all, which reads every one
     #[arg(short, long, conflicts_with = "limit")]
     all: bool,
+
+    /// Show the values of the resource's secrets that changed
+    #[arg(long)]
+    show_secrets: bool,
+
+    #[command(flatten)]
+    filter: FilterArgs,
 }
 
 /// One element of the `--json` output.
@@ -70,7 +94,11 @@ impl Verb for Args {
         let (stack, target) = (context.stack()?, context.target()?);
         context.warn_of_unfinished(&target);
         let timeline = versions::timeline(context, &stack)?;
-        let (entries, has_more) = entries(context, &target, &timeline, if self.all { usize::MAX } else { self.limit });
+        let limit = if self.all { usize::MAX } else { self.limit };
+        if self.selector.is_some() || !self.filter.filter().is_empty() {
+            return self.blame(context, &timeline, limit);
+        }
+        let (entries, has_more) = entries(context, &target, &timeline, limit);
         if context.ui.json {
             context.ui.print_json(&entries)?;
         } else {
@@ -84,6 +112,40 @@ impl Verb for Args {
         }
         if has_more {
             context.ui.hint("there are older copies; --all lists them");
+        }
+        Ok(Exit::Done)
+    }
+}
+
+impl Args {
+    fn blame(&self, context: &Context, timeline: &Timeline, limit: usize) -> Result<Exit> {
+        let blame = Blame::new(timeline, context.keyring(), &context.limits());
+        let urn = blame.find(self.selector.as_ref().unwrap_or(&Selector::new("*")), &self.filter.filter())?;
+        let secrets = if self.show_secrets { Secrets::Shown } else { Secrets::Masked };
+        if self.show_secrets {
+            blame.open_key(&context.target()?)?;
+        }
+        let (mut revisions, mut has_more) = (Vec::new(), false);
+        let unreadable = blame.trace(&urn, self.pointer.as_deref(), |revision| {
+            has_more = revisions.len() == limit;
+            if has_more {
+                return ControlFlow::Break(());
+            }
+            revisions.push(ShownRevision::new(revision, secrets));
+            ControlFlow::Continue(())
+        });
+        for problem in unreadable {
+            context.ui.warn(format_args!("{problem}; what changed there shows in a later version"));
+        }
+        if context.ui.json {
+            context.ui.print_json(&revisions)?;
+        } else if let Some(pointer) = self.pointer.as_ref().filter(|_| revisions.is_empty() && !has_more) {
+            context.ui.status(format_args!("No version of {} has {pointer}.", urn.name()));
+        } else {
+            context.ui.print(|out, palette| revisions.into_iter().try_for_each(|it| it.write(out, palette)))?;
+        }
+        if has_more {
+            context.ui.hint("there are older changes; --all lists them");
         }
         Ok(Exit::Done)
     }

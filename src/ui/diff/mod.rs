@@ -1,9 +1,11 @@
 //! A difference between states as it is shown: the `--json` form, from which the text is made.
 
+mod revision;
 mod text;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+pub use revision::ShownRevision;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -57,6 +59,9 @@ pub struct StateChange {
     tally: Vec<(&'static str, usize)>,
     #[serde(skip)]
     detail: Detail,
+    /// Whether the new side is the cloud.
+    #[serde(skip)]
+    is_drift: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -159,6 +164,7 @@ impl StateChange {
             note: None,
             tally: Vec::new(),
             detail,
+            is_drift: false,
         }
     }
 
@@ -166,6 +172,42 @@ impl StateChange {
         match self.tally.iter_mut().find(|(known, _)| *known == word) {
             Some((_, count)) => *count += 1,
             None => self.tally.push((word, 1)),
+        }
+    }
+
+    /// Leaves only what concerns the resources that have one of these URNs, before or after.
+    pub fn narrow(&mut self, urns: &HashSet<Urn>) {
+        self.entries
+            .retain(|entry| urns.contains(&entry.urn) || entry.old_urn.as_ref().is_some_and(|old| urns.contains(old)));
+        self.pending_operations.retain(|operation| operation.urn.as_ref().is_some_and(|urn| urns.contains(urn)));
+        (self.followers, self.reordered, self.rehomed, self.settings) = (0, 0, None, Vec::new());
+        self.recount();
+    }
+
+    /// For a difference between a state and the cloud. A provider repeats most inputs as outputs, and of a change that
+    /// shows in both only the output's is kept.
+    pub fn into_drift(mut self) -> Self {
+        for entry in &mut self.entries {
+            let values = |change: &ValueChange| (change.before.clone(), change.after.clone());
+            let outputs = entry.properties.iter();
+            let outputs: HashMap<String, _> =
+                outputs.filter_map(|it| Some((it.pointer.strip_prefix("/outputs/")?.to_owned(), values(it)))).collect();
+            entry.properties.retain(|change| {
+                change.pointer.strip_prefix("/inputs/").and_then(|path| outputs.get(path)) != Some(&values(change))
+            });
+        }
+        self.is_drift = true;
+        self.recount();
+        self
+    }
+
+    fn recount(&mut self) {
+        self.tally.clear();
+        for index in 0..self.entries.len() {
+            self.count(match self.entries[index].kind {
+                ResourceKind::Forgotten if self.is_drift => "gone",
+                kind => text::word_for(kind, self.entries[index].other_stack.is_some()),
+            });
         }
     }
 

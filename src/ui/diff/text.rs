@@ -33,7 +33,7 @@ impl StateChange {
     pub fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
         let tally: String = self.tally.iter().map(|(word, count)| format!(", {count} {word}")).collect();
         let size = match self.resources {
-            [before, after] if before == after => count(after, "resource"),
+            [before, after] if before == after || self.is_drift => count(before, "resource"),
             [before, after] => format!("{before} -> {}", count(after, "resource")),
         };
         writeln!(out, "{}: {size}{tally}", palette.paint(Tone::Strong, &self.target))?;
@@ -46,7 +46,7 @@ impl StateChange {
         let counted = if reencrypted > MOST_REENCRYPTED { reencrypted } else { 0 };
         let mut unlisted = self.tally.iter().map(|(_, count)| count).sum::<usize>() - counted;
         for entry in self.entries.iter().filter(|entry| counted == 0 || entry.kind != ResourceKind::Reencrypted) {
-            entry.write(out, palette, self.most(BRIEF_PROPERTIES))?;
+            entry.write(out, palette, self.most(BRIEF_PROPERTIES), self.is_drift)?;
             unlisted -= 1;
         }
         if unlisted > 0 {
@@ -90,8 +90,15 @@ impl StateChange {
 }
 
 impl EntryChange {
-    fn write(&self, out: &mut dyn Write, palette: Palette, most_properties: usize) -> io::Result<()> {
+    pub(super) fn write(
+        &self,
+        out: &mut dyn Write,
+        palette: Palette,
+        most_properties: usize,
+        is_drift: bool,
+    ) -> io::Result<()> {
         let (sign, tone, remark) = match (self.kind, &self.other_stack) {
+            (ResourceKind::Forgotten, _) if is_drift => ('-', Tone::Bad, " is gone from the cloud".into()),
             (ResourceKind::Forgotten, Some(stack)) => ('-', Tone::Accent, format!(" moves to {stack}")),
             (ResourceKind::Added, Some(stack)) => ('+', Tone::Accent, format!(" comes from {stack}")),
             (ResourceKind::Forgotten, None) if self.protected => {

@@ -1,5 +1,7 @@
 //! Many stacks, and what a pipeline reads.
 
+mod blame;
 mod failures;
+mod formats;
 mod search;
 mod verify;

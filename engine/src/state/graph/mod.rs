@@ -8,4 +8,5 @@ mod reach;
 pub(crate) use copies::Copies;
 pub(crate) use order::cycles;
 pub use order::sort;
-pub(crate) use reach::{ancestors, children, dependents, descendants, parent};
+pub use reach::descendants;
+pub(crate) use reach::{ancestors, children, dependents, parent};

@@ -23,7 +23,7 @@ pub(crate) fn children(document: &Document, id: EntryId) -> Vec<EntryId> {
 }
 
 /// Everything below `roots`, without the roots themselves, each after its parent.
-pub(crate) fn descendants(document: &Document, roots: &[EntryId]) -> Vec<EntryId> {
+pub fn descendants(document: &Document, roots: &[EntryId]) -> Vec<EntryId> {
     let mut seen: HashSet<EntryId> = roots.iter().copied().collect();
     let mut found = roots.to_vec();
     let mut next = 0;
