@@ -53,9 +53,8 @@ impl Verb for Args {
 
         let sides = Sides { title: target.to_string(), before: Some(&recorded), after: Some(&actual) };
         let secrets = if self.show_secrets { Secrets::Shown } else { Secrets::Masked };
-        let mut change = diff::compare(&[sides], secrets, Detail::Full).swap_remove(0);
+        let change = diff::compare(&[sides], secrets, Detail::Full).swap_remove(0).into_drift();
         let drifted = !change.is_empty();
-        change.note = drifted.then(|| "what a refresh would do; it forgets what is gone from the cloud".to_owned());
         if context.ui.json {
             context.ui.print_json(&DriftOutput { drifted, change })?;
         } else if drifted {
