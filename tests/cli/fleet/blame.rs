@@ -25,11 +25,11 @@ fn story(sandbox: &Sandbox, words: &str) -> Vec<String> {
 #[test]
 fn a_resource_is_followed_through_renames_by_any_of_its_names() {
     let sandbox = after(&[
-        "state set web /inputs/size m",
+        "state set web /inputs/size m --string",
         "state rename web api",
         "state protect db",
         "state taint api",
-        "state set api /inputs/size l",
+        "state set api /inputs/size l --string",
     ]);
     let whole = [
         "changed: set /inputs/size in api",
@@ -78,7 +78,7 @@ fn pulumis_updates_are_blamed_too() {
 
 #[test]
 fn a_value_that_became_secret_is_masked_in_its_past_too() {
-    let sandbox = after(&["state set db /inputs/pin hunter2 --secret"]);
+    let sandbox = after(&["state set db /inputs/pin hunter2 --string --secret"]);
     // Pulumi's own copies are never sealed.
     let earlier = State::new().custom("db").input("pin", "hunter1").checkpoint();
     sandbox.write(sandbox.stored("history/shop/dev/dev-1000000000000000000.checkpoint.json"), earlier);

@@ -40,8 +40,8 @@ fn a_graph_of_a_selection_is_written_for_mermaid() {
     r1["db"]
     r2["#96;#96;#96;#92;n#64;team #60;img src#61;x#62; #91;a#93;#40;b#41; #34;#93;"]
     r1 -.-> r0
-    r2 -.-> r0
     r1 --> r2
+    r2 -.-> r0
 "##;
     assert_eq!(sandbox.words("stack graph - app --format mermaid --short-node-name").ok().stdout, expected);
     sandbox.words("stack graph app.mmd --type *:Group").ok();
