@@ -225,6 +225,13 @@ impl Context {
         Ok(loaded)
     }
 
+    /// For a command that has `--show-secrets`, which is given here. As in Pulumi, the backend's audit log hears of it.
+    pub fn audit(&self, target: &Target, show_secrets: bool) {
+        if let Some(stack) = target.stack().filter(|_| show_secrets) {
+            stack.note_secrets_shown(self.command_name());
+        }
+    }
+
     pub fn warn_of_unfinished(&self, target: &Target) {
         let Some(stack) = target.stack() else { return };
         let mut records = Journal::of(stack.backend()).records(Status::Active).into_iter().flatten().flatten();

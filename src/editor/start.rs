@@ -45,6 +45,7 @@ pub fn run(context: &Context, request: &Request<'_>) -> Result<Exit> {
     let draft = opening.draft(&mut keeper)?;
     let show_secrets = draft.as_ref().map_or(request.show_secrets, |draft| draft.show_secrets);
     let buffer = opening.buffer(draft.as_ref(), show_secrets)?;
+    context.audit(&target, show_secrets);
     transaction.describe(opening.operation(&buffer));
     // A script may want plain JSON.
     let header = if ui.is_interactive() && !flags.yes { opening.header(&buffer, show_secrets) } else { Vec::new() };

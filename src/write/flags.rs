@@ -44,6 +44,10 @@ pub struct LockFlags {
     /// How long to wait for another holder's lock, such as 30s or 5m
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
     pub lock_timeout: Duration,
+
+    /// In Pulumi Cloud, import instead of taking the update lease; an update that races with it can be overwritten
+    #[arg(long, hide_short_help = true)]
+    pub no_lease: bool,
 }
 
 impl WriteFlags {
@@ -65,6 +69,7 @@ impl LockFlags {
         let shared = environment.get("SUTURE_LOCK").unwrap_or_default().split([',', ' ']).filter(|id| !id.is_empty());
         let mut options = Options::new(environment.clone());
         options.lock_timeout = self.lock_timeout;
+        options.without_update_lease = self.no_lease;
         options.reason = context.command_name().to_owned();
         options.shared_locks = shared
             .map(str::parse)

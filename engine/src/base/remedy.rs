@@ -137,6 +137,8 @@ pub enum Remedy {
     RecoverToUnlock { stack: StackId, locks: Vec<String> },
     /// Unlock the stack without settling its transaction.
     UnlockAsItIs,
+    /// Import in place of an update, which takes another permission and keeps nobody out.
+    WriteWithoutLease,
     /// Make the edits as one plan, under one lock.
     UsePlan,
     /// Recover the transaction, which finishes it.

@@ -122,24 +122,25 @@ impl Client {
         meter: Option<Meter>,
     ) -> Result<Response, Failure> {
         let token = self.login().token.clone();
-        match self.send_with(&token, method.clone(), path, body, meter.clone()) {
+        match self.send_with(("token", &token), method.clone(), path, body, meter.clone()) {
             Err(failure) if failure.status() == Some(401) && self.renew(&token)? => {
                 let token = self.login().token.clone();
-                self.send_with(&token, method, path, body, meter)
+                self.send_with(("token", &token), method, path, body, meter)
             }
             outcome => outcome,
         }
     }
 
-    fn send_with(
+    /// As [`Client::send`], with a token of any `kind` in place of the user's.
+    pub(crate) fn send_with(
         &self,
-        token: &str,
+        (kind, token): (&str, &str),
         method: Method,
         path: &str,
         body: &[Bytes],
         meter: Option<Meter>,
     ) -> Result<Response, Failure> {
-        let authorization = Zeroizing::new(format!("token {token}"));
+        let authorization = Zeroizing::new(format!("{kind} {token}"));
         let mut headers =
             vec![("authorization", authorization.as_str()), ("accept", ACCEPT), ("accept-encoding", "gzip")];
         let is_large = is_compressed(path);
@@ -196,7 +197,8 @@ pub(crate) fn decoded_body(headers: &HeaderMap, body: &Bytes) -> Result<Bytes, F
 
 /// Whether Pulumi compresses the body of this call, whose name follows `/api/stacks/ORGANIZATION/PROJECT/STACK/`.
 fn is_compressed(path: &str) -> bool {
-    matches!(path.splitn(7, '/').nth(6), Some("import" | "batch-encrypt" | "batch-decrypt"))
+    let call = path.splitn(7, '/').nth(6).unwrap_or_default();
+    matches!(call, "import" | "batch-encrypt" | "batch-decrypt") || call.ends_with("/checkpoint")
 }
 
 fn gzip(body: &[Bytes]) -> std::io::Result<Bytes> {
@@ -214,7 +216,9 @@ mod tests {
         for (call, expected) in [
             ("acme/shop/dev/import", true),
             ("acme/shop/dev/batch-decrypt", true),
+            ("acme/shop/dev/update/1/checkpoint", true),
             ("acme/shop/import", false),
+            ("acme/shop/checkpoint", false),
             ("acme/batch-jobs/dev/export", false),
         ] {
             assert_eq!(is_compressed(&format!("/api/stacks/{call}")), expected, "{call}");

@@ -103,6 +103,7 @@ impl Diagnostic for StorageError {
     fn kind(&self) -> ErrorKind {
         match self {
             Self::Changed { .. } => ErrorKind::TryAgain,
+            Self::Refused { hint: Some(hint), .. } if matches!(**hint, Remedy::TryAgain) => ErrorKind::TryAgain,
             Self::Failed { .. } | Self::Refused { .. } | Self::BadUrl { .. } => ErrorKind::Storage,
             Self::TooLarge { .. } => ErrorKind::Unreadable,
         }

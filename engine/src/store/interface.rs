@@ -57,7 +57,7 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
     /// Removes a lock, whoever holds it.
     fn break_lock(&self, stack: &Stack, lock: &Lock) -> Result<()>;
 
-    /// Whether Pulumi respects our locks.
+    /// Whether Pulumi respects our locks before they are [claimed](Lease::claim).
     fn locks_out_pulumi(&self) -> bool {
         true
     }
@@ -104,6 +104,9 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
         Ok(None)
     }
 
+    /// Tells the store's audit log, if it has one.
+    fn note_secrets_shown(&self, _stack: &StackId, _command: &str) {}
+
     fn console_url(&self, _stack: &StackId) -> Option<String> {
         None
     }
@@ -132,6 +135,12 @@ pub(crate) trait Lease: Send + Sync {
         Ok(())
     }
 
+    /// Comes after consent, and before any stack of the transaction is written. A store whose lock Pulumi does not see
+    /// keeps Pulumi out from here on, and fails with [`StorageError::Changed`] if that is too late.
+    fn claim(&self, _claim: &Claim<'_>) -> Result<()> {
+        Ok(())
+    }
+
     fn publish(&self, staged: &Staged<'_>, when: &Precondition) -> Result<()>;
 
     fn remove(&self, checkpoint: &ObjectKey) -> Result<()>;
@@ -153,6 +162,17 @@ pub(crate) enum Attempt {
     Won(Arc<dyn Lease>),
     /// These locks appeared while we took ours.
     Lost(Vec<Lock>),
+}
+
+/// A write that is about to happen.
+#[cfg_attr(not(feature = "cloud"), expect(dead_code, reason = "only Pulumi Cloud needs a claim"))]
+pub(crate) struct Claim<'a> {
+    /// The checkpoint as it was read.
+    pub expected: &'a Precondition,
+    /// What the write does, in lines for people to read.
+    pub operations: &'a [String],
+    /// See [`Options::without_update_lease`](crate::transaction::Options::without_update_lease).
+    pub without_update_lease: bool,
 }
 
 /// New content on its way from the journal to its place.

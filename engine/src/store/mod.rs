@@ -22,7 +22,7 @@ pub(crate) use diy::{stem, time_in};
 pub use error::BackendError;
 pub use facts::{Activity, RunningUpdate, Summary};
 pub(crate) use facts::{Run, RunRecord, RunState};
-pub(crate) use interface::{Attempt, Lease, NewStack, StackStore, Staged};
+pub(crate) use interface::{Attempt, Claim, Lease, NewStack, StackStore, Staged};
 pub(crate) use listing::Listed;
 pub use lock::{Holder, Liveness, Lock, LockId, SutureMark};
 pub(crate) use mirror::Mirror;

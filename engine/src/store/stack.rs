@@ -64,6 +64,11 @@ impl Stack {
         self.backend.store().activity(&self.id)
     }
 
+    /// Tells the backend's audit log, if it has one, that `command` shows the stack's secrets, whatever their key.
+    pub fn note_secrets_shown(&self, command: &str) {
+        self.backend.store().note_secrets_shown(&self.id, command);
+    }
+
     /// Where a console shows the stack, if that can be told.
     pub fn console_url(&self) -> Option<String> {
         self.backend.store().console_url(&self.id)

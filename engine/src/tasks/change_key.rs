@@ -90,7 +90,8 @@ pub fn change_key(
 
 /// The settings that Pulumi Cloud keeps for the stack, if it does. Pulumi then ignores the file.
 fn remote_settings(transaction: &mut Transaction, stack: &Stack) -> Result<Option<(OtherFile, Bytes)>, TaskError> {
-    if stack.remote_settings()?.is_none() {
+    // Only a store that has keys has settings, and to any other that file means nothing.
+    if stack.default_key().is_none() {
         return Ok(None);
     }
     let place = OtherFile::Stored(stack.backend().clone(), stack.remote_settings_key());

@@ -100,6 +100,9 @@ impl Commit<'_> {
         for (file, (before, after)) in self.opened.record.files.iter_mut().zip(digests) {
             (file.before, file.after) = (before, after);
         }
+        let changed = self.transaction.slots.iter().filter(|slot| slot.is_changed()).map(|slot| &slot.loaded);
+        let written = changed.filter_map(|read| Some((read.target().stack()?.clone(), precondition(read.metadata()))));
+        locks.claim(&written.collect::<Vec<_>>(), &self.opened.record.operations)?;
         self.check_unchanged()?;
         self.keep_old(&originals)?;
         locks.check()?;

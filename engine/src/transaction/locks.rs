@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::interrupt::Progress;
 use super::{Journal, Notice, Options, RecordId, TransactionError};
-use crate::storage::{Hold, StorageError};
-use crate::store::{self, Backend, Holder, Lease, Lock, LockId, Stack};
+use crate::storage::{Hold, Precondition, StorageError};
+use crate::store::{self, Backend, Claim, Holder, Lease, Lock, LockId, Stack};
 
 /// Two racers can both give way. Then nobody holds the lock, so even a caller that will not wait tries again.
 const RACES_TO_RETRY: u32 = 5;
@@ -179,6 +179,17 @@ impl Locks {
         }
         left.retain(|(stack, _)| !self.covers(stack));
         Ok(left)
+    }
+
+    /// [Claims](Lease::claim) the stacks that are about to be written, each with the revision that was read.
+    pub fn claim(&self, written: &[(Stack, Precondition)], operations: &[String]) -> Result<(), StorageError> {
+        let without_update_lease = self.options.without_update_lease;
+        for held in &self.held {
+            if let Some((_, expected)) = written.iter().find(|(stack, _)| *stack == held.stack) {
+                held.lease.claim(&Claim { expected, operations, without_update_lease })?;
+            }
+        }
+        Ok(())
     }
 
     /// `pulumi cancel` removes a lock without telling its holder.

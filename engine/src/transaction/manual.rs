@@ -18,7 +18,7 @@ pub enum LockError {
     Apply(#[from] TransactionError),
     #[error(transparent)]
     Storage(#[from] StorageError),
-    #[error("{0} is in Pulumi Cloud, which has no lock that would keep updates out")]
+    #[error("{0} is in Pulumi Cloud, whose lock cannot outlast a command")]
     Hosted(StackId),
     #[error("{stack} is locked by a process that is still running:{}", bullets(.locks.iter()))]
     Alive { stack: StackId, locks: Vec<Lock> },

@@ -56,6 +56,8 @@ pub struct Options {
     pub take_over: Vec<LockId>,
     /// Close an unfinished transaction that cannot be finished, instead of refusing.
     pub abandon: bool,
+    /// In Pulumi Cloud, import instead of writing under the update lease. A racing update can then be overwritten.
+    pub without_update_lease: bool,
     pub limits: Limits,
     /// By default it cannot prompt, and finds passphrases in the environment.
     pub keyring: Keyring,
@@ -76,6 +78,7 @@ impl Options {
             shared_locks: Vec::new(),
             take_over: Vec::new(),
             abandon: false,
+            without_update_lease: false,
             limits: Limits::default(),
             interrupt: Interrupt::default(),
             observer: Arc::new(|_| {}),

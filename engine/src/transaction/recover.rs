@@ -149,6 +149,9 @@ impl Unfinished {
 
         locks.must_stay(&mut progress, true);
         let finish = || {
+            let stack_at = |index: usize| opened.stack_of(&opened.record.files[index]);
+            let written = remaining.iter().filter_map(|(index, _, when)| Some((stack_at(*index)?, when.clone())));
+            locks.claim(&written.collect::<Vec<_>>(), &opened.record.operations)?;
             for (index, content, when) in &remaining {
                 opened.publish(*index, content.as_deref(), when, locks)?;
             }

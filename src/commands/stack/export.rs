@@ -46,6 +46,7 @@ impl Verb for Args {
                     .hint("to export it as it is, pass --show-secrets")
             })?,
         };
+        context.audit(&target, self.show_secrets);
         let has_plaintext = Census::of(&document).plaintext > 0 || check_sealable(&document).is_err();
         let readers = if has_plaintext { Readers::OwnerOnly } else { Readers::Usual };
         match self.file.as_deref().filter(|path| !files::is_stdin(path)) {

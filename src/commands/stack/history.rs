@@ -99,6 +99,7 @@ impl Verb for Args {
                 true => Some(secrets::key(context.keyring(), &target, target.load(&context.limits())?.document()?)?),
                 false => None,
             };
+            context.audit(&target, self.show_secrets);
             let entries = updates.into_iter().map(|update| HistoryEntry::of(update, key.as_deref()));
             context.ui.print_json(&entries.collect::<Vec<_>>())?;
         } else if updates.is_empty() && self.page > 1 {

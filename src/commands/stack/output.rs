@@ -85,6 +85,7 @@ pub fn outputs(
     only: Option<&str>,
 ) -> Result<Map<String, Value>> {
     let document = loaded.document()?;
+    context.audit(loaded.target(), show_secrets);
     let Some(mut root) = document.root().map(|root| document[root].clone()) else { return Ok(Map::new()) };
     let wanted =
         root.properties(Field::Outputs).into_iter().filter(|member| only.is_none_or(|name| member.name() == name));

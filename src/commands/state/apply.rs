@@ -78,6 +78,7 @@ impl Edit for Args {
             }
             self.write.open_secrets |= edit.flags().open_secrets;
             self.write.leave_secrets |= edit.flags().leave_secrets;
+            self.write.lock.no_lease |= edit.flags().lock.no_lease;
             self.write.lock.lock_timeout = self.write.lock.lock_timeout.max(edit.flags().lock.lock_timeout);
             self.read.steps.push(Step { line: line.number, context: index, edit });
         }

@@ -98,6 +98,8 @@ impl Verb for Args {
                 None => (old, new, Secrets::Masked),
             },
         };
+        context.audit(&old.target, self.show_secrets && old.target != new.target);
+        context.audit(&new.target, self.show_secrets);
         let change = self.compare(format!("{} -> {}", old.title, new.title), &old.document, &new.document, secrets);
         let differs = !change.is_empty();
         if context.ui.json {

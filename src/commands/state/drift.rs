@@ -51,6 +51,7 @@ impl Verb for Args {
         let mut actual = recorded.clone();
         ops::absorb(&mut actual, &revealed(&refreshed)?);
 
+        context.audit(&target, self.show_secrets);
         let sides = Sides { title: target.to_string(), before: Some(&recorded), after: Some(&actual) };
         let secrets = if self.show_secrets { Secrets::Shown } else { Secrets::Masked };
         let change = diff::compare(&[sides], secrets, Detail::Full).swap_remove(0).into_drift();

@@ -49,6 +49,7 @@ impl Verb for Args {
         let document = loaded.document()?;
         let selected =
             Chooser { context, target: &target, document }.one(self.selector.as_ref(), &self.filter, Copies::Live)?;
+        context.audit(&target, self.show_secrets);
         let (ref resource, secrets) = match document[selected.entries[0]].clone() {
             resource if self.show_secrets => {
                 (secrets::revealed(context.keyring(), &target, document, resource)?, Secrets::Shown)

@@ -119,6 +119,9 @@ pub fn hint(remedy: &Remedy) -> String {
             &format!("`suture state recover -s {stack}{flags}` settles the transaction and unlocks")
         }
         UnlockAsItIs => "--force unlocks the stack as it is",
+        WriteWithoutLease => {
+            "the token may not update this stack; if it may import, pass --no-lease while no update can start"
+        }
         UsePlan => "`suture state apply` makes several edits under one lock",
         Recover => "run `suture state recover` to finish it",
         RecoverLater => "run `suture state recover` when that backend is back",

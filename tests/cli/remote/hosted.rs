@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use super::stand_ins::pulumi_cloud::{PulumiCloud, TOKEN};
 use super::target::Target;
-use crate::support::{Run, State};
+use crate::support::{Run, State, files_under};
 
 pub const DEV: &str = "me/shop/dev";
+pub const NET: &str = "acme/shop/net";
 
 pub struct Hosted {
     pub target: Target,
@@ -49,6 +50,14 @@ impl Hosted {
     /// Without the root's.
     pub fn names(&self, stack: &str) -> Vec<String> {
         let name = |resource: &Value| resource["urn"].as_str().unwrap().rsplit("::").next().unwrap().to_owned();
-        self.export(stack)["deployment"]["resources"].as_array().unwrap().iter().skip(1).map(name).collect()
+        self.export(stack)["deployment"]["resources"].as_array().into_iter().flatten().skip(1).map(name).collect()
+    }
+
+    /// No update is running, and no lock file is left.
+    #[track_caller]
+    pub fn assert_tidy(&self) {
+        assert!(!self.cloud.service().stacks.values().any(|stack| stack.is_busy()));
+        let files = files_under(&self.target.sandbox.path("home/.pulumi/suture"));
+        assert!(!files.iter().any(|file| file.iter().any(|part| part == "locks")), "{files:?}");
     }
 }

@@ -35,7 +35,7 @@ impl Hosted {
 
 #[test]
 #[ignore = "needs Pulumi"]
-fn a_rehearsal_reaches_the_service_only_with_its_import() {
+fn a_rehearsal_reaches_the_service_only_with_its_write() {
     let hosted = Hosted::healthy();
     let sandbox = &hosted.target.sandbox;
     let files =
@@ -46,12 +46,35 @@ fn a_rehearsal_reaches_the_service_only_with_its_import() {
     hosted.asking_pulumi(&format!("suggest -s {DEV}")).step("rename").ok().says("rename").says("static");
     assert_eq!(hosted.writes(), [""; 0]);
     hosted.asking_pulumi(&format!("rename assets static -s {DEV} --rehearse")).step("rename").ok().says("no changes");
-    assert_eq!(hosted.writes(), [format!("POST /api/stacks/{DEV}/import")]);
+    let calls: Vec<_> = hosted.writes().iter().map(|call| call.rsplit('/').next().unwrap().to_owned()).collect();
+    assert_eq!(calls, ["refresh", "leased-1", "renew_lease", "checkpoint", "complete"]);
 
     sandbox.write("export.json", hosted.export(DEV).to_string());
     hosted.asking_pulumi("protect static --state-file export.json --rehearse").step("rename").ok().says("no changes");
     assert_eq!(files(), before);
     assert_eq!(files_under(&sandbox.path("tmp")).iter().filter(|it| it.ends_with("credentials.json")).count(), 0);
+}
+
+#[test]
+#[ignore = "needs Pulumi"]
+fn a_move_is_rehearsed_in_the_stack_that_it_creates() {
+    let hosted = Hosted::empty();
+    let sandbox = &hosted.target.sandbox;
+    let program = |home: &str| {
+        let site = "pulumi.ComponentResource('acme:x:Site', 'web').register_outputs({'a': pulumi.Output.secret('x')})";
+        sandbox.write("__main__.py", format!("import pulumi\nif pulumi.get_stack() == '{home}': {site}\n"));
+    };
+    program("dev");
+    sandbox.write("Pulumi.dev.yaml", "");
+    sandbox.pulumi(["stack", "init", "dev"]).ok();
+    sandbox.up("").ok();
+    let moving = || hosted.asking_pulumi("move --dest net --create-dest web --yes --rehearse");
+    moving().code(10).says("Nothing was written");
+    assert!(!hosted.cloud.service().stacks.contains_key("me/shop/net"));
+    program("net");
+    moving().ok().says("no changes");
+    sandbox.pulumi(["preview", "--expect-no-changes", "-s", "net"]).ok();
+    hosted.assert_tidy();
 }
 
 #[test]

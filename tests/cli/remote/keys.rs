@@ -183,7 +183,6 @@ fn pulumi_cloud_seals_values_in_batches_that_it_accepts() {
         let sealed = key.encrypt(&values).unwrap();
         assert!(key.decrypt(&sealed.iter().map(String::as_str).collect::<Vec<_>>()).unwrap() == values);
         assert!(cloud.service().calls.len() < 20);
-        assert_eq!(cloud.service().count("/log-batch-decryption"), 1);
         assert_eq!(*recorder.0.lock().unwrap(), ["the trial ends soon"]);
         assert!(told(&key.decrypt(&["AAAA"]).unwrap_err()).contains("invalid ciphertext"));
     }

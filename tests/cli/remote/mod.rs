@@ -3,6 +3,8 @@
 mod access;
 mod commands;
 mod hosted;
+mod hosted_leases;
+mod hosted_races;
 mod hosted_rehearsals;
 mod interop;
 mod keys;

@@ -11,12 +11,14 @@ use super::proxy::{Call, Fault};
 use super::stand_ins::pulumi_cloud::TOKEN;
 use crate::support::{State, files_under, reference, reveal, secret};
 
+const IMPORT: [&str; 4] = ["state", "delete", "web", "--no-lease"];
+
 fn is_import(call: &Call) -> bool {
     call.names("/import")
 }
 
 #[test]
-fn an_edit_is_one_export_and_one_import_and_can_be_undone() {
+fn an_edit_is_two_exports_and_one_write_and_can_be_undone() {
     let hosted = Hosted::deployed();
     let before = hosted.export(DEV);
     hosted.suture(["state", "rename", "web", "site", "--dry-run"]).ok();
@@ -24,7 +26,7 @@ fn an_edit_is_one_export_and_one_import_and_can_be_undone() {
     hosted.cloud.service().calls.clear();
     hosted.suture(["state", "rename", "web", "site"]).ok();
     assert_eq!(hosted.names(DEV), ["site", "db"]);
-    assert_eq!(["/export", "/import"].map(|call| hosted.cloud.service().count(call)), [1, 1]);
+    assert_eq!(["/export", "/checkpoint"].map(|call| hosted.cloud.service().count(call)), [2, 1]);
 
     hosted.suture(["state", "delete", "db"]).ok();
     for _ in 0..2 {
@@ -63,11 +65,7 @@ fn an_update_before_the_import_stops_it() {
     let theirs = State::new().custom("theirs");
     for has_finished in [true, false] {
         let hosted = Hosted::deployed();
-        let ours = hosted
-            .target
-            .sandbox
-            .pause_at("put notes/me/shop/dev.sent", hosted.suture(["state", "delete", "web"]))
-            .unwrap();
+        let ours = hosted.target.sandbox.pause_at("put notes/me/shop/dev.sent", hosted.suture(IMPORT)).unwrap();
         let hosted = if has_finished { hosted.and(DEV, &theirs) } else { hosted };
         hosted.cloud.service().create(DEV).is_updating = !has_finished;
         ours.resume().code(75);
@@ -82,7 +80,7 @@ fn an_update_that_slipped_in_is_reported_with_the_version_to_restore() {
         hosted.cloud.service().create(DEV).slips_in = Some(export_of(&State::new().custom("theirs")));
         fault.into_iter().for_each(|fault| hosted.target.proxy().inject_once(fault, is_import));
         let restore = "suture stack export -s me/shop/dev --version 2 | suture stack import -s me/shop/dev";
-        hosted.suture(["state", "delete", "web"]).code(1).says("OVERWRITTEN").says(restore);
+        hosted.suture(IMPORT).code(1).says("OVERWRITTEN").says(restore);
         let lost = hosted.suture(["stack", "export", "-s", DEV, "--version", "2"]).ok().stdout;
         hosted.suture(["stack", "import", "-s", DEV]).stdin(lost).ok();
         assert_eq!(hosted.names(DEV), ["theirs"]);
@@ -91,10 +89,12 @@ fn an_update_that_slipped_in_is_reported_with_the_version_to_restore() {
 
 #[test]
 fn a_broken_import_happens_exactly_once() {
-    for fault in [Fault::LoseAnswer, Fault::CutAnswer, Fault::Drop, Fault::Status(503), Fault::Status(429)] {
+    let faults = [Fault::LoseAnswer, Fault::CutAnswer, Fault::Drop, Fault::Status(503), Fault::Status(429)];
+    for (fault, counts_nothing) in faults.into_iter().flat_map(|fault| [(fault, false), (fault, true)]) {
         let hosted = Hosted::deployed();
+        hosted.cloud.service().counts_nothing = counts_nothing;
         hosted.target.proxy().inject_once(fault, is_import);
-        hosted.suture(["state", "delete", "web"]).ok();
+        hosted.suture(IMPORT).ok();
         assert_eq!((hosted.names(DEV), hosted.version(DEV), hosted.target.proxy().faults()), (vec!["db".into()], 2, 1));
     }
 }
@@ -111,12 +111,7 @@ fn a_refusal_says_why_and_that_nothing_was_written() {
     hosted.suture(["state", "list"]).env_remove("PULUMI_ACCESS_TOKEN").code(1).says("pulumi login");
     hosted.suture(["state", "list", "-s", "absent"]).code(6);
     hosted.target.proxy().inject_once(Fault::Status(403), is_import);
-    hosted
-        .suture(["state", "delete", "web"])
-        .code(1)
-        .says("me/shop/dev in Pulumi Cloud")
-        .says("denied access")
-        .never_says("recover");
+    hosted.suture(IMPORT).code(1).says("me/shop/dev in Pulumi Cloud").says("denied access").never_says("recover");
     assert_eq!(hosted.version(DEV), 1);
 }
 
@@ -131,7 +126,7 @@ fn a_killed_move_is_finished_from_the_journal_in_the_home_folder() {
 }
 
 #[test]
-fn a_plan_is_one_import() {
+fn a_plan_is_one_update() {
     let hosted = Hosted::deployed();
     hosted.target.sandbox.write("plan.txt", "state rename web site\nstate delete db\n");
     hosted.suture(["state", "apply", "plan.txt", "--yes"]).ok();

@@ -1,6 +1,6 @@
 //! The `service` provider: a key that never leaves Pulumi Cloud, where every value is sent.
 
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
 use base64::Engine;
 use serde_json::{Value, json};
@@ -18,7 +18,6 @@ struct ServiceKey {
     client: Client,
     /// The path of the stack that the key belongs to.
     stack: String,
-    audit: Once,
 }
 
 /// The provider's own `insecure` is ignored: a file must not be able to switch off TLS checks. The login can.
@@ -36,11 +35,7 @@ pub(super) fn open(
             Err(refusal) => Client::with_token(url, None, environment).map_err(|_| refusal)?,
         };
         let names = (|| Ok(pulumi_cloud::stack_path(&owner.parse()?, &project.parse()?, &stack.parse()?)))();
-        Ok(ServiceKey {
-            client,
-            stack: names.map_err(Failure::invalid::<crate::base::names::NameError>)?,
-            audit: Once::new(),
-        })
+        Ok(ServiceKey { client, stack: names.map_err(Failure::invalid::<crate::base::names::NameError>)? })
     };
     connect().map(|key| Arc::new(key) as _).map_err(|failure| error(&format!("{owner}/{project}/{stack}"), &failure))
 }
@@ -115,12 +110,6 @@ impl Crypter for ServiceKey {
     }
 
     fn decrypt(&self, ciphertexts: &[&str]) -> Result<Vec<Plaintext>, KeyServiceError> {
-        let plaintexts = self.in_batches(ciphertexts, |batch| self.decrypt_batch(batch))?;
-        if !plaintexts.is_empty() {
-            // For the organization's audit log. As in Pulumi, a failure to record it stops nothing.
-            let path = format!("{}/decrypt/log-batch-decryption", self.stack);
-            self.audit.call_once(|| drop(self.client.post(&path, &json!({ "commandName": "suture" }))));
-        }
-        Ok(plaintexts)
+        self.in_batches(ciphertexts, |batch| self.decrypt_batch(batch))
     }
 }

@@ -1,5 +1,6 @@
 //! The calls that Pulumi Cloud offers for stacks.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -12,7 +13,6 @@ use serde_json::{Value, json};
 use crate::base::names::StackId;
 use crate::net::pulumi_cloud::Client;
 use crate::net::{Failure, Meter, Patience, parse_json};
-use crate::storage::Revision;
 use crate::store::Summary;
 
 const LONGEST_POLL: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ const TIMEOUTS_PER_IMPORT: u32 = 10;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Status {
-    /// Counts the stack's updates, imports included.
+    /// Counts the stack's updates, imports included. Some servers always answer 0.
     pub(super) version: u64,
     pub(super) current_operation: Option<Operation>,
     /// The latest update, even if it is over.
@@ -44,11 +44,6 @@ impl Status {
     pub(super) fn is_busy(&self) -> bool {
         self.current_operation.is_some()
     }
-
-    /// A running update changes the state without changing the version, so no two looks at one are alike.
-    pub(super) fn revision(&self) -> Revision {
-        Revision(if self.is_busy() { uuid::Uuid::new_v4().to_string() } else { self.version.to_string() })
-    }
 }
 
 /// When an update ended or, if it has not, began.
@@ -61,7 +56,7 @@ fn escaped(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, NON_ALPHANUMERIC)
 }
 
-fn segment(id: &str) -> Result<&str, Failure> {
+pub(super) fn segment(id: &str) -> Result<&str, Failure> {
     let is_plain = !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     is_plain.then_some(id).ok_or_else(|| Failure::Invalid("the service gave no usable id for the update".to_owned()))
 }
@@ -101,12 +96,12 @@ pub(super) fn list_stacks(client: &Client) -> Result<Vec<(StackId, Summary)>, Fa
 
 /// The calls on one stack.
 pub(super) struct StackApi<'a> {
-    pub(super) client: &'a Client,
+    pub(super) client: &'a Arc<Client>,
     pub(super) id: &'a StackId,
 }
 
 impl StackApi<'_> {
-    fn path(&self, rest: &str) -> String {
+    pub(super) fn path(&self, rest: &str) -> String {
         format!("/api/stacks/{}{rest}", self.id)
     }
 
@@ -114,7 +109,7 @@ impl StackApi<'_> {
         self.client.http.patience
     }
 
-    fn meter(&self) -> Option<Meter> {
+    pub(super) fn meter(&self) -> Option<Meter> {
         Meter::new(&self.client.http.environment, self.id)
     }
 
@@ -169,7 +164,7 @@ impl StackApi<'_> {
         self.poll(|| Ok(Some(self.status()?.unwrap_or_default()).filter(|status| !status.is_busy())))
     }
 
-    fn poll<T>(&self, mut look: impl FnMut() -> Result<Option<T>, Failure>) -> Result<T, Failure> {
+    pub(super) fn poll<T>(&self, mut look: impl FnMut() -> Result<Option<T>, Failure>) -> Result<T, Failure> {
         let (began, limit) = (Instant::now(), self.patience().timeout * TIMEOUTS_PER_IMPORT);
         while began.elapsed() < limit {
             if let Some(found) = look()? {
@@ -202,6 +197,11 @@ impl StackApi<'_> {
     pub(super) fn rename(&self, to: &StackId) -> Result<(), Failure> {
         let body = json!({ "newName": to.name, "newProject": to.project });
         self.post_once(&self.path("/rename"), &body, || Ok(self.status()?.is_none()))
+    }
+
+    /// For the organization's audit log. One attempt.
+    pub(super) fn log_decryption(&self, command: &str) -> Result<(), Failure> {
+        self.client.post(&self.path("/decrypt/log-batch-decryption"), &json!({ "commandName": command })).map(drop)
     }
 
     pub(super) fn set_config(&self, config: &Value) -> Result<(), Failure> {

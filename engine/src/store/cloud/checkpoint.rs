@@ -1,36 +1,15 @@
-//! A hosted stack's checkpoint: export to read it; check, import and audit to write it.
+//! A hosted stack's checkpoint. Its revision is the hash of its export, since some servers do not count their updates.
 
 use bytes::Bytes;
 
 use super::api::{StackApi, Status};
+use super::notes::Note;
+use super::update::{self, Update};
 use super::{Cloud, envelope, failed};
-use crate::Remedy;
 use crate::base::names::StackId;
 use crate::net::{Failure, pulumi_cloud};
 use crate::storage::{Metadata, Object, ObjectKey, Precondition, Revision, StorageError};
-
-/// What this machine remembers of a stack, in files beside the journal.
-#[derive(Clone, Copy)]
-enum Note {
-    /// We created the stack, and it counts as absent until it has a state.
-    Reserved,
-    /// The checkpoint that we are importing, or were when we died.
-    Sent,
-    /// The last checkpoint that we imported. The journal knows a state by the hash of its bytes, and the service gives
-    /// back other bytes than it got, so these stand in for as long as they mean the same.
-    Imported,
-}
-
-impl Note {
-    fn key(self, stack: &StackId) -> ObjectKey {
-        let ending = match self {
-            Self::Reserved => "reserved",
-            Self::Sent => "sent",
-            Self::Imported => "imported",
-        };
-        ObjectKey::trusted(format!("notes/{stack}.{ending}"))
-    }
-}
+use crate::{Digest, Remedy};
 
 pub(super) struct Checkpoint<'a> {
     pub(super) cloud: &'a Cloud,
@@ -38,24 +17,46 @@ pub(super) struct Checkpoint<'a> {
 }
 
 impl Checkpoint<'_> {
-    fn id(&self) -> &StackId {
+    pub(super) fn id(&self) -> &StackId {
         self.api.id
     }
 
     fn note(&self, note: Note) -> Result<Option<Bytes>, StorageError> {
-        Ok(self.cloud.local.get(&note.key(self.id()))?.map(|object| object.bytes))
+        self.cloud.note(self.id(), note)
     }
 
-    fn failed(&self, action: &'static str) -> impl Fn(Failure) -> StorageError {
+    pub(super) fn failed(&self, action: &'static str) -> impl Fn(Failure) -> StorageError {
         failed(action, self.cloud.shown(self.id()))
     }
 
-    fn changed(&self) -> StorageError {
+    pub(super) fn changed(&self) -> StorageError {
         StorageError::Changed { object: self.cloud.shown(self.id()) }
     }
 
+    pub(super) fn refused(&self, action: &'static str, failure: &Failure) -> StorageError {
+        self.refused_for(action, failure, pulumi_cloud::hint(failure).map(Remedy::advice))
+    }
+
+    pub(super) fn refused_for(&self, action: &'static str, failure: &Failure, hint: Option<Remedy>) -> StorageError {
+        let (object, cause) = (self.cloud.shown(self.id()), failure.to_string());
+        StorageError::Refused { action, object, cause, hint: hint.map(Box::new) }
+    }
+
+    fn export(&self) -> Result<Bytes, StorageError> {
+        self.api.export(None).map_err(self.failed("export"))
+    }
+
+    fn was_never_deployed(&self) -> Result<bool, StorageError> {
+        Ok(self.api.history().map_err(self.failed("read"))?.iter().all(update::is_edit))
+    }
+
     fn is_reserved(&self, status: &Status) -> Result<bool, StorageError> {
-        Ok(status.version == 0 && !status.is_busy() && self.note(Note::Reserved)?.is_some())
+        let is_ours =
+            || self.cloud.own_update(self.id()).map(|own| own.is_some_and(|it| it.id == status.active_update));
+        Ok(self.note(Note::Reserved)?.is_some()
+            && (!status.is_busy() || is_ours()?)
+            && self.was_never_deployed()?
+            && envelope::is_blank(&self.export()?))
     }
 
     pub(super) fn status(&self) -> Result<Option<Status>, StorageError> {
@@ -65,36 +66,59 @@ impl Checkpoint<'_> {
         }
     }
 
-    /// The service does not tell the size without sending the state.
-    pub(super) fn head(&self, key: &ObjectKey) -> Result<Option<Metadata>, StorageError> {
-        let Some(revision) = self.status()?.map(|status| status.revision()) else { return Ok(None) };
-        if let Some(known) = self.downloaded(&revision) {
-            return Ok(Some(known.metadata));
+    /// Only the state itself tells its size and its revision, so no two looks without it are alike.
+    fn look(&self) -> Result<Option<Metadata>, StorageError> {
+        if self.status()?.is_none() {
+            return Ok(None);
         }
         let modified = self.api.time_of_last_update().map_err(self.failed("read"))?;
-        Ok(Some(Metadata::new(key.clone(), 0, modified, revision)))
+        let unknown = Revision(uuid::Uuid::new_v4().to_string());
+        let key = ObjectKey::trusted(format!("stacks/{}.json", self.id()));
+        Ok(Some(Metadata::new(key, 0, modified, unknown)))
     }
 
-    fn downloaded(&self, revision: &Revision) -> Option<Object> {
-        self.cloud.downloads().get(self.id()).filter(|known| known.metadata.revision == *revision).cloned()
-    }
-
-    /// The revision is taken first. If an update comes between the two calls, a write on that condition is refused.
-    pub(super) fn get(&self, key: &ObjectKey) -> Result<Option<Object>, StorageError> {
-        let Some(mut metadata) = self.head(key)? else { return Ok(None) };
-        if let Some(known) = self.downloaded(&metadata.revision) {
-            return Ok(Some(known));
-        }
-        let export = self.api.export(None).map_err(self.failed("export"))?;
+    pub(super) fn download(&self) -> Result<Option<Object>, StorageError> {
+        let Some(mut metadata) = self.look()? else { return Ok(None) };
+        let export = self.export()?;
         let means_the_same =
             |ours: &Bytes| envelope::export_of(ours, true).is_ok_and(|ours| envelope::same_state(&ours, &export));
-        let bytes =
-            match [self.note(Note::Sent)?, self.note(Note::Imported)?].into_iter().flatten().find(means_the_same) {
-                Some(ours) => ours,
-                None => envelope::checkpoint_of(&export, self.id()).map_err(self.failed("export"))?,
-            };
-        metadata.size = bytes.len() as u64;
-        Ok(Some(self.cloud.downloads().entry(self.id().clone()).insert_entry(Object { metadata, bytes }).get().clone()))
+        let bytes = match [self.note(Note::Sent)?, self.note(Note::Written)?].into_iter().flatten().find(means_the_same)
+        {
+            Some(ours) => ours,
+            None => envelope::checkpoint_of(&export, self.id()).map_err(self.failed("export"))?,
+        };
+        (metadata.size, metadata.revision) = (bytes.len() as u64, Revision(Digest::of(&export).to_string()));
+        Ok(Some(Object { metadata, bytes }))
+    }
+
+    pub(super) fn head(&self) -> Result<Option<Metadata>, StorageError> {
+        let pinned = self.cloud.pinned().get(self.id()).cloned();
+        pinned.map_or_else(|| self.look(), |object| Ok(object.map(|object| object.metadata)))
+    }
+
+    pub(super) fn get(&self) -> Result<Option<Object>, StorageError> {
+        let pinned = self.cloud.pinned().get(self.id()).cloned();
+        pinned.map_or_else(|| self.download(), Ok)
+    }
+
+    pub(super) fn check(&self, now: Option<&Object>, when: &Precondition) -> Result<(), StorageError> {
+        match (now, when) {
+            (_, Precondition::Always) | (None, Precondition::Absent) => Ok(()),
+            (Some(now), Precondition::Unchanged(read)) if now.metadata.revision == *read => Ok(()),
+            _ => Err(self.changed()),
+        }
+    }
+
+    /// Reads a stack that has just been claimed, and answers from that until it is written or released.
+    pub(super) fn pin(&self, expected: &Precondition) -> Result<(), StorageError> {
+        let now = self.download()?;
+        self.check(now.as_ref(), expected)?;
+        self.cloud.pinned().insert(self.id().clone(), now);
+        Ok(())
+    }
+
+    pub(super) fn unpin(&self) {
+        self.cloud.pinned().remove(self.id());
     }
 
     pub(super) fn reserve(&self) -> Result<(), StorageError> {
@@ -109,7 +133,9 @@ impl Checkpoint<'_> {
             if !failure.leaves_doubt() {
                 self.cloud.local.delete(&note)?;
             }
-            Err(if failure.status() == Some(409) { self.changed() } else { self.refused("create", &failure) })
+            // An organization that has reached its limit of stacks gets 409 too.
+            let is_race = failure.status() == Some(409) && matches!(self.api.status(), Ok(Some(_)));
+            Err(if is_race { self.changed() } else { self.refused("create", &failure) })
         })
     }
 
@@ -124,125 +150,72 @@ impl Checkpoint<'_> {
 
     /// Deleting a stack deletes its history for good, so only one that was never deployed here may go.
     pub(super) fn delete(&self) -> Result<(), StorageError> {
+        self.unpin();
         if self.status()?.is_none() {
             return self.release();
         }
-        if self.api.history().map_err(self.failed("read"))?.iter().any(|update| update["kind"] != "import") {
+        if !self.was_never_deployed()? {
             let reason = "that would delete its history too; `pulumi stack rm` does so".to_owned();
             return Err(self.refused("delete", &Failure::Invalid(reason)));
         }
-        self.api.delete(true).map_err(self.failed("delete"))?;
-        self.cloud.downloads().clear();
-        self.cloud.local.delete(&Note::Imported.key(self.id()))
+        self.api.delete(true).map_err(|failure| match failure.status() {
+            Some(400..500) => self.refused("delete", &failure),
+            _ => self.failed("delete")(failure),
+        })?;
+        self.cloud.local.delete(&Note::Written.key(self.id()))
     }
 
-    pub(super) fn refused(&self, action: &'static str, failure: &Failure) -> StorageError {
-        let (object, cause) = (self.cloud.shown(self.id()), failure.to_string());
-        let hint = pulumi_cloud::hint(failure).map(Remedy::advice).map(Box::new);
-        StorageError::Refused { action, object, cause, hint }
-    }
-
-    pub(super) fn put(&self, checkpoint: Bytes, when: &Precondition) -> Result<(), StorageError> {
-        let schema = self.cloud.client.capability("deployment-schema-version").map_err(self.failed("import"))?;
+    /// Has `send` replace the state with the export of `checkpoint`, and keeps the notes in step.
+    pub(super) fn put(
+        &self,
+        checkpoint: Bytes,
+        when: &Precondition,
+        send: impl FnOnce(&Bytes) -> Result<(), StorageError>,
+    ) -> Result<(), StorageError> {
+        let schema = self.cloud.client.capability("deployment-schema-version");
+        let schema = schema.map_err(|failure| self.refused("write", &failure))?;
         let takes_version_4 = schema.is_some_and(|schema| schema["configuration"]["version"].as_u64() > Some(3));
         let export =
-            envelope::export_of(&checkpoint, takes_version_4).map_err(|failure| self.refused("import", &failure))?;
+            envelope::export_of(&checkpoint, takes_version_4).map_err(|failure| self.refused("write", &failure))?;
+        let present = self.get()?;
+        self.check(present.as_ref(), when)?;
+        self.unpin();
+
         let (local, content) = (&self.cloud.local, [checkpoint]);
-        let [sent, imported, reserved] = [Note::Sent, Note::Imported, Note::Reserved].map(|note| note.key(self.id()));
+        let [sent, written, reserved] = [Note::Sent, Note::Written, Note::Reserved].map(|note| note.key(self.id()));
         // After a death, the state may still be what that process sent. Its bytes must outlive our own note.
-        if let Some(earlier) = self.note(Note::Sent)?
-            && self.cloud.downloads().values().any(|read| read.bytes == earlier)
-        {
-            local.copy(&sent, &imported)?;
+        if self.note(Note::Sent)?.is_some_and(|earlier| present.is_some_and(|present| present.bytes == earlier)) {
+            local.copy(&sent, &written)?;
         }
         local.put(&sent, &content, &Precondition::Always)?;
-
-        let outcome = self.import(&export, when);
+        let outcome = send(&export);
         match &outcome {
             Ok(()) => local
-                .promote(&sent, &imported, &content, &Precondition::Always)
+                .promote(&sent, &written, &content, &Precondition::Always)
                 .and_then(|()| local.delete(&reserved))?,
-            Err(StorageError::Changed { .. } | StorageError::Refused { .. }) => {
-                local.delete(&sent).and_then(|()| self.release())?
-            }
+            Err(StorageError::Changed { .. } | StorageError::Refused { .. }) => local.delete(&sent)?,
             Err(_) => {}
         }
         outcome
     }
 
-    /// The version that an import would replace, if it is the one that we read.
-    fn check(&self, when: &Precondition) -> Result<u64, StorageError> {
-        match (self.status()?, when) {
-            (None, Precondition::Absent | Precondition::Always) => self.reserve().map(|()| 0),
-            (Some(now), Precondition::Always) if !now.is_busy() => Ok(now.version),
-            (Some(now), Precondition::Unchanged(read)) if now.revision() == *read => Ok(now.version),
-            _ => Err(self.changed()),
-        }
-    }
-
-    fn import(&self, export: &Bytes, when: &Precondition) -> Result<(), StorageError> {
-        let mut attempts = self.cloud.client.http.patience.attempts();
+    /// Under the lease a write can be repeated freely, since nobody else can have written in between.
+    pub(super) fn write(&self, update: &Update, export: &Bytes) -> Result<(), StorageError> {
         let mut in_doubt = false;
-        let mut base = self.check(when)?;
-        loop {
-            let failure = match self.api.start_import(std::slice::from_ref(export)) {
-                Ok(update) => match self.api.outcome_of(&update).map_err(self.failed("follow the import into"))? {
-                    status if status == "succeeded" => return self.audit(base, export, true),
-                    status => {
-                        return Err(self.failed("import")(Failure::Invalid(format!("the update ended as {status}"))));
-                    }
-                },
-                Err(failure) => failure,
-            };
-            in_doubt |= failure.leaves_doubt();
-            let last_failure = attempts.pause_after(failure).err();
-            if in_doubt && self.api.status_when_idle().map_err(self.failed("confirm the import into"))?.version != base
-            {
-                return self.audit(base, export, false);
-            }
-            match last_failure {
-                Some(failure) if in_doubt => return Err(self.failed("import")(failure)),
-                Some(failure) if failure.status() == Some(409) => return Err(self.changed()),
-                Some(failure) => return Err(self.refused("import", &failure)),
-                None => base = self.check(when)?,
-            }
+        let attempt = || update.write(export, self.api.meter()).inspect_err(|it| in_doubt |= it.leaves_doubt());
+        let Err(failure) = self.cloud.client.http.patience.retry(attempt) else { return Ok(()) };
+        if in_doubt {
+            return if self.holds(export)? { Ok(()) } else { Err(self.failed("write")(failure)) };
         }
+        if update::is_lease_lost(&failure) {
+            let cause = Failure::Invalid(format!("our update was cancelled, or its lease ran out: {failure}"));
+            return Err(self.refused_for("write", &cause, Some(Remedy::TryAgain)));
+        }
+        Err(self.refused("write", &failure))
     }
 
-    /// Import takes no condition, so an update that came and went since the check has been overwritten. This finds it.
-    fn audit(&self, base: u64, export: &Bytes, is_acknowledged: bool) -> Result<(), StorageError> {
-        let alarm = |cause: String, hint: Remedy| StorageError::Failed {
-            action: "vouch for",
-            object: self.cloud.shown(self.id()),
-            cause,
-            hint: Some(Box::new(hint)),
-        };
-        let unsure = |reason: String| {
-            let hint = Remedy::ReviewUpdates { stack: self.id().clone(), version: base };
-            alarm(format!("another update may have been overwritten: {reason}"), hint)
-        };
-        let latest = self.api.status().map_err(|failure| unsure(failure.to_string()))?.unwrap_or_default().version;
-        if is_acknowledged && latest <= base + 1 {
-            return Ok(());
-        }
-        for version in base + 1..=latest {
-            match self.api.export(Some(version)) {
-                Ok(stored) if !envelope::same_state(&stored, export) => {}
-                Ok(_) if version == base + 1 => return Ok(()),
-                Ok(_) => {
-                    let lost = version - 1;
-                    return Err(alarm(
-                        format!(
-                            "AN UPDATE WAS OVERWRITTEN: version {lost} came between our check of version {base} and our import, version {version}"
-                        ),
-                        Remedy::ImportOverwritten { stack: self.id().clone(), version: lost },
-                    ));
-                }
-                // An update that failed early has no state.
-                Err(failure) if failure.status() == Some(404) => {}
-                Err(failure) => return Err(unsure(failure.to_string())),
-            }
-        }
-        Err(unsure(format!("none of the versions after {base} is recognisably our import")))
+    pub(super) fn holds(&self, export: &Bytes) -> Result<bool, StorageError> {
+        let stored = self.api.export(None).map_err(self.failed("confirm the write of"))?;
+        Ok(envelope::same_state(&stored, export))
     }
 }

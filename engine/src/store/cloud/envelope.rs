@@ -33,7 +33,7 @@ pub(super) fn checkpoint_of(export: &[u8], stack: &StackId) -> Result<Bytes, Fai
     Ok((Style::indented().format(parsed(text.as_bytes())?, "") + "\n").into())
 }
 
-/// The body of an import. A service that knows only version 3 gets that label, as it does from Pulumi.
+/// The body of a write. A service that knows only version 3 gets that label, as it does from Pulumi.
 pub(super) fn export_of(checkpoint: &Bytes, takes_version_4: bool) -> Result<Bytes, Failure> {
     // The state has passed the user's limits already, and those may be above the defaults.
     let unlimited = Limits { max_size: u64::MAX, max_depth: usize::MAX };
@@ -64,7 +64,16 @@ pub(super) fn record_of(update: &Value) -> Bytes {
     record.to_string().into()
 }
 
-/// Whether two exports mean the same to Pulumi. The service may store an import in another spelling.
+/// Whether an export is that of a stack that was created and never written.
+pub(super) fn is_blank(export: &[u8]) -> bool {
+    let is_blank = |export: Value| {
+        let mut members = export["deployment"].as_object().into_iter().flatten();
+        members.all(|(name, value)| name == "manifest" || is_empty(value))
+    };
+    serde_json::from_slice(export).is_ok_and(is_blank)
+}
+
+/// Whether two exports mean the same to Pulumi. The service may store a state in another spelling.
 pub(super) fn same_state(left: &[u8], right: &[u8]) -> bool {
     let deployment = |export| Some(parsed(export).ok()?.field("deployment").map_or(NO_DEPLOYMENT, |found| found.raw()));
     let Some((left, right)) = deployment(left).zip(deployment(right)) else { return false };

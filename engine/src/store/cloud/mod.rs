@@ -1,12 +1,15 @@
-//! Pulumi Cloud: the stacks are in the service, and the journal and our locks in a folder under the Pulumi home.
+//! Pulumi Cloud: the stacks are in the service, and the journal and our lock files in a folder under the Pulumi home.
 
 mod account;
 mod api;
 mod checkpoint;
 mod envelope;
+mod import;
 mod lease;
 mod mirror;
+mod notes;
 mod settings;
+mod update;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -25,8 +28,8 @@ use super::{
 use crate::base::names::{OrganizationName, ProjectName, StackId, StackRef};
 use crate::net::Failure;
 use crate::net::pulumi_cloud::{self, Client, NAME};
+use crate::state::Limits;
 use crate::state::secrets::SecretsProvider;
-use crate::state::{Compression, Limits};
 use crate::storage::{LocalStorage, Location, Metadata, Object, ObjectKey, Precondition, Storage, StorageError};
 use crate::{BackendUrl, Digest, Environment, Remedy};
 
@@ -36,8 +39,8 @@ pub(super) struct Cloud {
     folder: Arc<LocalStorage>,
     /// `folder`, with any faults that a test has asked for.
     local: Arc<dyn Storage>,
-    /// The last checkpoint that was downloaded of each stack.
-    downloads: Mutex<HashMap<StackId, Object>>,
+    /// The checkpoints of claimed stacks. Any other may change at any time, and is downloaded whenever it is read.
+    pinned: Mutex<HashMap<StackId, Option<Object>>>,
     organization: OnceLock<OrganizationName>,
 }
 
@@ -68,11 +71,11 @@ impl Cloud {
         let folder = Arc::new(LocalStorage::at(folders.join(format!("{:.16}", Digest::of(client.url.as_bytes())))));
         let local = super::backend::with_faults(folder.clone(), environment);
         let location = Location::new(&client.url);
-        Ok(Self { client, location, folder, local, downloads: Mutex::default(), organization: OnceLock::new() })
+        Ok(Self { client, location, folder, local, pinned: Mutex::default(), organization: OnceLock::new() })
     }
 
-    fn downloads(&self) -> MutexGuard<'_, HashMap<StackId, Object>> {
-        self.downloads.lock().unwrap_or_else(PoisonError::into_inner)
+    fn pinned(&self) -> MutexGuard<'_, HashMap<StackId, Option<Object>>> {
+        self.pinned.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn shown(&self, stack: &StackId) -> String {
@@ -132,11 +135,11 @@ impl StackStore for Cloud {
     }
 
     fn checkpoints(&self, stack: &Stack) -> Result<Vec<Metadata>, StorageError> {
-        Ok(Vec::from_iter(self.checkpoint(stack.id()).head(&stack.checkpoint_key(Compression::None))?))
+        Ok(Vec::from_iter(self.checkpoint(stack.id()).head()?))
     }
 
-    fn read(&self, stack: &Stack, checkpoint: &ObjectKey) -> Result<Option<Object>, StorageError> {
-        self.checkpoint(stack.id()).get(checkpoint)
+    fn read(&self, stack: &Stack, _: &ObjectKey) -> Result<Option<Object>, StorageError> {
+        self.checkpoint(stack.id()).get()
     }
 
     fn runs(&self, stack: &Stack) -> Result<Vec<Run>, StorageError> {
@@ -180,7 +183,7 @@ impl StackStore for Cloud {
 
     fn locks(&self, stack: &Stack, known: &[Lock]) -> Result<Vec<Lock>, StorageError> {
         let mut found = locks::list(stack, &locks::files_of(known))?;
-        found.extend(self.running_update(stack.id(), known)?);
+        found.extend(self.running_update(stack.id(), &[known, &found].concat())?);
         Ok(found)
     }
 
@@ -189,10 +192,7 @@ impl StackStore for Cloud {
     }
 
     fn break_lock(&self, stack: &Stack, lock: &Lock) -> Result<(), StorageError> {
-        match &lock.file {
-            Some(file) => self.local.delete(file),
-            None => self.cancel(stack.id(), lock),
-        }
+        self.remove_lock(stack, lock)
     }
 
     fn locks_out_pulumi(&self) -> bool {
@@ -246,6 +246,11 @@ impl StackStore for Cloud {
 
     fn activity(&self, stack: &StackId) -> Result<Option<Activity>, StorageError> {
         self.activity_of(stack).map(Some)
+    }
+
+    fn note_secrets_shown(&self, stack: &StackId, command: &str) {
+        // As in Pulumi, a failure to record it stops nothing.
+        let _ = self.api(stack).log_decryption(command);
     }
 
     fn console_url(&self, stack: &StackId) -> Option<String> {
