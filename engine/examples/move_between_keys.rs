@@ -6,9 +6,8 @@
 use std::error::Error;
 
 use suture_engine::Environment;
-use suture_engine::state::select::{Filter, Selector, select};
 use suture_engine::store::Backend;
-use suture_engine::tasks::{MoveRequest, move_resources};
+use suture_engine::tasks::{MoveRequest, Plan, Step};
 use suture_engine::transaction::{Options, Target, Transaction};
 use suture_engine::workspace::Workspace;
 
@@ -25,15 +24,13 @@ pub fn move_to(environment: Environment, from: &str, to: &str, file: &str, name:
     let (from, to) = (backend.resolve(&from.parse()?, project)?, backend.resolve(&to.parse()?, project)?);
 
     let mut request = MoveRequest::default();
+    request.which = name.into();
     request.create_destination = true;
     request.destination_passphrase_file = Some(environment.directory().join(file));
 
-    let targets = [Target::Stack(from.clone()), Target::Stack(to.clone())];
-    let mut transaction = Transaction::begin(&targets, Options::new(environment))?;
-    let source = transaction.document(&targets[0])?;
-    request.entries = select(source, Some(&Selector::new(name)), &Filter::default())?.entries;
-    let moved = move_resources(&mut transaction, &from, &to, &request)?;
+    let plan = Plan::of(Target::Stack(from), Step::Move { to, request });
+    let mut transaction = Transaction::begin(&plan.targets(), Options::new(environment))?;
+    plan.apply(&mut transaction)?;
     transaction.verify()?.commit()?;
-    println!("Moved {} resources, and cut {} edges", moved.resources.len(), moved.cut.len());
     Ok(())
 }

@@ -4,11 +4,11 @@
 
 use std::error::Error;
 
-use suture_engine::state::select::{Filter, Selector, select};
+use suture_engine::Environment;
 use suture_engine::store::Backend;
+use suture_engine::tasks::{Plan, Step};
 use suture_engine::transaction::{Options, Target, Transaction};
 use suture_engine::workspace::Workspace;
-use suture_engine::{Environment, ops};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -22,12 +22,9 @@ pub fn rename(environment: Environment, stack: &str, old: &str, new: &str) -> Re
     let backend = Backend::open(&workspace.backend_url()?, &environment)?;
     let target = Target::Stack(backend.resolve(&stack.parse()?, project)?);
 
-    let mut transaction = Transaction::begin(std::slice::from_ref(&target), Options::new(environment))?;
-    let document = transaction.document_mut(&target)?;
-    let copies = select(document, Some(&Selector::new(old)), &Filter::default())?.entries;
-    let names: Vec<_> = copies.into_iter().map(|entry| (entry, new.to_owned())).collect();
-    ops::rename(document, &names)?;
-    transaction.describe(format!("rename {old} to {new}"));
+    let plan = Plan::of(target, Step::Rename { which: old.into(), name: Some(new.to_owned()) });
+    let mut transaction = Transaction::begin(&plan.targets(), Options::new(environment))?;
+    plan.apply(&mut transaction)?;
     transaction.verify()?.commit()?;
     Ok(())
 }

@@ -146,17 +146,13 @@ impl<E: Diagnostic> From<E> for Failure {
 impl Failure {
     /// An error of the engine, with its causes and remedies.
     pub fn of(error: &impl Diagnostic) -> Self {
-        let mut message = error.to_string();
-        for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
-            if !message.contains(&cause) {
-                message = format!("{message}: {cause}");
-            }
-        }
+        let mut message = error.with_causes();
         let remedies = error.remedies();
         if let Some(Remedy::NarrowSelection(candidates)) = remedies.first() {
             message += &format!(":{}", bullets(candidates.iter().map(selector)));
         }
         let exit = match error.kind() {
+            ErrorKind::Usage => Exit::Usage,
             ErrorKind::NoSuchStack => Exit::NoSuchStack,
             ErrorKind::TryAgain => Exit::TryAgain,
             _ => Exit::Failed,

@@ -54,6 +54,7 @@ impl FailureCode {
         match kind {
             ErrorKind::TryAgain if is_locked => Self::Locked,
             ErrorKind::TryAgain => Self::Changed,
+            ErrorKind::Usage => Self::Usage,
             ErrorKind::NoSuchStack => Self::NoSuchStack,
             ErrorKind::NoSuchResource => Self::NoSuchResource,
             ErrorKind::Ambiguous => Self::Ambiguous,

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output};
 
 use suture_engine::base::names::StackId;
-use suture_engine::pulumi::{PulumiError, Run, Supervisor};
+use suture_engine::pulumi::{Run, Supervisor};
 use tempfile::TempDir;
 
 use crate::app::context::Context;
-use crate::app::failure::Failure;
 use crate::app::signals::{self, Cleanup};
 use crate::ui::Ui;
 
@@ -30,20 +29,6 @@ impl RefreshFlag {
 
     pub fn is_given(&self) -> bool {
         self.refresh == Some(true)
-    }
-}
-
-/// The error, with the flags and commands that would help.
-pub fn failure(error: impl std::borrow::Borrow<PulumiError>) -> Failure {
-    let error = error.borrow();
-    match error {
-        PulumiError::NoProject(_) => {
-            Failure::of(error).hint("run this in the project's folder, or name that with -C DIR")
-        }
-        PulumiError::KeyOutOfReach(_) => Failure::of(error)
-            .hint("for an exported file, name the service with --backend URL")
-            .hint("for a stack, give it another key with `suture stack change-secrets-provider`"),
-        _ => Failure::of(error),
     }
 }
 

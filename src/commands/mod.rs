@@ -11,14 +11,14 @@ use clap::Subcommand;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
-use crate::write::Edit;
+use crate::write::{Edit, StepArgs, steps};
 
-/// A command ready to run. One that changes states implements [`Edit`] instead, and gets this for free.
+/// A command ready to run. One that changes states implements [`StepArgs`] or [`Edit`] instead.
 pub trait Verb {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit>;
 
-    /// The command as one step of a larger transaction, if it can be one.
-    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
+    /// The command as a line of a plan, if it can be one.
+    fn into_step(self: Box<Self>) -> Option<Box<dyn StepArgs>> {
         None
     }
 }
@@ -55,8 +55,17 @@ impl<T: Edit + 'static> Verb for T {
     fn run(mut self: Box<Self>, context: &Context) -> Result<Exit> {
         crate::write::run(context, &mut *self)
     }
+}
 
-    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
-        Some(self)
+/// A step as a command of its own.
+struct Alone<T>(T);
+
+impl<T: StepArgs + 'static> Verb for Alone<T> {
+    fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
+        steps::run(context, &self.0)
+    }
+
+    fn into_step(self: Box<Self>) -> Option<Box<dyn StepArgs>> {
+        Some(Box::new(self.0))
     }
 }

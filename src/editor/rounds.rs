@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use suture_engine::base::text::{self, Position, bullets, count};
-use suture_engine::edit::{Buffer, Problem, Typed};
+use suture_engine::edit::{Buffer, Consequences, Problem, Typed};
 use suture_engine::state::Document;
 use suture_engine::tasks::secrets;
 use suture_engine::transaction::{Target, Transaction};
@@ -12,10 +12,10 @@ use zeroize::Zeroizing;
 use super::desk::Desk;
 use super::notes::{MOST_ERRORS, annotated, described};
 use super::program::Editor;
-use super::warn_of_consequences;
 use crate::app::context::Context;
 use crate::app::draft::DraftKey;
 use crate::app::failure::{Exit, Failure, Result};
+use crate::ui::hints::findings;
 use crate::write::{self, Report, WriteFlags};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -105,7 +105,7 @@ impl Rounds<'_> {
             Ok(Some(typed)) => typed,
             outcome => return Ok((stored.clone(), outcome.err().into_iter().collect())),
         };
-        let key = super::key(context, self.target, stored);
+        let key = secrets::key_for_edits(context.keyring(), self.target, stored);
         let remembered_key = || {
             let key = key()?;
             if let (Some(key), Ok(request)) = (&key, secrets::request(context.keyring(), self.target, stored)) {
@@ -142,7 +142,7 @@ impl Rounds<'_> {
     /// Shows the change and writes it, unless the user's `answer` is another.
     fn offer(&self, transaction: &mut Transaction, document: Document, answer: &Cell<Choice>) -> Result<Exit> {
         let (stored, mut report) = (self.buffer.stored(), Report::default());
-        warn_of_consequences(stored, &document, &mut report);
+        warn_of(&Consequences::of(stored, &document), &mut report);
         transaction.reset(self.target)?;
         *transaction.document_mut(self.target)? = document;
         report.results.push("State edited".to_owned());
@@ -158,5 +158,18 @@ impl Rounds<'_> {
     fn ask(&self, choices: &[Choice]) -> Result<Choice> {
         let labels: Vec<_> = choices.iter().map(|choice| choice.label()).collect();
         Ok(choices[self.context.ui.choose("What next?", &labels)?])
+    }
+}
+
+fn warn_of(consequences: &Consequences, report: &mut Report) {
+    consequences.warnings.iter().for_each(|finding| report.warn(findings::message(finding)));
+    for urn in &consequences.removed_protected {
+        report.warn(format!("this removes {}, which is protected", urn.name()));
+    }
+    if consequences.changes_key {
+        report.warn("this changes the secrets provider, and no secret is encrypted again");
+    }
+    if consequences.changes_urns {
+        report.change_the_program();
     }
 }

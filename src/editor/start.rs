@@ -2,9 +2,9 @@
 
 use suture_engine::base::text::count;
 use suture_engine::edit::{Buffer, Problem};
+use suture_engine::state::Document;
 use suture_engine::state::select::Selector;
-use suture_engine::state::{Document, EntryId, Resource};
-use suture_engine::tasks::secrets;
+use suture_engine::tasks::{Copies, secrets, summarised};
 use suture_engine::transaction::Target;
 
 use super::desk::{Desk, Keeper};
@@ -15,9 +15,9 @@ use crate::app::context::Context;
 use crate::app::draft::{Draft, DraftKey, Drafts, identity};
 use crate::app::edit_folder::{Folder, Label};
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::selection::{Chooser, Copies, FilterArgs};
+use crate::app::selection::FilterArgs;
 use crate::ui::ago;
-use crate::write::{self, WriteFlags, summarised};
+use crate::write::{self, WriteFlags};
 
 pub struct Request<'a> {
     pub selectors: &'a [Selector],
@@ -108,7 +108,8 @@ impl Opening<'_> {
         let Some(provider) = secrets::provider(self.context.keyring(), self.target, self.stored)? else {
             return Ok(None);
         };
-        Ok(super::key(self.context, self.target, self.stored)()?.map(|key| DraftKey(provider, key)))
+        Ok(secrets::key_for_edits(self.context.keyring(), self.target, self.stored)()?
+            .map(|key| DraftKey(provider, key)))
     }
 
     /// A killed edit leaves its folder, which may hold both work and plaintext.
@@ -151,18 +152,11 @@ impl Opening<'_> {
 
     fn buffer(&self, draft: Option<&Draft>, show_secrets: bool) -> Result<Buffer> {
         let Self { context, request, target, stored } = *self;
-        let is_whole = request.selectors.is_empty() && request.filter.filter().is_empty();
-        let select =
-            || Chooser { context, target, document: stored }.many(request.selectors, request.filter, Copies::All);
-        let selected: Option<Vec<EntryId>> = (!is_whole).then(select).transpose()?.map(|selected| selected.entries);
-
-        let mut shown = stored.clone();
-        if show_secrets {
-            let ids = selected.as_deref().unwrap_or(stored.ids());
-            let records: Vec<Resource> = ids.iter().map(|id| stored[*id].clone()).collect();
-            let revealed = secrets::revealed(context.keyring(), target, stored, records)?;
-            ids.iter().zip(revealed).for_each(|(id, record)| shown.replace(*id, record));
-        }
+        let which = request.filter.of(request.selectors);
+        let select = || context.chooser(target, stored).many(&which, Copies::All);
+        let selected = (!which.is_empty()).then(select).transpose()?.map(|selected| selected.entries);
+        let revealed = if show_secrets { selected.as_deref().unwrap_or(stored.ids()) } else { &[] };
+        let shown = secrets::with_revealed(context.keyring(), target, stored, revealed)?;
         let buffer = match draft {
             Some(draft) => Buffer::reopen(stored, shown, &draft.original, &context.limits()),
             None => Buffer::new(stored, shown, selected.as_deref(), &context.limits()),

@@ -21,7 +21,8 @@ pub use counter::Counter;
 pub use page::{FormatFlag, Page};
 pub use progress::Progress;
 use serde::Serialize;
-pub use text::{Palette, Tone, ago, safe, safe_lines, table};
+pub use suture_engine::base::text::ago;
+pub use text::{Palette, Tone, safe, safe_lines, table};
 pub use transfers::Transfers;
 
 use crate::app::failure::{Failure, Result};

@@ -5,8 +5,7 @@ use std::fmt;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use jiff::Timestamp;
-use suture_engine::base::text::{count, is_hidden};
+use suture_engine::base::text::is_hidden;
 
 /// Text from a state, made harmless to print within a line.
 pub fn safe(text: &str) -> Cow<'_, str> {
@@ -88,14 +87,6 @@ pub fn table<const N: usize>(
         writeln!(out, "{}", text.trim_end())?;
     }
     Ok(())
-}
-
-/// Such as `3 hours ago`.
-pub fn ago(time: Timestamp) -> String {
-    let seconds = usize::try_from(Timestamp::now().duration_since(time).as_secs()).unwrap_or(0);
-    let units = [(365 * 86_400, "year"), (86_400, "day"), (3_600, "hour"), (60, "minute")];
-    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1, "second"));
-    format!("{} ago", count(seconds / length, unit))
 }
 
 #[cfg(test)]

@@ -1,22 +1,22 @@
 //! The one path of every writing command: lock, edit, verify, show, confirm, commit.
 
-pub mod consequences;
 mod flags;
+pub mod guide;
+mod moves;
 mod preview;
 mod purges;
 mod rehearsal;
 pub mod repairs;
 mod report;
-mod session;
+pub mod results;
+pub mod steps;
+mod user;
 
 pub use flags::{LockFlags, WriteFlags};
 pub use report::Report;
 #[cfg(test)]
 pub use report::WriteOutcome;
-pub use session::{Session, resources_were, summarised};
-use suture_engine::Digest;
-use suture_engine::state::select::Selector;
-use suture_engine::tasks::settle::Settles;
+pub use steps::StepArgs;
 use suture_engine::transaction::{Target, Transaction, Verified};
 
 use crate::app::context::Context;
@@ -25,7 +25,7 @@ use crate::app::failure::{Exit, Failure, Result};
 
 pub const NOTHING_WRITTEN: &str = "Nothing was written.";
 
-/// A command that changes states. It only edits; this module does the rest, for one edit or a plan of many.
+/// A command that works on whole states, and so is no [step](StepArgs). It only edits; this module does the rest.
 pub trait Edit {
     fn flags(&self) -> &WriteFlags;
 
@@ -39,23 +39,8 @@ pub trait Edit {
         Ok(vec![context.target()?])
     }
 
-    /// What [`Edit::prepare`] read besides the command's words, so that a plan can tell if it is the same as before.
-    fn input(&self) -> Input {
-        Input::None
-    }
-
-    /// What it does about pending operations, so that the lines of a plan can share that work.
-    fn settles(&self, _context: &Context) -> Settles {
-        Settles::Nothing
-    }
-
-    /// Edits in memory, and says so with [`Session::done`].
+    /// Edits in memory, and adds its results to the report.
     fn apply(&self, session: &mut Session<'_>) -> Result<()>;
-
-    /// The selector and the new name, if the command is just that. A plan makes a run of those in one pass.
-    fn as_plain_rename(&self) -> Option<(&Selector, &str)> {
-        None
-    }
 
     /// Runs after a commit, when the locks are gone.
     fn after_commit(&self, _context: &Context) -> Result<()> {
@@ -63,13 +48,11 @@ pub trait Edit {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-pub enum Input {
-    #[default]
-    None,
-    Known(Digest),
-    /// It may be a secret's value, of which not even a hash may be kept.
-    Private,
+/// What an edit works with.
+pub struct Session<'a> {
+    pub context: &'a Context,
+    pub transaction: &'a mut Transaction,
+    pub report: &'a mut Report,
 }
 
 pub fn run(context: &Context, edit: &mut dyn Edit) -> Result<Exit> {
@@ -77,12 +60,11 @@ pub fn run(context: &Context, edit: &mut dyn Edit) -> Result<Exit> {
     let mut edited = || {
         let targets = edit.prepare(context)?;
         let mut transaction = begin(context, edit.flags(), &targets)?;
-        edit.apply(&mut Session::new(context, &mut transaction, &mut report))?;
+        edit.apply(&mut Session { context, transaction: &mut transaction, report: &mut report })?;
         Ok(transaction)
     };
     let mut transaction = edited().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
-    let may_go_unasked = edit.runs_unasked() && !report.is_indirect;
-    let exit = conclude(context, edit.flags(), &mut transaction, report, may_go_unasked)?;
+    let exit = conclude(context, edit.flags(), &mut transaction, report, edit.runs_unasked())?;
     if !edit.flags().dry_run {
         edit.after_commit(context)?;
     }
@@ -104,8 +86,9 @@ pub fn conclude(
     flags: &WriteFlags,
     transaction: &mut Transaction,
     report: Report,
-    may_go_unasked: bool,
+    runs_unasked: bool,
 ) -> Result<Exit> {
+    let may_go_unasked = runs_unasked && !report.needs_consent;
     conclude_with(context, flags, transaction, report, || consent(context, flags, may_go_unasked))
 }
 
@@ -138,6 +121,9 @@ pub fn conclude_with(
     approve().map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
 
     let output = if flags.dry_run { None } else { commit(context, verified, &mut outcome)? };
+    if outcome.written {
+        outcome.results = report.results;
+    }
     let printed = match output {
         Some(pieces) => context.ui.print(|out, _| pieces.iter().try_for_each(|piece| out.write_all(piece))),
         None => outcome.print(context.ui),

@@ -12,7 +12,6 @@ use suture_engine::transaction::Verified;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
-use crate::app::pulumi;
 use crate::ui::{Palette, Tone, safe};
 
 #[derive(Args, Clone, Default)]
@@ -69,7 +68,7 @@ pub fn rehearse(context: &Context, flags: &RehearsalFlags, verified: &Verified<'
         PulumiError::NoProject(stack) => {
             Failure::of(&error).hint(format!("name its folder with --program {stack}=DIR"))
         }
-        _ => pulumi::failure(error),
+        _ => error.into(),
     })
 }
 

@@ -11,7 +11,7 @@ use suture_engine::verify::Fix;
 
 use super::{Report, WriteFlags};
 use crate::app::context::Context;
-use crate::app::failure::{Exit, Result};
+use crate::app::failure::Result;
 use crate::ui::findings::headline;
 use crate::ui::hints::{Scope, findings};
 use crate::ui::{Palette, Tone, safe};
@@ -39,10 +39,6 @@ impl RepairOutcome {
     }
 }
 
-pub fn summary(changes: &[Mend]) -> Option<String> {
-    (!changes.is_empty()).then(|| format!("Made {}", count(changes.len(), "repair")))
-}
-
 /// Lists the changes ahead of the preview and the question.
 pub fn announce(
     repaired: &Repaired,
@@ -51,8 +47,6 @@ pub fn announce(
     flags: &WriteFlags,
     report: &mut Report,
 ) -> Result<()> {
-    report.exit = if repaired.is_ready() { Exit::Done } else { Exit::CheckFailed };
-    report.results.extend(summary(&repaired.changes));
     report.repair = context.ui.json.then(|| RepairOutcome::new(repaired, &context.scope(target)));
     show(context, target, flags.dry_run || flags.yes, |out, palette| {
         for Mend { code, action, reason, .. } in &repaired.changes {

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::state::{Document, Resource};
-use suture_engine::transaction::{RecordId, Target, Verified};
+use suture_engine::transaction::{RecordId, Verified};
 
-use super::consequences::{changes_structure, new_warnings};
 use super::preview;
 use super::repairs::RepairOutcome;
 use crate::app::failure::{Exit, Result};
@@ -26,15 +24,9 @@ pub struct Report {
     pub hints: Vec<String>,
     /// What the program must do now. A rehearsal without changes shows that it has.
     pub program_hints: BTreeSet<&'static str>,
-    /// Each target as it was before a patch first changed its structure, so that a plan of many is reviewed once.
-    pub patched: Vec<(Target, Document)>,
     /// The user may not know what is affected, as after a glob or a filter, so consent must be explicit.
-    pub is_indirect: bool,
+    pub needs_consent: bool,
     pub exit: Exit,
-    /// A value that the user gave was encrypted.
-    pub has_sealed_secret: bool,
-    /// The targets in which a repair within a plan left errors, which later lines may still mend.
-    pub left_broken: Vec<Target>,
     pub repair: Option<RepairOutcome>,
 }
 
@@ -47,6 +39,7 @@ pub struct WriteOutcome {
     pub dry_run: bool,
     /// The journal's record. A loose file has none.
     pub transaction: Option<RecordId>,
+    /// What was done. It is empty unless `written`.
     pub results: Vec<String>,
     pub warnings: Vec<String>,
     pub changes: Vec<StateChange>,
@@ -73,16 +66,6 @@ impl Report {
         self.program_hints.insert("the program must say the same, or the next update replaces the resource");
     }
 
-    /// Call it before the record `old` of the target's `document` gives way to `new`.
-    pub fn note_patch(&mut self, target: &Target, document: &Document, old: &Resource, new: &Resource) {
-        if old.urn() != new.urn() {
-            self.change_the_program();
-        }
-        if changes_structure(old, new) && self.patched.iter().all(|(known, _)| known != target) {
-            self.patched.push((target.clone(), document.clone()));
-        }
-    }
-
     /// Adds a warning, unless it was the last one too.
     pub fn warn(&mut self, warning: impl Into<String>) {
         self.warnings.extend(Some(warning.into()).filter(|new| self.warnings.last() != Some(new)));
@@ -96,18 +79,12 @@ impl Report {
                 .map(move |error| format!("{} will have a new error: {}", change.target, error.message))
         });
         let unmet = verified.transaction().unmet_needs().map(|(target, need)| format!("{target}: did not {need}"));
-        let mut warnings = self.warnings.clone();
-        for (target, before) in &self.patched {
-            if let Ok(after) = verified.transaction().document(target) {
-                warnings.extend(new_warnings(before, after));
-            }
-        }
         WriteOutcome {
             written: false,
             dry_run,
             transaction: None,
-            results: if verified.is_empty() { Vec::new() } else { self.results.clone() },
-            warnings: warnings.into_iter().chain(unmet).chain(tolerated).collect(),
+            results: Vec::new(),
+            warnings: self.warnings.iter().cloned().chain(unmet).chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
             rehearsals: Vec::new(),
             repair: self.repair.clone(),

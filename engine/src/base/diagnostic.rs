@@ -8,6 +8,8 @@ use crate::Remedy;
 pub enum ErrorKind {
     /// The work failed or was refused.
     Failed,
+    /// The request is incomplete or contradicts itself.
+    Usage,
     /// The named stack does not exist.
     NoSuchStack,
     /// The stack is locked or changed underneath us; the same request may succeed later.
@@ -40,6 +42,17 @@ pub enum ErrorKind {
 pub trait Diagnostic: std::error::Error {
     fn kind(&self) -> ErrorKind {
         ErrorKind::Failed
+    }
+
+    /// Its message, followed by those of its causes that add something.
+    fn with_causes(&self) -> String {
+        let mut message = self.to_string();
+        for cause in std::iter::successors(self.source(), |cause| cause.source()).map(ToString::to_string) {
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        message
     }
 
     /// What can be done next, the likeliest first.

@@ -31,6 +31,8 @@ pub enum Remedy {
     ListTypesAndIds,
     /// Look up the providers.
     ListProviders,
+    /// Look up which provider a resource uses.
+    ShowProvider,
     /// Select fewer of these resources.
     NarrowSelection(Vec<EntryName>),
 
@@ -44,6 +46,8 @@ pub enum Remedy {
     RenameInSource(String),
     /// Give the resource its old name again.
     RenameBack,
+    /// Rename many, with what the glob matched in the new name.
+    RenameByTemplate,
     /// Move the resource to the other stack rather than rename it.
     MoveInstead,
     /// Give `urn` another parent rather than another name. `parent` is that parent, if the state shows it.
@@ -56,6 +60,8 @@ pub enum Remedy {
     ReparentAfterwards,
     /// Say under which resource the new component goes.
     NameGrandparent,
+    /// Have the missing parent added as a component.
+    CreateParent,
     /// Have the destination's provider named `to` serve in place of the source's, named `from`.
     UseProvider { from: String, to: String },
     /// Copy the provider of this name under another.
@@ -74,15 +80,23 @@ pub enum Remedy {
     GiveUpObject(String),
     /// Give the imported resources this stack's URNs.
     RewriteUrns,
+    /// Have the missing destination of a move created.
+    CreateDestination,
     /// Have the preview made of a copy in which nothing is protected.
     PreviewUnprotected,
 
     /// Look at the pending operations and their choices.
     ListPending,
+    /// Look the operation up among those that are pending.
+    ListOperations,
+    /// Say which of the matching operations is meant.
+    ChooseOperation,
     /// Adopt the object of this URN's operation by its id.
     AdoptById(String),
     /// Say which of two objects the next update is to delete.
     ChooseSurplus,
+    /// Take the user's word, and do not ask the cloud.
+    SkipCloud,
 
     /// Repair the state before anything else.
     RepairFirst,
@@ -98,6 +112,12 @@ pub enum Remedy {
     RepairFromBackup(StackId),
     /// Look at the choices that a repair offers.
     ListRepairChoices,
+    /// Say whether the copies that are not kept are forgotten or deleted.
+    ChooseFateOfCopies,
+    /// Look at the other copies of the damaged checkpoint.
+    ListCopies,
+    /// Restore the salt where the settings file is.
+    RestoreSaltInProject,
 
     /// Upgrade the state before anything else.
     UpgradeFirst,
@@ -152,6 +172,12 @@ pub enum Remedy {
     GiveKey(StackId),
     /// Allow the key service that a file names to be contacted.
     TrustKeyService,
+    /// Name the service of an exported file as its backend.
+    NameKeyService,
+    /// Give the stack another key.
+    ChangeKey,
+    /// Give each of the two stacks its own passphrase.
+    GiveBothPassphrases,
     /// Restore the resource, which takes no key.
     RestoreWithoutKey,
     /// Go ahead, and leave the secrets as they are.

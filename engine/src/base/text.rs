@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use bytestring::ByteString;
+use jiff::Timestamp;
 
 use crate::{Diagnostic, Remedy};
 
@@ -141,6 +142,14 @@ pub fn bullets(items: impl ExactSizeIterator<Item = impl std::fmt::Display>) -> 
 /// As [`bullets`], for a list of losses, of which the user must see every one.
 pub fn all_bullets(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     items.into_iter().map(|item| format!("\n  {}", item.to_string().replace('\n', "\\n"))).collect()
+}
+
+/// Such as `3 hours ago`.
+pub fn ago(time: Timestamp) -> String {
+    let seconds = usize::try_from(Timestamp::now().duration_since(time).as_secs()).unwrap_or(0);
+    let units = [(365 * 86_400, "year"), (86_400, "day"), (3_600, "hour"), (60, "minute")];
+    let (length, unit) = units.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1, "second"));
+    format!("{} ago", count(seconds / length, unit))
 }
 
 /// `1 resource`, `2 resources`.

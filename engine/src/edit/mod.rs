@@ -4,6 +4,7 @@
 //! references follow a changed URN or provider id.
 
 mod buffer;
+mod consequences;
 mod keys;
 mod merge;
 mod pairing;
@@ -16,6 +17,8 @@ mod tests;
 mod typed;
 
 pub use buffer::Buffer;
+pub use consequences::Consequences;
+pub(crate) use consequences::{changes_structure, new_warnings};
 pub use patch::{Patch, PatchError};
 pub use revision::Merged;
 pub use secrecy::Key;

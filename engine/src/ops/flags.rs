@@ -9,6 +9,13 @@ pub enum Flag {
     Taint,
 }
 
+impl Flag {
+    /// The word for turning it on or off, such as `unprotect`.
+    pub fn verb(self, on: bool) -> String {
+        format!("{}{}", if on { "" } else { "un" }, if self == Self::Taint { "taint" } else { "protect" })
+    }
+}
+
 /// Turns a flag on or off, and returns the entries that were not already so.
 pub fn set_flag(
     document: &mut Document,

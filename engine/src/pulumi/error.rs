@@ -92,6 +92,8 @@ impl Diagnostic for PulumiError {
     fn remedies(&self) -> Vec<Remedy> {
         match self {
             Self::NotInstalled { .. } => vec![Remedy::advice("install it, or add its folder to PATH")],
+            Self::NoProject(_) => vec![Remedy::NameProjectFolder],
+            Self::KeyOutOfReach(_) => vec![Remedy::NameKeyService, Remedy::ChangeKey],
             _ if self.says("passphrase") => vec![Remedy::advice(
                 "Pulumi cannot prompt here: set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE",
             )],

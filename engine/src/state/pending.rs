@@ -66,3 +66,10 @@ impl PendingOperation {
         }
     }
 }
+
+/// Such as `creating urn:pulumi:…`.
+impl fmt::Display for PendingOperation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind, self.resource.as_ref().map_or("(no resource)", |record| record.urn().as_str()))
+    }
+}

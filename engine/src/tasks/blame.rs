@@ -134,7 +134,7 @@ impl<'a> Blame<'a> {
             };
             let entries = match select(&document, Some(selector), filter) {
                 Ok(matches) => matches.entries,
-                Err(error @ SelectError::Ambiguous { .. }) => return Err(TaskError::Select(error)),
+                Err(error @ SelectError::Ambiguous { .. }) => return Err(TaskError::from(error)),
                 Err(error) => {
                     first_miss.get_or_insert(error);
                     continue;
@@ -142,14 +142,14 @@ impl<'a> Blame<'a> {
             };
             let urn = document[entries[0]].urn().clone();
             if entries.iter().any(|entry| *document[*entry].urn() != urn) {
-                return Err(TaskError::Select(SelectError::ambiguous(&document, selector, &entries)));
+                return Err(TaskError::from(SelectError::ambiguous(&document, selector, &entries)));
             }
             return Ok(self.last_urn(age, document, urn));
         }
         let nothing = || SelectError::FilteredOut { selector: Some(selector.clone()) };
         Err(match (first_miss, first_failure) {
             (None, Some(failure)) => TaskError::of_version(failure),
-            (miss, _) => TaskError::Select(miss.unwrap_or_else(nothing)),
+            (miss, _) => TaskError::from(miss.unwrap_or_else(nothing)),
         })
     }
 

@@ -2,19 +2,20 @@
 
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::StepError;
 use super::import::ForeignKey;
 use crate::base::names::{StackId, StackName};
 use crate::history::HistoryError;
 use crate::keys::SecretsError;
-use crate::ops::bring_back::BringBackError;
-use crate::ops::{Collision, ForeignState, MoveError};
-use crate::state::secrets::{KeyServiceError, SecretsProvider, Unsealable};
+use crate::lookup::Objection;
+use crate::pulumi::PulumiError;
+use crate::state::secrets::SecretsProvider;
 use crate::state::select::SelectError;
 use crate::state::urn::Urn;
 use crate::storage::{Location, StorageError};
 use crate::transaction::{RecordId, TransactionError};
-use crate::workspace::SettingsError;
 use crate::{Diagnostic, ErrorKind, Remedy};
 
 /// What a task returns when it fails. Its transaction may then hold half of the edits, and must be dropped.
@@ -27,36 +28,34 @@ pub enum TaskError {
     /// A key could not be had.
     #[error(transparent)]
     Secrets(#[from] SecretsError),
-    /// A key failed on a secret.
+    /// The request does not fit the state.
     #[error(transparent)]
-    Key(#[from] KeyServiceError),
-    /// A settings file could not be read or edited.
+    Step(Box<StepError>),
+    /// An operation was refused, or failed.
     #[error(transparent)]
-    Settings(#[from] SettingsError),
-    /// A secret in the clear cannot be encrypted.
+    Refused(Refusal),
+    /// Pulumi could not be asked.
     #[error(transparent)]
-    Unsealable(#[from] Box<Unsealable>),
-    /// Two resources would get one URN.
-    #[error(transparent)]
-    Collision(#[from] Collision),
-    /// The state is another stack's.
-    #[error(transparent)]
-    Foreign(#[from] ForeignState),
-    /// The resources cannot move.
-    #[error(transparent)]
-    Move(#[from] MoveError),
-    /// The resources cannot come back.
-    #[error(transparent)]
-    BringBack(#[from] BringBackError),
+    Pulumi(Box<PulumiError>),
     /// The past does not allow it.
     #[error(transparent)]
     History(Box<HistoryError>),
-    /// A selector does not mean what is needed.
-    #[error(transparent)]
-    Select(SelectError),
     /// Another error, and the stack, file or version in which it happened.
     #[error("{place}: {source}")]
     Within { place: String, source: Box<TaskError> },
+    /// Another error, with one more remedy that only its task knows of.
+    #[error("{source}")]
+    Remediable { source: Box<TaskError>, remedy: Box<Remedy> },
+    /// The [user](super::User) cancelled a question, or the answer could not be read.
+    #[error("{0}")]
+    Unanswered(String),
+    /// The cloud denies a claim about a pending operation, or could not be asked, for the reason in `cause`.
+    #[error("{objection}")]
+    Unconfirmed {
+        objection: Box<Objection>,
+        #[source]
+        cause: Option<Arc<PulumiError>>,
+    },
 
     /// The stack to be made is there already.
     #[error("a stack named {0} already exists")]
@@ -83,9 +82,9 @@ pub enum TaskError {
     /// A selector in [`MoveRequest::providers`](super::MoveRequest::providers) does not mean one provider.
     #[error(transparent)]
     ProviderChoice(SelectError),
-    /// A move needs the keys of both stacks, and could not get one of them.
+    /// A selector in [`MoveRequest::exclude`](super::MoveRequest::exclude) matches nothing.
     #[error(transparent)]
-    TwoKeys(SecretsError),
+    Exclusion(SelectError),
 
     /// The state is no longer the one that was exported.
     #[error("{0} has changed since the export with that hash")]
@@ -132,6 +131,86 @@ impl TaskError {
             error.into()
         }
     }
+
+    pub(super) fn or_try(self, remedy: Remedy) -> Self {
+        Self::Remediable { source: Box::new(self), remedy: Box::new(remedy) }
+    }
+
+    fn inner(&self) -> Option<&dyn Diagnostic> {
+        Some(match self {
+            Self::Transaction(error) | Self::ImportOverDamage(error) => &**error,
+            Self::Secrets(error) => error,
+            Self::Step(error) => &**error,
+            Self::Refused(error) => &*error.0,
+            Self::Pulumi(error) => &**error,
+            Self::History(error) => &**error,
+            Self::Within { source, .. } | Self::Remediable { source, .. } => &**source,
+            Self::Unconfirmed { cause: Some(cause), .. } => &**cause,
+            Self::Unconfirmed { objection, .. } => &**objection,
+            Self::ProviderChoice(error) | Self::Exclusion(error) => error,
+            _ => return None,
+        })
+    }
+}
+
+/// The error of an operation, of which a caller needs only what [`Diagnostic`] tells.
+#[derive(Debug)]
+pub struct Refusal(Box<dyn Diagnostic + Send + Sync>);
+
+impl Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Display::fmt(&self.0, f)
+    }
+}
+
+impl std::error::Error for Refusal {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source()
+    }
+}
+
+macro_rules! refusals {
+    ($($error:ty),* $(,)?) => {$(
+        impl From<$error> for TaskError {
+            fn from(error: $error) -> Self {
+                Self::Refused(Refusal(Box::new(error)))
+            }
+        }
+    )*};
+}
+
+refusals!(
+    crate::edit::PatchError,
+    crate::ops::Collision,
+    crate::ops::DeleteError,
+    crate::ops::ForeignState,
+    crate::ops::MoveError,
+    crate::ops::RenameError,
+    crate::ops::ReparentError,
+    crate::ops::ReplaceProviderError,
+    crate::ops::RetypeError,
+    crate::ops::bring_back::BringBackError,
+    crate::ops::pending::PendingError,
+    crate::repair::DecisionError,
+    crate::state::FormatError,
+    crate::state::secrets::KeyServiceError,
+    crate::state::secrets::Unsealable,
+    crate::state::select::NoSuchCapture,
+    crate::state::select::SelectError,
+    crate::storage::ObjectKeyError,
+    crate::workspace::SettingsError,
+);
+
+impl From<StepError> for TaskError {
+    fn from(error: StepError) -> Self {
+        Self::Step(Box::new(error))
+    }
+}
+
+impl From<PulumiError> for TaskError {
+    fn from(error: PulumiError) -> Self {
+        Self::Pulumi(Box::new(error))
+    }
 }
 
 /// Says where an error happened.
@@ -160,31 +239,18 @@ impl From<StorageError> for TaskError {
 impl Diagnostic for TaskError {
     fn kind(&self) -> ErrorKind {
         match self {
-            Self::Transaction(error) | Self::ImportOverDamage(error) => error.kind(),
-            Self::History(error) => error.kind(),
-            Self::Secrets(error) | Self::TwoKeys(error) => error.kind(),
-            Self::Select(error) | Self::ProviderChoice(error) => error.kind(),
             Self::UnusableVersion(_) => ErrorKind::Unreadable,
-            Self::Within { source, .. } => source.kind(),
             Self::ChangedSinceExport(_) => ErrorKind::TryAgain,
-            _ => ErrorKind::Failed,
+            Self::SameStack(_) => ErrorKind::Usage,
+            _ => self.inner().map_or(ErrorKind::Failed, Diagnostic::kind),
         }
     }
 
     fn remedies(&self) -> Vec<Remedy> {
+        let inner = self.inner().map(Diagnostic::remedies).unwrap_or_default();
         match self {
-            Self::Transaction(error) | Self::ImportOverDamage(error) => error.remedies(),
-            Self::Secrets(error) | Self::TwoKeys(error) => error.remedies(),
-            Self::Key(error) => error.remedies(),
-            Self::Settings(error) => error.remedies(),
-            Self::Unsealable(error) => error.remedies(),
-            Self::Collision(error) => error.remedies(),
-            Self::Foreign(error) => error.remedies(),
-            Self::Move(error) => error.remedies(),
-            Self::BringBack(error) => error.remedies(),
-            Self::History(error) => error.remedies(),
-            Self::Select(error) | Self::ProviderChoice(error) => error.remedies(),
-            Self::Within { source, .. } => source.remedies(),
+            Self::Remediable { remedy, .. } => [inner, vec![(**remedy).clone()]].concat(),
+            Self::Unconfirmed { .. } => [inner, vec![Remedy::SkipCloud]].concat(),
             Self::OutsideProject(_) => vec![Remedy::NameProjectFolder],
             Self::UnusableVersion(_) => vec![Remedy::FindReadableVersion],
             Self::MovedAway { urn, from, to } => {
@@ -193,7 +259,7 @@ impl Diagnostic for TaskError {
             Self::SettingsInTheWay { .. } => {
                 vec![Remedy::advice("remove the one that is not this stack's; either may hold the only copy of a key")]
             }
-            _ => Vec::new(),
+            _ => inner,
         }
     }
 }

@@ -15,10 +15,13 @@ mod rename_stack;
 pub mod repair;
 mod restore;
 pub mod secrets;
+mod selection;
 mod settings;
-pub mod settle;
+mod settle;
+mod steps;
 mod undo;
 pub mod upgrade;
+mod user;
 pub mod verify;
 
 pub use change_key::{KeyChanged, change_key, needs_new_passphrase};
@@ -27,10 +30,14 @@ use error::within;
 pub use import::{ForeignKey, ImportRequest, Imported, import};
 pub use init::init;
 pub use migrate::{Migrated, migrate};
-pub use move_resources::{MoveRequest, move_resources};
+pub use move_resources::MoveRequest;
 pub use rename_stack::{StackRenamed, rename_stack};
-pub use restore::{Hazard, Restore, hazards};
+pub use restore::{Hazard, Restore};
+pub use selection::{Chooser, Copies, Selected, Selection};
+pub use settle::{About, Claim};
+pub use steps::{Applied, Done, Exposed, Extent, Input, Parent, PatchKind, Plan, Step, StepError, Stopped};
 pub use undo::{Undone, undo};
+pub use user::{Answer, Candidates, Proposal, User};
 
 /// A few names, or how many there are, for a line of the journal.
 pub fn summarised<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {

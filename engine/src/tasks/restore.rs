@@ -1,8 +1,11 @@
 //! Brings back an earlier version of a stack's state, whole or a few resources at a time.
 
+use std::fmt;
+
 use bytes::Bytes;
 
 use super::{TaskError, secrets, summarised, within};
+use crate::base::text::bullets;
 use crate::diff::{Diff, ResourceKind};
 use crate::history::{self, Source, Timeline, Version, VersionName};
 use crate::keys::{SecretsError, key_in_settings};
@@ -22,6 +25,28 @@ pub enum Hazard {
     OtherKey,
     /// The live state cannot be read, and its newest readable copy has resources that the version lacks.
     Forgets { newer: VersionName, urns: Vec<Urn> },
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OtherStacks(changes) => write!(
+                f,
+                "these later changes involved other stacks, which stay as they are, so a resource may end up in two \
+                 stacks or in none, which undoing them avoids:{}",
+                bullets(changes.iter())
+            ),
+            Self::OtherKey => {
+                write!(
+                    f,
+                    "that version has another key than the stack has now, and its secrets open only with that one"
+                )
+            }
+            Self::Forgets { newer, urns } => {
+                write!(f, "the newer version {newer} has these too, which will be forgotten:{}", bullets(urns.iter()))
+            }
+        }
+    }
 }
 
 /// An earlier version that has been read, and may be brought back.
@@ -128,7 +153,7 @@ impl<'a> Restore<'a> {
 }
 
 /// What bringing `version` back, as `restored`, would put out of step outside the stack's own state.
-pub fn hazards(
+pub(super) fn hazards(
     transaction: &Transaction,
     timeline: &Timeline,
     version: &Version,

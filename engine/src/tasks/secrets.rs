@@ -1,11 +1,12 @@
 //! The one way to a target's key. Nothing here opens a key until a secret's value is needed.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::{TaskError, within};
 use crate::keys::{KeyRequest, Keyring, SecretsError};
-use crate::state::Document;
-use crate::state::secrets::{self, Census, Crypter, Records, SecretsProvider};
+use crate::state::secrets::{self, Census, Crypter, KeyServiceError, Records, SecretsProvider};
+use crate::state::{Document, EntryId, Resource};
 use crate::store::provider_for;
 use crate::transaction::Target;
 
@@ -34,6 +35,31 @@ pub fn key(keyring: &Keyring, target: &Target, document: &Document) -> Result<Ar
     Ok(keyring.open(&request(keyring, target, document)?)?)
 }
 
+/// Opens the target's key when an edit asks for it. A loose export that shows its secrets stays in plaintext.
+pub fn key_for_edits<'a>(
+    keyring: &'a Keyring,
+    target: &'a Target,
+    document: &'a Document,
+) -> impl Fn() -> Result<Option<Arc<dyn Crypter>>, KeyServiceError> + 'a {
+    let is_plain = LazyCell::new(move || target.stack().is_none() && secrets::is_revealed(document));
+    move || (!*is_plain).then(|| key(keyring, target, document)).transpose().map_err(|it| KeyServiceError::because(&it))
+}
+
+/// The target's `document`, with the secrets of these entries decrypted.
+pub fn with_revealed(
+    keyring: &Keyring,
+    target: &Target,
+    document: &Document,
+    entries: &[EntryId],
+) -> Result<Document, TaskError> {
+    let records: Vec<Resource> = entries.iter().map(|id| document[*id].clone()).collect();
+    let mut shown = document.clone();
+    for (id, record) in entries.iter().zip(revealed(keyring, target, document, records)?) {
+        shown.replace(*id, record);
+    }
+    Ok(shown)
+}
+
 /// Decrypts `records`, which are a copy of `document` or of some of its records.
 pub fn revealed<R: Records>(
     keyring: &Keyring,
@@ -49,7 +75,7 @@ pub fn revealed<R: Records>(
 
 /// The target's `document` as it may be exported. A secret that is stored unencrypted leaves as ciphertext, as in Pulumi.
 pub fn sealed_for_export(keyring: &Keyring, target: &Target, mut document: Document) -> Result<Document, TaskError> {
-    secrets::check_sealable(&document).map_err(Box::new)?;
+    secrets::check_sealable(&document)?;
     if Census::of(&document).plaintext > 0 && target.stack().is_none() {
         let provider = request(keyring, target, &document)?.provider;
         if !matches!(provider, SecretsProvider::Passphrase { .. }) {

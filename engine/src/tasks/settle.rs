@@ -1,104 +1,71 @@
 //! Settles pending operations as the user says, once the cloud agrees.
 
-use std::sync::Arc;
-
 use foldhash::HashSet;
 
-use crate::lookup::{self, Inquiry, Objection, Question};
-use crate::ops::pending::{self, PendingError, Settled, Settlement};
-use crate::pulumi::{Pulumi, PulumiError};
+use super::steps::Job;
+use super::{Candidates, Done, Step, StepError, TaskError, summarised};
+use crate::lookup::{self, Inquiry, Question};
+use crate::ops::pending::{self, Settlement, Surplus};
 use crate::repair;
-use crate::state::Document;
-use crate::state::select::{Operations, Selector};
-use crate::transaction::{Target, Transaction, TransactionError};
+use crate::state::select::{Operations, SelectError, Selector};
+use crate::state::{Document, Field};
 
-/// Why operations were not settled. The state is as it was.
-#[derive(Debug, thiserror::Error)]
-pub enum SettleError {
-    /// The cloud says otherwise, or could not be asked, for the reason in `cause`.
-    #[error("{objection}")]
-    Unconfirmed {
-        objection: Objection,
-        #[source]
-        cause: Option<Arc<PulumiError>>,
-    },
-    #[error(transparent)]
-    Pending(#[from] PendingError),
-    #[error(transparent)]
-    Transaction(#[from] Box<TransactionError>),
-}
-
-/// What one step of a plan does about pending operations.
-pub enum Settles {
-    Nothing,
-    Claimed(Claim),
-    /// All that the cloud can decide, as in a repair.
-    ByTheCloud,
-}
-
-/// What a user says happened.
+/// What a user says became of pending operations.
 pub struct Claim {
-    /// Without one, it is about every operation.
-    pub selector: Option<Selector>,
-    /// Of the operations that match, counting from 1.
-    pub nth: Option<usize>,
+    /// The operations.
+    pub about: About,
+    /// What happened.
     pub settlement: Settlement,
+    /// Whether their objects are read from the cloud first, and must agree.
     pub asks_cloud: bool,
 }
 
-impl Settles {
-    pub fn asks_cloud(&self) -> bool {
-        matches!(self, Self::ByTheCloud | Self::Claimed(Claim { asks_cloud: true, .. }))
-    }
+/// Which pending operations are meant.
+pub enum About {
+    /// Every one.
+    All,
+    /// The one that the user picks.
+    Picked,
+    /// Those of a resource, or of a glob. With a number, only that one of them, counting from 1.
+    Matching(Selector, Option<usize>),
 }
 
-impl Claim {
-    fn about(&self, indexes: Vec<usize>) -> Vec<(usize, Settlement)> {
-        indexes.into_iter().map(|index| (index, self.settlement.clone())).collect()
-    }
+type Claims = Vec<(usize, Settlement)>;
 
-    fn indexes(&self, document: &Document, operations: &Operations) -> Vec<usize> {
-        let Some(selector) = &self.selector else { return (0..document.pending().len()).collect() };
-        let (found, _) = operations.select(selector).unwrap_or_default();
-        match self.nth {
-            Some(nth) => Vec::from_iter(nth.checked_sub(1).and_then(|at| found.get(at)).copied()),
-            None => found,
-        }
+pub(super) fn run(job: &mut Job<'_>, claim: &Claim) -> Result<Done, TaskError> {
+    let mut claims = claim.of(choose(job, claim)?);
+    if let [(index, Settlement::Adopt { id, surplus: surplus @ None, .. })] = claims.as_mut_slice() {
+        *surplus = ask_for_surplus(job, *index, id)?;
     }
+    settle(job, claim.asks_cloud, claims)
 }
 
-/// Settles the operations with these indexes, all or none. With `pulumi`, their objects are read first.
-pub fn settle(
-    transaction: &mut Transaction,
-    target: &Target,
-    pulumi: Option<&Pulumi<'_>>,
-    mut claims: Vec<(usize, Settlement)>,
-) -> Result<Vec<Settled>, SettleError> {
-    let mut warnings = vec![None; claims.len()];
-    if let Some(pulumi) = pulumi {
-        warnings = confirm(transaction, target, pulumi, &mut claims)?;
-    }
-    let mut settled = pending::settle(transaction.document_mut(target).map_err(Box::new)?, &claims)?;
+/// Settles all or none.
+pub(super) fn settle(job: &mut Job<'_>, asks_cloud: bool, mut claims: Claims) -> Result<Done, TaskError> {
+    let verb = match claims.first() {
+        None => return Ok(Done::Settled(Vec::new())),
+        Some((_, Settlement::Adopt { .. })) => "adopt",
+        Some((_, Settlement::Complete)) => "complete",
+        Some(_) => "discard",
+    };
+    let warnings = if asks_cloud { confirm(job, &mut claims)? } else { Vec::new() };
+    let mut settled = pending::settle(job.document_mut()?, &claims)?;
     for (settled, warning) in settled.iter_mut().zip(warnings) {
         settled.warnings.extend(warning);
     }
-    Ok(settled)
+    job.transaction.describe(format!("{verb} pending {}", summarised(settled.iter().map(|it| it.urn.name()))));
+    Ok(Done::Settled(settled))
 }
 
 /// Gives each claim what the cloud shows of its object, and returns for each a warning if there is one.
-pub fn confirm(
-    transaction: &mut Transaction,
-    target: &Target,
-    pulumi: &Pulumi<'_>,
-    claims: &mut [(usize, Settlement)],
-) -> Result<Vec<Option<String>>, SettleError> {
-    let questions = questions(transaction.document(target).map_err(Box::new)?, claims);
-    pulumi.ask(transaction, target, &questions).map_err(Box::new)?;
-    let (document, mut warnings) = (transaction.document(target).map_err(Box::new)?, Vec::new());
+pub(super) fn confirm(job: &mut Job<'_>, claims: &mut [(usize, Settlement)]) -> Result<Vec<Option<String>>, TaskError> {
+    let questions = questions(job.document()?, claims);
+    job.pulumi.ask(job.transaction, job.target, &questions)?;
+    let (document, cloud, mut warnings) = (job.document()?, &job.pulumi.cloud, Vec::new());
     for (index, claim) in claims {
-        let checked = lookup::check(document, *index, claim.clone(), &pulumi.cloud.answers()).map_err(|objection| {
-            let cause = if objection.is_unread() { pulumi.cloud.failure() } else { None };
-            SettleError::Unconfirmed { objection, cause }
+        let checked = lookup::check(document, *index, claim.clone(), &cloud.answers()).map_err(|objection| {
+            let cause = if objection.is_unread() { cloud.failure() } else { None };
+            TaskError::Unconfirmed { objection: Box::new(objection), cause }
         })?;
         *claim = checked.settlement;
         warnings.push(checked.warning);
@@ -111,42 +78,96 @@ fn questions(document: &Document, claims: &[(usize, Settlement)]) -> Vec<Questio
     inquiries.flat_map(|inquiry| inquiry.questions()).collect()
 }
 
+/// The indexes of the operations that are meant. Only a glob can mean several, and not for an adoption.
+fn choose(job: &Job<'_>, claim: &Claim) -> Result<Vec<usize>, TaskError> {
+    let document = job.document()?;
+    let all = Vec::from_iter(0..document.pending().len());
+    let (found, otherwise) = match &claim.about {
+        About::All => return Ok(all),
+        _ if all.is_empty() => return Err(StepError::NothingPending(job.target.to_string()).into()),
+        About::Picked => (all, StepError::NoOperationNamed),
+        About::Matching(selector, nth) => {
+            let (found, is_pattern) = match Operations::of(document).select(selector) {
+                Err(ambiguous @ SelectError::Ambiguous { .. }) => return Err(ambiguous.into()),
+                found => found.map_err(|_| StepError::NoSuchOperation(selector.clone()))?,
+            };
+            let selector = selector.clone();
+            if let Some(nth) = nth {
+                let too_few = StepError::TooFewOperations { selector, found: found.len() };
+                return Ok(vec![the_nth(&found, *nth).ok_or(too_few)?]);
+            }
+            if found.len() == 1 || (is_pattern && !matches!(claim.settlement, Settlement::Adopt { .. })) {
+                return Ok(found);
+            }
+            let operations = found.iter().map(|index| document.pending()[*index].to_string()).collect();
+            (found, StepError::ManyOperations { selector, operations })
+        }
+    };
+    let picked = job.user.pick(Candidates::Operations(found.iter().map(|at| &document.pending()[*at]).collect()))?;
+    Ok(vec![*picked.and_then(|index| found.get(index)).ok_or(otherwise)?])
+}
+
+fn the_nth(found: &[usize], nth: usize) -> Option<usize> {
+    found.get(nth.checked_sub(1)?).copied()
+}
+
+/// There is a question only if the URN is live under another id.
+fn ask_for_surplus(job: &Job<'_>, index: usize, adopted: &str) -> Result<Option<Surplus>, TaskError> {
+    let document = job.document()?;
+    let live = document.pending()[index].resource.as_ref().and_then(|record| document.live_copy(record.urn()));
+    let rival =
+        live.map(|id| &document[id]).filter(|it| it.id() != Some(adopted) && !it.has(Field::PendingReplacement));
+    let Some(live) = rival else { return Ok(None) };
+    let picked = job.user.pick(Candidates::Surplus { live, adopted })?;
+    Ok(picked.and_then(|index| [Surplus::Existing, Surplus::Adopted].get(index).copied()))
+}
+
+impl Claim {
+    fn of(&self, indexes: Vec<usize>) -> Claims {
+        indexes.into_iter().map(|index| (index, self.settlement.clone())).collect()
+    }
+
+    /// The operations that it will turn out to be about, as far as that is known without asking.
+    fn foreseen(&self, document: &Document, operations: &Operations) -> Vec<usize> {
+        match &self.about {
+            About::All => (0..document.pending().len()).collect(),
+            About::Picked => Vec::new(),
+            About::Matching(selector, nth) => {
+                let (found, _) = operations.select(selector).unwrap_or_default();
+                nth.map(|nth| Vec::from_iter(the_nth(&found, nth))).unwrap_or(found)
+            }
+        }
+    }
+}
+
 /// Asks the cloud, in one run, all that these steps of a plan will want to know.
-pub fn ask_ahead(
-    transaction: &mut Transaction,
-    target: &Target,
-    pulumi: &Pulumi<'_>,
-    steps: &[Settles],
-) -> Result<(), TransactionError> {
+pub(super) fn ask_ahead<'a>(job: &mut Job<'_>, steps: impl Iterator<Item = &'a Step>) -> Result<(), TaskError> {
     // A step that mends the file comes first, and the others then ask for themselves.
-    let Ok(document) = transaction.document(target) else { return Ok(()) };
+    let Ok(document) = job.document() else { return Ok(()) };
     let (operations, mut all) = (Operations::of(document), Vec::new());
-    for step in steps.iter().filter(|step| step.asks_cloud()) {
+    for step in steps.filter(|step| step.asks_cloud()) {
         all.extend(match step {
-            Settles::Claimed(claim) => questions(document, &claim.about(claim.indexes(document, &operations))),
+            Step::Settle(claim) => questions(document, &claim.of(claim.foreseen(document, &operations))),
             _ => repair::questions(document, &[]),
         });
     }
-    pulumi.ask(transaction, target, &all)
+    Ok(job.pulumi.ask(job.transaction, job.target, &all)?)
 }
 
 /// The claims of the first steps of a plan, as long as each adopts another resource and all or none ask the cloud.
 /// One call of [`settle`] takes them in one pass over the state.
-pub fn leading_adoptions(document: &Document, steps: impl Iterator<Item = Settles>) -> Vec<(usize, Settlement)> {
+pub(super) fn leading_adoptions<'a>(document: &Document, steps: impl Iterator<Item = &'a Step>) -> Claims {
     let operations = std::cell::LazyCell::new(|| Operations::of(document));
     let (mut urns, mut claims, mut asks_cloud) = (HashSet::default(), Vec::new(), None);
     for step in steps {
-        let Settles::Claimed(claim @ Claim { settlement: Settlement::Adopt { .. }, selector: Some(_), .. }) = step
-        else {
-            break;
-        };
-        let [index] = claim.indexes(document, &operations)[..] else { break };
+        let Step::Settle(claim @ Claim { settlement: Settlement::Adopt { .. }, .. }) = step else { break };
+        let [index] = claim.foreseen(document, &operations)[..] else { break };
         // An earlier step about the same URN changes which operation is the Nth.
         let urn = document.pending()[index].resource.as_ref().map(|record| record.urn());
         if claim.asks_cloud != *asks_cloud.get_or_insert(claim.asks_cloud) || !urns.insert(urn) {
             break;
         }
-        claims.push((index, claim.settlement));
+        claims.push((index, claim.settlement.clone()));
     }
     claims
 }

@@ -57,7 +57,7 @@ impl Edit for Args {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (target, key) = (session.target()?, NewKey::unless_default(&self.provider)?);
+        let (target, key) = (session.context.target()?, NewKey::unless_default(&self.provider)?);
         let passphrase = self.passphrase.clone().map_or(NewPassphrase::Asked, NewPassphrase::Given);
         let changed = tasks::change_key(session.transaction, &target, key.as_ref(), passphrase)?;
 

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 
 use suture_engine::state::select::{Selector, select};
 use suture_engine::state::{Document, EntryId, Site, graph};
+use suture_engine::tasks::{Chooser, Copies};
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files::{self, Readers};
-use crate::app::selection::{Chooser, Copies, FilterArgs};
+use crate::app::selection::FilterArgs;
 use crate::commands::Verb;
 use crate::ui::safe;
 
@@ -77,7 +78,7 @@ impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
         let loaded = context.read(&context.target()?)?;
         let document = loaded.document()?;
-        let nodes = self.nodes(Chooser { context, target: loaded.target(), document })?;
+        let nodes = self.nodes(context.chooser(loaded.target(), document))?;
         let is_mermaid_file = self.file.extension().is_some_and(|extension| extension == "mmd");
         let render = |out: &mut dyn Write| match self.format.or(is_mermaid_file.then_some(Language::Mermaid)) {
             Some(Language::Mermaid) => self.mermaid(out, document, &nodes),
@@ -105,7 +106,7 @@ impl Args {
         let mut nodes =
             if filter.is_empty() { document.ids().to_vec() } else { select(document, None, &filter)?.entries };
         if !self.selectors.is_empty() {
-            let mut wanted = chooser.many(&self.selectors, &FilterArgs::default(), Copies::All)?.entries;
+            let mut wanted = chooser.many(&FilterArgs::default().of(&self.selectors), Copies::All)?.entries;
             wanted.extend(graph::descendants(document, &wanted));
             wanted.sort_unstable();
             nodes.retain(|node| wanted.binary_search(node).is_ok());

@@ -76,7 +76,7 @@ impl Edit for Args {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (target, Some(imported)) = (session.target()?, &self.imported) else { return Ok(()) };
+        let (target, Some(imported)) = (session.context.target()?, &self.imported) else { return Ok(()) };
         if self.rewrite_urns && target.stack().is_none() {
             return Err(Failure::usage("--rewrite-urns needs a stack, not --state-file"));
         }
@@ -114,7 +114,7 @@ fn tell(imported: Imported, report: &mut Report) {
     if let Some(foreign) = imported.foreign_key {
         report.warn(format!("{foreign}, and Pulumi will need that key"));
     }
-    report.is_indirect |= imported.empties_state;
+    report.needs_consent |= imported.empties_state;
     report.results.push("Import complete.".to_owned());
 }
 

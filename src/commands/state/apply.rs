@@ -1,20 +1,18 @@
 mod parser;
 
-use std::cell::Cell;
 use std::path::PathBuf;
 
 use parser::Parser;
 use suture_engine::base::text::count;
-use suture_engine::ops::RenameBatch;
-use suture_engine::tasks::settle;
-use suture_engine::transaction::Target;
-use suture_engine::{Digest, plan, repair, verify};
+use suture_engine::plan;
+use suture_engine::tasks::{Done, Plan};
 
-use super::pending::claims;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files;
-use crate::write::{Edit, Input, Session, WriteFlags};
+use crate::commands::Verb;
+use crate::ui::hints::findings;
+use crate::write::{self, NOTHING_WRITTEN, WriteFlags, results, steps};
 
 /// Run a file of state commands as one transaction
 ///
@@ -32,129 +30,63 @@ pub struct Args {
 
     #[command(flatten)]
     write: WriteFlags,
-
-    #[arg(skip)]
-    read: Plan,
 }
 
-#[derive(Default)]
-struct Plan {
-    steps: Vec<Step>,
-    /// One for each place that the lines name, so that each stack is found once.
-    contexts: Vec<Context>,
-    /// Absent if the plan cannot be recognised again.
-    digest: Option<Digest>,
-    is_repeat: Cell<bool>,
-}
-
-struct Step {
-    line: usize,
-    context: usize,
-    edit: Box<dyn Edit>,
-}
-
-impl Edit for Args {
-    fn flags(&self) -> &WriteFlags {
-        &self.write
-    }
-
-    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        let lines = self.lines(context)?;
-        let (mut parser, mut places, mut targets) = (Parser::new(&self.write), Vec::new(), Vec::new());
-        for line in &lines {
-            let at_line = at_line(&self.plan, line.number);
-            let Some((mut edit, place)) = parser.parse(&line.words).map_err(&at_line)? else { continue };
-            let key = (place.stack.clone(), place.backend.clone());
-            if context.place.state_file.is_some() && key != (None, None) {
-                return Err(at_line(Failure::usage("with --state-file, a line cannot name a stack or a backend")));
-            }
-            let index = places.iter().position(|known| *known == key).unwrap_or_else(|| {
-                places.push(key);
-                self.read.contexts.push(context.at(place));
-                places.len() - 1
-            });
-            for target in edit.prepare(&self.read.contexts[index]).map_err(&at_line)? {
-                targets.extend((!targets.contains(&target)).then_some(target));
-            }
-            self.write.open_secrets |= edit.flags().open_secrets;
-            self.write.leave_secrets |= edit.flags().leave_secrets;
-            self.write.lock.no_lease |= edit.flags().lock.no_lease;
-            self.write.lock.lock_timeout = self.write.lock.lock_timeout.max(edit.flags().lock.lock_timeout);
-            self.read.steps.push(Step { line: line.number, context: index, edit });
+impl Verb for Args {
+    fn run(mut self: Box<Self>, context: &Context) -> Result<Exit> {
+        let (plan, lines) = self.read(context).map_err(|failure| failure.aftermath(NOTHING_WRITTEN))?;
+        let targets = if lines.is_empty() { vec![context.target()?] } else { plan.targets() };
+        let mut transaction = write::begin(context, &self.write, &targets)?;
+        let applied = steps::apply(context, &plan, &mut transaction).map_err(|stopped| match stopped.step {
+            Some(step) => self.at_line(lines[step], steps::failure(context, &plan, stopped)),
+            None => steps::failure(context, &plan, stopped),
+        })?;
+        if let Some(record) = &applied.repeat_of {
+            context.ui.status(format_args!("This plan was already applied, by transaction {record}."));
         }
-        // Comments and layout do not make another plan.
-        let words = lines.iter().flat_map(|line| line.words.iter().flat_map(|word| [word, "\0"]).chain(["\n"]));
-        let with_input = |plan: Digest, step: &Step| match step.edit.input() {
-            Input::None => Some(plan),
-            Input::Known(input) => Some(Digest::of_pieces([plan, input].map(String::from))),
-            Input::Private => None,
-        };
-        self.read.digest = self.read.steps.iter().try_fold(Digest::of_pieces(words), with_input);
-        Ok(if targets.is_empty() { vec![context.target()?] } else { targets })
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let Plan { steps, digest, is_repeat, .. } = &self.read;
-        if let Some(record) = digest.map(|digest| session.transaction.applied_before(digest)).transpose()?.flatten() {
-            is_repeat.set(true);
-            session.context.ui.status(format_args!("This plan was already applied, by transaction {}.", record.id));
-            return Ok(());
-        }
-        self.run_steps(session)?;
-        // The plan's words hold the value, and a hash would let anyone test guesses of it.
-        if let Some(digest) = digest.filter(|_| !session.report.has_sealed_secret) {
-            session.transaction.set_plan(digest);
-        }
-        for target in &session.report.left_broken {
-            let findings = session.transaction.document(target).map(|it| verify::verify(it, &target.scope()));
-            if !findings.is_ok_and(|findings| !findings.iter().any(repair::blocks_update)) {
-                session.report.exit = Exit::CheckFailed;
+        let mut report = results::report(context, &applied);
+        for (_, done) in &applied.done {
+            let Done::Repaired { repaired, .. } = done else { continue };
+            for left in repaired.left.iter().filter(|left| left.blocks_update) {
+                report.warn(format!("the repair leaves this: {}", findings::message(&left.finding)));
             }
         }
-        session.report.results = vec![format!("Plan applied: {}", count(steps.len(), "command"))];
-        Ok(())
-    }
-
-    fn after_commit(&self, _: &Context) -> Result<()> {
-        self.read.steps.iter().filter(|_| !self.read.is_repeat.get()).try_for_each(|step| {
-            step.edit.after_commit(&self.read.contexts[step.context]).map_err(at_line(&self.plan, step.line))
-        })
+        report.results = vec![format!("Plan applied: {}", count(lines.len(), "command"))];
+        write::conclude(context, &self.write, &mut transaction, report, false)
     }
 }
 
 impl Args {
-    fn run_steps(&self, session: &mut Session<'_>) -> Result<()> {
-        let Plan { steps, contexts, .. } = &self.read;
-        let (mut has_asked, mut may_group) = (vec![false; contexts.len()], true);
-        let mut rest = steps.as_slice();
-        while let Some(step) = rest.first() {
-            let context = &contexts[step.context];
-            let mut session = Session::new(context, session.transaction, session.report);
-            let is_on_its_stack = |other: &&Step| other.context == step.context;
-            let asks_cloud = step.edit.settles(context).asks_cloud();
-            if asks_cloud && !has_asked[step.context] {
-                let later: Vec<_> = rest.iter().filter(is_on_its_stack).map(|it| it.edit.settles(context)).collect();
-                settle::ask_ahead(session.transaction, &context.target()?, &context.pulumi(), &later)?;
-                has_asked[step.context] = true;
+    /// The plan, and the number of each step's line. The flags that concern the whole transaction become ours.
+    fn read(&mut self, context: &Context) -> Result<(Plan, Vec<usize>)> {
+        let lines = self.lines(context)?;
+        let (mut parser, mut plan, mut numbers) = (Parser::new(&self.write), Plan::written_as(&lines), Vec::new());
+        // One context for each place that the lines name, so that each stack is found once.
+        let mut contexts = Vec::new();
+        for line in &lines {
+            let at_line = |failure| self.at_line(line.number, failure);
+            let Some((args, place)) = parser.parse(&line.words).map_err(at_line)? else { continue };
+            let key = (place.stack.clone(), place.backend.clone());
+            if context.place.state_file.is_some() && key != (None, None) {
+                return Err(at_line(Failure::usage("with --state-file, a line cannot name a stack or a backend")));
             }
-            let mut adopted = 0;
-            if may_group && let Ok(document) = session.document() {
-                let following = rest.iter().take_while(is_on_its_stack).map(|it| it.edit.settles(context));
-                let adoptions = settle::leading_adoptions(document, following);
-                let lines = adoptions.len();
-                may_group = claims::settle(&mut session, asks_cloud, adoptions).is_ok();
-                adopted = if may_group { lines } else { 0 };
-            }
-            let (run, is_done) = if adopted > 0 { (adopted, true) } else { rename_together(&mut session, rest)? };
-            // Line by line, an error is told with its place.
-            if !is_done {
-                for step in &rest[..run] {
-                    step.edit.apply(&mut session).map_err(at_line(&self.plan, step.line))?;
-                }
-            }
-            rest = &rest[run..];
+            let index = contexts.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+                contexts.push((key, context.at(place)));
+                contexts.len() - 1
+            });
+            let (target, step) = args.step(&contexts[index].1).map_err(at_line)?;
+            plan.push(target, step);
+            numbers.push(line.number);
+            self.write.open_secrets |= args.flags().open_secrets;
+            self.write.leave_secrets |= args.flags().leave_secrets;
+            self.write.lock.no_lease |= args.flags().lock.no_lease;
+            self.write.lock.lock_timeout = self.write.lock.lock_timeout.max(args.flags().lock.lock_timeout);
         }
-        Ok(())
+        Ok((plan, numbers))
+    }
+
+    fn at_line(&self, line: usize, failure: Failure) -> Failure {
+        failure.within(format_args!("{}, line {line}", files::name(&self.plan)))
     }
 
     fn lines(&self, context: &Context) -> Result<Vec<plan::Line>> {
@@ -169,29 +101,4 @@ impl Args {
             Failure { hints: failure.hints, ..Failure::usage(format!("{name}, {}", failure.message)) }
         })
     }
-}
-
-/// Tries the independent renames at the start of `steps` in one pass. Returns how many steps that concerns, at least
-/// one, and whether they are done.
-fn rename_together(session: &mut Session<'_>, steps: &[Step]) -> Result<(usize, bool)> {
-    let (mut batch, mut operations) = (RenameBatch::default(), Vec::new());
-    for step in steps.iter().take_while(|step| step.context == steps[0].context) {
-        let Some((selector, new)) = step.edit.as_plain_rename() else { break };
-        let Some(old) = session.document().ok().and_then(|document| batch.add(document, selector, new)) else { break };
-        operations.push(format!("rename {old} to {new}"));
-    }
-    let run = operations.len();
-    if run == 0 {
-        return Ok((1, false));
-    }
-    let Ok(followed) = batch.apply(session.document_mut()?) else { return Ok((run, false)) };
-    if !followed.is_empty() {
-        session.report.change_the_program();
-    }
-    operations.into_iter().for_each(|operation| session.transaction.describe(operation));
-    Ok((run, true))
-}
-
-fn at_line(plan: &std::path::Path, line: usize) -> impl Fn(Failure) -> Failure {
-    move |failure| failure.within(format_args!("{}, line {line}", files::name(plan)))
 }

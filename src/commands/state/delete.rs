@@ -1,11 +1,12 @@
-use suture_engine::base::text::{all_bullets, bullets, count};
-use suture_engine::ops::{self, DeleteOptions};
-use suture_engine::state::Field;
+use suture_engine::ops::DeleteOptions;
 use suture_engine::state::select::Selector;
+use suture_engine::tasks::Step;
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
 use crate::app::failure::Result;
-use crate::app::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
+use crate::app::selection::FilterArgs;
+use crate::write::{StepArgs, WriteFlags};
 
 /// Make Pulumi forget resources, leaving the real objects alone
 ///
@@ -44,49 +45,16 @@ pub struct Args {
     write: WriteFlags,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn runs_unasked(&self) -> bool {
-        true
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let entries = match self.all && self.filter.filter().is_empty() {
-            true => session.document()?.ids().to_vec(),
-            false => session.select(&self.selectors, &self.filter, Copies::One)?.entries,
-        };
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
         let mut options = DeleteOptions::default();
-        (options.force, options.with_dependents) = (self.force, self.target_dependents);
+        options.force = self.force;
+        options.with_dependents = self.target_dependents;
         options.keep_dependents = self.keep_dependents;
-        let deleted = ops::delete(session.document_mut()?, &entries, options)?;
-
-        let protected = deleted.resources.iter().filter(|resource| resource.has(Field::Protect));
-        let protected: Vec<_> = protected.map(|resource| resource.urn().clone()).collect();
-        for (urns, what) in [
-            (&protected, "these are protected, and are deleted because of --force"),
-            (&deleted.left_dangling, "these still hold a resource reference to what is deleted"),
-            (
-                &deleted.left_pending,
-                "these pending operations involve what is deleted; see `suture state pending list`",
-            ),
-        ] {
-            if !urns.is_empty() {
-                session.report.warn(format!("{what}:{}", bullets(urns.iter())));
-            }
-        }
-        if !deleted.dropped.is_empty() {
-            session.report.warn(format!("these edges are dropped:{}", all_bullets(&deleted.dropped)));
-        }
-        if deleted.snippets > 0 {
-            let snippets = count(deleted.snippets, "snippet");
-            session.report.warn(format!("this also removes {snippets}, which would create the resources again"));
-        }
-        let result = resources_were(deleted.resources.len(), "deleted");
-        session
-            .done(format!("delete {}", summarised(deleted.resources.iter().map(|resource| resource.name()))), result);
-        Ok(())
+        Ok((context.target()?, Step::Delete { which: self.filter.extent(self.all, &self.selectors), options }))
     }
 }

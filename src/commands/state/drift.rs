@@ -6,7 +6,6 @@ use suture_engine::tasks::secrets;
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
-use crate::app::pulumi;
 use crate::commands::Verb;
 use crate::ui::diff::{self, Detail, Sides, StateChange};
 use crate::ui::values::Secrets;
@@ -43,7 +42,7 @@ impl Verb for Args {
         if target.stack().is_some_and(|stack| stack.locks().is_ok_and(|locks| !locks.is_empty())) {
             context.ui.warn(format_args!("{target} is locked, and an update that is under way looks like drift"));
         }
-        let refreshed = pulumi.refreshed(&target, loaded.document()?).map_err(pulumi::failure)?;
+        let refreshed = pulumi.refreshed(&target, loaded.document()?)?;
 
         // Pulumi encrypts every secret anew, so only their values can be compared.
         let revealed = |document: &Document| secrets::revealed(context.keyring(), &target, document, document.clone());

@@ -5,11 +5,11 @@ use suture_engine::json::Node;
 use suture_engine::state::Field;
 use suture_engine::state::select::Selector;
 use suture_engine::state::urn::Urn;
-use suture_engine::tasks::secrets;
+use suture_engine::tasks::{Copies, secrets};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
-use crate::app::selection::{Chooser, Copies, FilterArgs};
+use crate::app::selection::FilterArgs;
 use crate::commands::Verb;
 use crate::ui::values::{self, Secrets};
 
@@ -47,8 +47,7 @@ impl Verb for Args {
         let target = context.target()?;
         let loaded = context.read(&target)?;
         let document = loaded.document()?;
-        let selected =
-            Chooser { context, target: &target, document }.one(self.selector.as_ref(), &self.filter, Copies::Live)?;
+        let selected = context.chooser(&target, document).one(&self.filter.of(&self.selector), Copies::Live)?;
         context.audit(&target, self.show_secrets);
         let (ref resource, secrets) = match document[selected.entries[0]].clone() {
             resource if self.show_secrets => {

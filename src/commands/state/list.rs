@@ -9,7 +9,7 @@ use suture_engine::transaction::Target;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Result};
 use crate::app::fleet;
-use crate::app::selection::{Chooser, FilterArgs};
+use crate::app::selection::FilterArgs;
 use crate::commands::Verb;
 use crate::ui::table;
 use crate::ui::tree::{self, marks};
@@ -127,7 +127,7 @@ impl Verb for Args {
         let entries = match self.select(document) {
             Ok(entries) => entries,
             Err(SelectError::FilteredOut { .. }) if is_whole || self.containing.is_some() => Vec::new(),
-            Err(error) => return Err(Chooser { context, target: &target, document }.explain(error)),
+            Err(error) => return Err(context.chooser(&target, document).explain(error).into()),
         };
         if context.ui.json || !is_whole || self.containing.is_some() {
             self.print(context, &self.listed(context, &target, document, &entries)?)?;

@@ -33,9 +33,10 @@ pub mod verify;
 
 use clap::Subcommand;
 
-use super::Verb;
+use super::{Alone, Verb};
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Command {
     List(list::Args),
     Get(get::Args),
@@ -74,20 +75,20 @@ impl Command {
             Self::List(args) => Box::new(args),
             Self::Get(args) => Box::new(args),
             Self::Verify(args) => Box::new(args),
-            Self::Delete(args) => Box::new(args),
-            Self::Protect(args) => Box::new(args),
-            Self::Unprotect(args) => Box::new(args),
-            Self::Taint(args) => Box::new(args),
-            Self::Untaint(args) => Box::new(args),
-            Self::Rename(args) => Box::new(args),
-            Self::Reparent(args) => Box::new(args),
-            Self::Retype(args) => Box::new(args),
-            Self::ReplaceProvider(args) => Box::new(args),
-            Self::Set(args) => Box::new(args),
-            Self::Unset(args) => Box::new(args),
-            Self::Patch(args) => Box::new(args),
-            Self::Seal(args) => Box::new(args),
-            Self::Move(args) => Box::new(args),
+            Self::Delete(args) => Box::new(Alone(args)),
+            Self::Protect(args) => Box::new(Alone(args)),
+            Self::Unprotect(args) => Box::new(Alone(args)),
+            Self::Taint(args) => Box::new(Alone(args)),
+            Self::Untaint(args) => Box::new(Alone(args)),
+            Self::Rename(args) => Box::new(Alone(args)),
+            Self::Reparent(args) => Box::new(Alone(args)),
+            Self::Retype(args) => Box::new(Alone(args)),
+            Self::ReplaceProvider(args) => Box::new(Alone(args)),
+            Self::Set(args) => Box::new(Alone(args)),
+            Self::Unset(args) => Box::new(Alone(args)),
+            Self::Patch(args) => Box::new(Alone(args)),
+            Self::Seal(args) => Box::new(Alone(args)),
+            Self::Move(args) => Box::new(Alone(args)),
             Self::Edit(args) => Box::new(args),
             Self::Pending(args) => args.verb(),
             Self::Repair(args) => Box::new(args),

@@ -2,18 +2,16 @@ use std::path::PathBuf;
 
 use jsonptr::PointerBuf;
 use suture_engine::Digest;
-use suture_engine::base::text::count;
 use suture_engine::edit::Patch;
-use suture_engine::state::secrets;
 use suture_engine::state::select::Selector;
+use suture_engine::tasks::{Input, PatchKind, Step};
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::files;
-use crate::app::selection::{Copies, FilterArgs};
-use crate::editor;
-use crate::write::{Edit, Input, Session, WriteFlags, summarised};
+use crate::app::selection::FilterArgs;
+use crate::write::{StepArgs, WriteFlags};
 
 /// Apply a JSON Patch to one or many resources
 ///
@@ -34,63 +32,22 @@ pub struct Args {
     filter: FilterArgs,
     #[command(flatten)]
     write: WriteFlags,
-
-    #[arg(skip)]
-    patch: Patch,
-    #[arg(skip)]
-    input: Input,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
         let json = files::read_text(&self.file, &context.limits())?;
-        self.input =
+        let input =
             if files::is_regular(&self.file) { Input::Known(Digest::of(json.as_bytes())) } else { Input::Private };
-        self.patch = Patch::parse(&json).map_err(|error| Failure::from(error).within(files::name(&self.file)))?;
-        Ok(vec![context.target()?])
-    }
-
-    fn input(&self) -> Input {
-        self.input
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let patching = Patching { selector: &self.selector, filter: &self.filter };
-        patching.run(session, &self.patch, "patch", "Patched").map(drop)
-    }
-}
-
-/// What `set`, `unset` and `patch` share.
-pub(super) struct Patching<'a> {
-    pub selector: &'a Selector,
-    pub filter: &'a FilterArgs,
-}
-
-impl Patching<'_> {
-    /// Returns how many resources changed. `action` goes into the journal before their names, so it must not hold a
-    /// value; `result` is shown before their count.
-    pub fn run(self, session: &mut Session<'_>, patch: &Patch, action: &str, result: &str) -> Result<usize> {
-        let entries = session.select(std::slice::from_ref(self.selector), self.filter, Copies::Live)?.entries;
-        let (target, document) = (session.target()?, session.transaction.document(&session.target()?)?);
-        let limits = session.context.limits();
-        let changed =
-            patch.changed_records(document, &entries, &editor::key(session.context, &target, document), &limits)?;
-        if changed.is_empty() {
-            return Ok(0);
-        }
-        for (id, new) in &changed {
-            let old = &document[*id];
-            session.report.has_sealed_secret |= !secrets::ciphertexts(old).eq(secrets::ciphertexts(new));
-            session.report.note_patch(&target, document, old, new);
-        }
-        let names = summarised(changed.iter().map(|(id, _)| document[*id].name()));
-        Patch::store(session.document_mut()?, &changed)?;
-        session.done(format!("{action} {names}"), format!("{result} {}", count(changed.len(), "resource")));
-        Ok(changed.len())
+        let patch = Patch::parse(&json).map_err(|error| Failure::from(error).within(files::name(&self.file)))?;
+        Ok((
+            context.target()?,
+            Step::Patch { which: self.filter.of([&self.selector]), patch, kind: PatchKind::Other, input },
+        ))
     }
 }
 

@@ -1,8 +1,11 @@
 use suture_engine::ops::Flag;
+use suture_engine::tasks::Step;
+use suture_engine::transaction::Target;
 
 use super::flag::FlagArgs;
+use crate::app::context::Context;
 use crate::app::failure::Result;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{StepArgs, WriteFlags};
 
 /// Protect resources from deletion
 ///
@@ -20,16 +23,12 @@ pub struct Args {
     common: FlagArgs,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.common.write
     }
 
-    fn runs_unasked(&self) -> bool {
-        true
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.set(session, Flag::Protect, true, self.all)
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        self.common.step(context, Flag::Protect, true, self.all)
     }
 }

@@ -1,12 +1,13 @@
-use suture_engine::ops;
-use suture_engine::state::EntryId;
 use suture_engine::state::select::Selector;
 use suture_engine::state::urn::Urn;
+use suture_engine::tasks::{Parent, Step};
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::placeholder::instead_of;
-use crate::app::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
+use crate::app::selection::FilterArgs;
+use crate::write::{StepArgs, WriteFlags};
 
 /// Put resources under another parent
 ///
@@ -40,46 +41,17 @@ pub struct Args {
     write: WriteFlags,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let entries = session.select(std::slice::from_ref(&self.selector), &self.filter, Copies::All)?.entries;
-        let parent = self.parent(session, entries[0])?;
-        let document = session.document_mut()?;
-        let followed = ops::reparent(document, &entries, Some(parent))?;
-
-        let names = summarised(entries.iter().map(|id| document[*id].name()));
-        let operation = format!("reparent {names} under {}", document[parent].name());
-        if !followed.is_empty() {
-            session.report.change_the_program();
-        }
-        session.done(operation, resources_were(entries.len(), "reparented"));
-        Ok(())
-    }
-}
-
-impl Args {
-    fn parent(&self, session: &mut Session<'_>, child: EntryId) -> Result<EntryId> {
-        let document = session.document()?;
-        let missing = match self.parent.as_str().parse::<Urn>() {
-            Ok(urn) => Some(urn).filter(|urn| document.copies(urn).is_empty()),
-            Err(error) if self.create_parent => return Err(Failure::usage(error.to_string()).within("--create-parent")),
-            Err(_) => None,
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        let parent = match self.parent.as_str().parse::<Urn>() {
+            _ if !self.create_parent => Parent::Existing(self.parent.clone()),
+            Ok(urn) => Parent::Component { urn, grandparent: self.grandparent.clone() },
+            Err(error) => return Err(Failure::usage(error.to_string()).within("--create-parent")),
         };
-        let mut find = |selector: &Selector| -> Result<EntryId> {
-            Ok(session.select_one(Some(selector), &FilterArgs::default(), Copies::Live)?.entries[0])
-        };
-        match missing {
-            None => find(&self.parent),
-            Some(_) if !self.create_parent => find(&self.parent)
-                .map_err(|failure| failure.hint("if the program has gained that component, pass --create-parent")),
-            Some(urn) => {
-                let grandparent = self.grandparent.as_ref().map(find).transpose()?;
-                Ok(ops::add_parent(session.document_mut()?, &urn, child, grandparent)?)
-            }
-        }
+        Ok((context.target()?, Step::Reparent { which: self.filter.of([&self.selector]), parent }))
     }
 }

@@ -1,12 +1,13 @@
-use suture_engine::ops;
-use suture_engine::state::EntryId;
-use suture_engine::state::select::{Selector, select_providers};
-use suture_engine::state::urn::{ProviderRef, Urn};
+use suture_engine::state::select::Selector;
+use suture_engine::state::urn::Urn;
+use suture_engine::tasks::Step;
+use suture_engine::transaction::Target;
 
+use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::placeholder::filled_in;
-use crate::app::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Session, WriteFlags, resources_were, summarised};
+use crate::app::selection::FilterArgs;
+use crate::write::{StepArgs, WriteFlags};
 
 /// Point resources at another provider
 ///
@@ -39,54 +40,18 @@ pub struct Args {
     write: WriteFlags,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (old, is_pattern) = select_providers(session.document()?, &self.old)?;
-        session.report.is_indirect |= is_pattern;
-        let new = self.new_provider(session, &old[0])?;
-        let only = match self.selectors.is_empty() && self.filter.filter().is_empty() {
-            true => None,
-            false => Some(session.select(&self.selectors, &self.filter, Copies::All)?.entries),
-        };
-
-        let document = session.document_mut()?;
-        let mut changed = Vec::new();
-        for old in &old {
-            changed.extend(ops::replace_provider(document, old, new, only.as_deref())?);
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        if self.create_provider
+            && let Err(error) = self.new.as_str().parse::<Urn>()
+        {
+            return Err(Failure::usage(error.to_string()).within("--create-provider"));
         }
-        let provider = &document[new];
-        let uses_new = |id: &_| document[*id].provider().is_some_and(|used| provider.answers_to(used));
-        if only.is_some_and(|only| !only.iter().any(uses_new)) {
-            return Err(Failure::new(format!("none of the selected resources uses {}", self.old))
-                .hint("`suture state get NAME` shows a resource's provider"));
-        }
-        let names = summarised(changed.iter().map(|id| document[*id].name()));
-        let operation = format!("replace provider {} with {} for {names}", old[0].urn().name(), provider.name());
-        let result = resources_were(changed.len(), &format!("pointed at {}", provider.name()));
-        session.done(operation, result);
-        Ok(())
-    }
-}
-
-impl Args {
-    fn new_provider(&self, session: &mut Session<'_>, old: &ProviderRef) -> Result<EntryId> {
-        let document = session.document()?;
-        if let Some(id) = self.new.as_str().parse::<ProviderRef>().ok().and_then(|copy| document.provider(&copy)) {
-            return Ok(id);
-        }
-        if self.create_provider {
-            let urn = self.new.as_str().parse::<Urn>();
-            let urn = urn.map_err(|error| Failure::usage(error.to_string()).within("--create-provider"))?;
-            if document.copies(&urn).is_empty() {
-                let missing = || Failure::new(format!("{} is not in the state, so it cannot be copied", old.urn()));
-                let model = document.provider(old).ok_or_else(missing)?;
-                return Ok(ops::copy_provider(session.document_mut()?, model, &urn)?);
-            }
-        }
-        Ok(session.select_one(Some(&self.new), &FilterArgs::default(), Copies::Live)?.entries[0])
+        let (old, new, only) = (self.old.clone(), self.new.clone(), self.filter.of(&self.selectors));
+        Ok((context.target()?, Step::ReplaceProvider { old, new, create: self.create_provider, only }))
     }
 }

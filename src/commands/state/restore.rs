@@ -2,15 +2,15 @@ use suture_engine::base::text::bullets;
 use suture_engine::history::Version;
 use suture_engine::state::Resource;
 use suture_engine::state::select::Selector;
-use suture_engine::tasks::Restore;
+use suture_engine::tasks::{Copies, Restore, summarised};
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::placeholder::filled_in;
-use crate::app::selection::{Chooser, Copies, FilterArgs};
+use crate::app::selection::FilterArgs;
 use crate::app::versions;
-use crate::write::{Edit, Session, WriteFlags, summarised};
+use crate::write::{Edit, Session, WriteFlags};
 
 /// Make an earlier version the stack's state, or bring single resources back from it
 ///
@@ -59,7 +59,7 @@ impl Edit for Args {
             return self.restore_selected(session, restore, version);
         }
         let hazards = restore.whole(session.transaction)?;
-        session.report.warnings.extend(hazards.iter().map(versions::warning));
+        session.report.warnings.extend(hazards.iter().map(ToString::to_string));
         session.report.results.push(format!("Restored {version}"));
         Ok(())
     }
@@ -67,11 +67,11 @@ impl Edit for Args {
 
 impl Args {
     fn restore_selected(&self, session: &mut Session<'_>, restore: Restore<'_>, version: &Version) -> Result<()> {
-        let (context, target) = (session.context, &session.target()?);
+        let (context, target) = (session.context, &session.context.target()?);
         let returned = restore.selected(session.transaction, |document| {
             let chosen =
-                Chooser { context, target, document }.many(&self.selectors, &FilterArgs::default(), Copies::Live);
-            Ok::<_, Failure>(chosen.map_err(|failure| failure.within(version))?.entries)
+                context.chooser(target, document).many(&FilterArgs::default().of(&self.selectors), Copies::Live);
+            Ok::<_, Failure>(chosen.map_err(|error| Failure::from(error).within(version))?.entries)
         })?;
 
         let report = &mut *session.report;

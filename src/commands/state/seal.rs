@@ -1,17 +1,17 @@
 use std::path::PathBuf;
 
 use jsonptr::PointerBuf;
-use suture_engine::base::text::count;
 use suture_engine::state::select::Selector;
-use suture_engine::transaction::{Sealing, Target};
+use suture_engine::tasks::{Exposed, Step};
+use suture_engine::transaction::Target;
 use zeroize::Zeroizing;
 
 use super::patch::parse_pointer;
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::files;
-use crate::app::selection::{Copies, FilterArgs};
-use crate::write::{Edit, Input, Session, WriteFlags, summarised};
+use crate::app::selection::FilterArgs;
+use crate::write::{StepArgs, WriteFlags};
 
 /// Encrypt values that are stored in the clear
 ///
@@ -44,53 +44,30 @@ pub struct Args {
     filter: FilterArgs,
     #[command(flatten)]
     write: WriteFlags,
-
-    #[arg(skip)]
-    text: Option<Zeroizing<String>>,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
         if self.selector.is_none() && !self.filter.filter().is_empty() {
             return Err(Failure::usage("a filter needs a SELECTOR and a POINTER"));
         }
-        if let Some(path) = &self.containing_file {
-            // Whatever holds the value also holds it without the white space that an editor or a pipe adds.
-            let text = Zeroizing::new(files::read_text(path, &context.limits())?.trim().to_owned());
-            if text.is_empty() {
-                return Err(Failure::new(format!("{} is empty, so there is no value to look for", files::name(path))));
+        let what = match (&self.pointer, &self.containing_file) {
+            (Some(pointer), _) => Exposed::At(self.filter.of(&self.selector), pointer.clone()),
+            (None, Some(path)) => {
+                // Whatever holds the value also holds it without the white space that an editor or a pipe adds.
+                let text = Zeroizing::new(files::read_text(path, &context.limits())?.trim().to_owned());
+                if text.is_empty() {
+                    let message = format!("{} is empty, so there is no value to look for", files::name(path));
+                    return Err(Failure::new(message));
+                }
+                Exposed::Containing(text)
             }
-            self.text = Some(text);
-        }
-        Ok(vec![context.target()?])
-    }
-
-    fn input(&self) -> Input {
-        if self.text.is_some() { Input::Private } else { Input::None }
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let entries = match &self.selector {
-            Some(selector) => session.select(std::slice::from_ref(selector), &self.filter, Copies::All)?.entries,
-            None => Vec::new(),
+            (None, None) => Exposed::Found,
         };
-        let what = match (&self.pointer, &self.text) {
-            (Some(pointer), _) => Sealing::At { entries: &entries, pointer },
-            (None, Some(text)) => Sealing::Containing(text),
-            (None, None) => Sealing::Found,
-        };
-        let sealed = session.transaction.seal(&session.target()?, what, self.history)?;
-        session.report.has_sealed_secret = true;
-        if !sealed.is_empty() {
-            let mut names: Vec<&str> = sealed.iter().map(|(urn, _)| urn.name()).collect();
-            names.dedup();
-            let values = count(sealed.len(), "value");
-            session.done(format!("seal {values} in {}", summarised(names.into_iter())), format!("Sealed {values}"));
-        }
-        Ok(())
+        Ok((context.target()?, Step::Seal { what, history: self.history }))
     }
 }

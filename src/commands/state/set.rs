@@ -4,15 +4,16 @@ use jsonptr::PointerBuf;
 use suture_engine::edit::{Patch, PatchError};
 use suture_engine::json::quote;
 use suture_engine::state::select::Selector;
+use suture_engine::tasks::{Input, PatchKind, Step};
 use suture_engine::transaction::Target;
 use zeroize::Zeroizing;
 
-use super::patch::{Patching, parse_pointer};
+use super::patch::parse_pointer;
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::files;
 use crate::app::selection::FilterArgs;
-use crate::write::{Edit, Input, Session, WriteFlags};
+use crate::write::{StepArgs, WriteFlags};
 
 /// Set one value in one or many resources
 ///
@@ -52,43 +53,29 @@ pub struct Args {
     filter: FilterArgs,
     #[command(flatten)]
     write: WriteFlags,
-
-    #[arg(skip)]
-    patch: Patch,
-    #[arg(skip)]
-    input: Input,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        let given = Zeroizing::new(self.value.take().unwrap_or_default());
-        let file = self.file.clone().or_else(|| (*given == "-").then(|| "-".into()));
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        let given = self.value.as_deref().unwrap_or_default();
+        let file = self.file.clone().or_else(|| (given == "-").then(|| "-".into()));
         let read = file.as_deref().map(|path| read_value(context, path)).transpose()?;
-        self.input = if read.is_some() || self.secret { Input::Private } else { Input::None };
-        let text = read.as_ref().map_or(given.as_str(), |text| {
-            text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line))
-        });
+        let input = if read.is_some() || self.secret { Input::Private } else { Input::None };
+        let text = read
+            .as_ref()
+            .map_or(given, |text| text.strip_suffix('\n').map_or(text, |line| line.strip_suffix('\r').unwrap_or(line)));
         let json = Zeroizing::new(if self.string { quote(text) } else { text.to_owned() });
-        self.patch = Patch::set(self.pointer.clone(), &json, self.secret).map_err(|error| {
+        let patch = Patch::set(self.pointer.clone(), &json, self.secret).map_err(|error| {
             let hint = matches!(error, PatchError::Syntax(_)).then(|| "for plain text, pass --string".to_owned());
             let failure = Failure { hints: hint.into_iter().collect(), ..error.into() };
             failure.within(file.as_deref().map_or_else(|| "the value".to_owned(), files::name))
         })?;
-        Ok(vec![context.target()?])
-    }
-
-    fn input(&self) -> Input {
-        self.input
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (action, result) = (format!("set {} in", self.pointer), format!("Set {} in", self.pointer));
-        let patching = Patching { selector: &self.selector, filter: &self.filter };
-        patching.run(session, &self.patch, &action, &result).map(drop)
+        let (which, kind) = (self.filter.of([&self.selector]), PatchKind::Set(self.pointer.clone()));
+        Ok((context.target()?, Step::Patch { which, patch, kind, input }))
     }
 }
 

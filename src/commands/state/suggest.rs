@@ -7,7 +7,6 @@ use suture_engine::suggest::{Candidate, Doubt, DoubtKind, Evidence, Match, Previ
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files;
-use crate::app::pulumi;
 use crate::commands::Verb;
 use crate::ui::hints::plan_line;
 use crate::ui::{Palette, Tone};
@@ -40,7 +39,7 @@ impl Verb for Args {
                 let pulumi = context.pulumi();
                 let found = pulumi.require("`state suggest`");
                 found.map_err(|error| Failure::from(error).hint("or pass a saved preview with --preview FILE"))?;
-                pulumi.preview(&target, loaded.document()?).map_err(pulumi::failure)?
+                pulumi.preview(&target, loaded.document()?)?
             }
         };
         let suggestion = suggest(loaded.document()?, &preview)?;

@@ -1,8 +1,11 @@
 use suture_engine::ops::Flag;
+use suture_engine::tasks::Step;
+use suture_engine::transaction::Target;
 
 use super::flag::FlagArgs;
+use crate::app::context::Context;
 use crate::app::failure::Result;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{StepArgs, WriteFlags};
 
 /// Mark resources to be replaced by the next update
 ///
@@ -14,16 +17,12 @@ pub struct Args {
     common: FlagArgs,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.common.write
     }
 
-    fn runs_unasked(&self) -> bool {
-        true
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.set(session, Flag::Taint, true, false)
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        self.common.step(context, Flag::Taint, true, false)
     }
 }

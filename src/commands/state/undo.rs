@@ -54,7 +54,7 @@ impl Edit for Undoing {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (context, target) = (session.context, session.target()?);
+        let (context, target) = (session.context, session.context.target()?);
         let announce = |record: &Record| {
             let (summary, Record { user, host, time, .. }) = (history::summary(record), record);
             context.ui.status(format_args!("Undoing `{summary}`, by {user}@{host} {}.", ago(*time)));

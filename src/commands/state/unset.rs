@@ -1,11 +1,14 @@
 use jsonptr::PointerBuf;
 use suture_engine::edit::Patch;
 use suture_engine::state::select::Selector;
+use suture_engine::tasks::{Input, PatchKind, Step};
+use suture_engine::transaction::Target;
 
-use super::patch::{Patching, parse_pointer};
+use super::patch::parse_pointer;
+use crate::app::context::Context;
 use crate::app::failure::Result;
 use crate::app::selection::FilterArgs;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{StepArgs, WriteFlags};
 
 /// Remove one value from one or many resources
 ///
@@ -29,18 +32,16 @@ pub struct Args {
     write: WriteFlags,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let (patch, pointer) = (&Patch::unset(self.pointer.clone()), &self.pointer);
-        let (action, result) = (format!("unset {pointer} in"), format!("Removed {pointer} from"));
-        let patching = Patching { selector: &self.selector, filter: &self.filter };
-        if patching.run(session, patch, &action, &result)? == 0 {
-            session.report.warn(format!("no selected resource has {pointer}"));
-        }
-        Ok(())
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        let (patch, kind) = (Patch::unset(self.pointer.clone()), PatchKind::Unset(self.pointer.clone()));
+        Ok((
+            context.target()?,
+            Step::Patch { which: self.filter.of([&self.selector]), patch, kind, input: Input::None },
+        ))
     }
 }

@@ -22,6 +22,7 @@ pub fn hint(remedy: &Remedy) -> String {
         ListResources => "`suture state list` shows them all",
         ListTypesAndIds => "`suture state list` shows each resource's type and id",
         ListProviders => "`suture state list --type 'pulumi:providers:*'` shows the providers",
+        ShowProvider => "`suture state get NAME` shows a resource's provider",
         NarrowSelection(_) => "give the full URN, or narrow it with --type, --under, --id or --pending-delete",
 
         EditUrn(urn) => &format!("correct it with `suture state edit {}`", quote(urn)),
@@ -29,6 +30,7 @@ pub fn hint(remedy: &Remedy) -> String {
         RenameEither(urn) => &format!("rename one of the two first: suture state rename {} NAME", quote(urn)),
         RenameInSource(urn) => &format!("rename it in the source first: suture state rename {} NAME", quote(urn)),
         RenameBack => "`suture state rename` gives it its old name",
+        RenameByTemplate => "to rename many, use what the glob matched, in single quotes: 'web-*' 'edge-$1'",
         MoveInstead => "`suture state move` takes a resource to another stack",
         ReparentInstead { urn, parent } => {
             let parent = parent.as_deref().unwrap_or("PARENT");
@@ -40,6 +42,7 @@ pub fn hint(remedy: &Remedy) -> String {
         RetypeFirst => "if the resource has moved to that package, run `suture state retype` first",
         ReparentAfterwards => "add it under the root, then run `suture state reparent`",
         NameGrandparent => "name the right one with --grandparent",
+        CreateParent => "if the program has gained that component, pass --create-parent",
         UseProvider { from, to } => &format!(
             "if the destination's provider reaches the same account and region, pass --provider {}",
             quote(&format!("{from}={to}"))
@@ -64,11 +67,15 @@ pub fn hint(remedy: &Remedy) -> String {
             &format!("to give that object up, first run: suture state delete {} --keep-dependents", quote(urn))
         }
         RewriteUrns => "check --stack; if the resources really are to become this stack's, pass --rewrite-urns",
+        CreateDestination => "to create it, pass --create-dest",
         PreviewUnprotected => "without --preview, `suture state suggest` previews a copy in which nothing is protected",
 
         ListPending => "`suture state pending list` shows each operation's choices",
+        ListOperations => "`suture state pending list` shows them all",
+        ChooseOperation => "choose one with --nth N",
         AdoptById(urn) => &format!("run `suture state pending adopt {} --id ID`", quote(urn)),
         ChooseSurplus => "say which the next update is to delete: --delete existing, or --delete adopted",
+        SkipCloud => "if you are sure, pass --refresh=false, which does not ask the cloud",
 
         RepairFirst => "run `suture state repair` first",
         RepairVersion => "`suture state repair` gives it a version",
@@ -77,6 +84,9 @@ pub fn hint(remedy: &Remedy) -> String {
         RepairFromCopy => "for a stack, `suture state repair` looks for a good copy",
         RepairFromBackup(stack) => &format!("`suture state repair -s {stack}` can bring it back"),
         ListRepairChoices => "`suture state repair --dry-run` lists the choices",
+        ChooseFateOfCopies => "say what becomes of it: --others forget, or --others delete",
+        ListCopies => "`suture state log` lists the other copies",
+        RestoreSaltInProject => "--restore-salt works in the project's folder",
 
         UpgradeFirst => "run `suture state upgrade` first",
         NameProject(stack) => &format!("pass --project {stack}=PROJECT"),
@@ -135,6 +145,11 @@ pub fn hint(remedy: &Remedy) -> String {
             stack.name
         ),
         TrustKeyService => "if you trust that file, pass --open-secrets",
+        NameKeyService => "for an exported file, name the service with --backend URL",
+        ChangeKey => "for a stack, give it another key with `suture stack change-secrets-provider`",
+        GiveBothPassphrases => {
+            "if the two stacks have different passphrases, pass --source-passphrase-file and --dest-passphrase-file"
+        }
         RestoreWithoutKey => "`suture state restore` needs no key, and keeps the value secret",
         LeaveSecrets => "to go ahead without the key, pass --leave-secrets",
     };

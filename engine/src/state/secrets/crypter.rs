@@ -13,18 +13,23 @@ pub type Plaintext = Zeroizing<String>;
 #[non_exhaustive]
 pub struct KeyServiceError {
     pub message: String,
-    pub hint: Option<String>,
+    remedy: Option<Box<Remedy>>,
 }
 
 impl KeyServiceError {
     pub fn new(message: impl Into<String>, hint: Option<String>) -> Self {
-        Self { message: message.into(), hint }
+        Self { message: message.into(), remedy: hint.map(|hint| Box::new(Remedy::Advice(hint))) }
+    }
+
+    /// For a key that could not be opened when it was first needed.
+    pub(crate) fn because(error: &impl Diagnostic) -> Self {
+        Self { message: error.with_causes(), remedy: error.remedies().into_iter().next().map(Box::new) }
     }
 }
 
 impl Diagnostic for KeyServiceError {
     fn remedies(&self) -> Vec<Remedy> {
-        self.hint.iter().map(Remedy::advice).collect()
+        self.remedy.as_deref().into_iter().cloned().collect()
     }
 }
 

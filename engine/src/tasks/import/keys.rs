@@ -41,7 +41,7 @@ pub(super) struct Adoption<'a> {
 impl Adoption<'_> {
     /// Leaves `document` with no plaintext, and naming a provider that should open its ciphertext. The transaction checks that.
     pub fn adopt(&self, document: &mut Document, outcome: &mut Imported) -> Result<(), TaskError> {
-        check_sealable(document).map_err(Box::new)?;
+        check_sealable(document)?;
         self.check_not_emptied(document)?;
         // An import may be what mends a provider that cannot be read.
         let own = secrets::provider(self.keyring, self.target, self.present).ok().flatten();

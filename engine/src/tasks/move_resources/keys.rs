@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::MoveRequest;
+use crate::Remedy;
 use crate::keys::{KeyRequest, Keyring, SecretsError, settings_path};
 use crate::ops::Move;
 use crate::state::Document;
@@ -65,7 +66,12 @@ impl Providers {
         let source = key_request(from, &self.source, &request.source_passphrase_file);
         let destination = key_request(to, &self.destination, &request.destination_passphrase_file);
         if plan.needs_keys() {
-            return keyring.open_all(&[source?, destination?]).map_err(TaskError::TwoKeys);
+            return keyring.open_all(&[source?, destination?]).map_err(|error| match error {
+                SecretsError::NoPassphrase { .. } | SecretsError::WrongPassphrase { .. } => {
+                    TaskError::from(error).or_try(Remedy::GiveBothPassphrases)
+                }
+                error => error.into(),
+            });
         }
         // With a passphrase that was given, the transaction can follow references inside secrets.
         for request in [&source, &destination].into_iter().flatten() {

@@ -6,29 +6,29 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use self::keys::Providers;
-use super::{TaskError, summarised};
-use crate::ops::{Move, MoveKeys, MoveOptions, Moved, ProviderChoice};
+use super::steps::Job;
+use super::{Chooser, Copies, Done, Selected, Selection, TaskError, summarised, within};
+use crate::ops::{Move, MoveKeys, MoveOptions, ProviderChoice};
 use crate::state::secrets::set_provider;
-use crate::state::select::{Filter, SelectError, Selector, select};
+use crate::state::select::{Filter, SelectError, Selector, select, select_as_pulumi};
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, graph};
 use crate::store::Stack;
-use crate::transaction::{Target, Transaction};
+use crate::transaction::Target;
+use crate::{Diagnostic, ErrorKind, Remedy};
 
-/// What is to move, and how. The default moves nothing.
+/// What is to move, and how. By default the user is asked what.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct MoveRequest {
-    /// The source's entries that move, each with its descendants.
-    pub entries: Vec<EntryId>,
-    /// More entries, which a pattern matched. Providers among them, and what is under an excluded entry, are passed over.
-    pub matched: Vec<EntryId>,
-    /// Entries that stay, with their descendants.
-    pub excluded: Vec<EntryId>,
+    /// The source's resources that move, each with its descendants. Providers that a pattern matches are passed over.
+    pub which: Selection,
+    /// Resources that stay, with their descendants. In a URN, `*` stops at a colon and `**` does not.
+    pub exclude: Vec<Selector>,
     /// Also move the ancestors, and so their other descendants.
     pub include_parents: bool,
-    /// The destination's entry under which the topmost resources land, instead of its root.
-    pub parent: Option<EntryId>,
+    /// The destination's resource under which the topmost resources land, instead of its root.
+    pub parent: Option<Selector>,
     /// Pairs of a provider in the source and the destination's that stands for it, or a name to copy it under.
     pub providers: Vec<(Selector, Selector)>,
     /// Use the destination's provider of the same URN even if its inputs differ.
@@ -41,34 +41,17 @@ pub struct MoveRequest {
     pub destination_passphrase_file: Option<PathBuf>,
 }
 
-/// Moves resources between two of the transaction's stacks.
-///
-/// Their secrets are encrypted with the destination's key, which is made if it has none. No key is opened unless a
-/// secret's value matters.
-pub fn move_resources(
-    transaction: &mut Transaction,
-    from: &Stack,
-    to: &Stack,
-    request: &MoveRequest,
-) -> Result<Moved, TaskError> {
-    if from == to {
-        return Err(TaskError::SameStack(from.id().clone()));
+/// Secrets are encrypted with the destination's key, which is made if it has none. No key is opened unless a secret's
+/// value matters.
+pub(super) fn run(job: &mut Job<'_>, to: &Stack, request: &MoveRequest) -> Result<Done, TaskError> {
+    let targets = [job.target.clone(), Target::Stack(to.clone())];
+    if targets[0] == targets[1] {
+        return Err(TaskError::SameStack(to.id().clone()));
     }
-    let targets = [from, to].map(|stack| Target::Stack(stack.clone()));
-    if request.create_destination && !transaction.exists(&targets[1])? {
-        transaction.create_stack(to)?;
-    }
+    let (chosen, mut options) = resolve(job, to, request)?;
+    let transaction = &mut *job.transaction;
     let keyring = transaction.keyring().clone();
     let (source, destination) = transaction.documents_mut(&targets[0], &targets[1])?;
-
-    let mut options = MoveOptions::new(to.id().clone());
-    options.excluded.clone_from(&request.excluded);
-    options.excluded.sort_unstable();
-    options.excluded.dedup();
-    options.include_parents = request.include_parents;
-    options.parent = request.parent;
-    options.force = request.force;
-    let chosen = chosen(source, request);
     let detached = Move::detach_excluded(source, &chosen, &options)?;
     for (old, new) in &request.providers {
         options.providers.push(provider_choice(source, destination, old, new).map_err(TaskError::ProviderChoice)?);
@@ -89,22 +72,52 @@ pub fn move_resources(
     moved.detached = detached.into_values().collect();
     moved.detached.sort_unstable();
     let names = summarised(moved.resources.iter().map(|(urn, _)| urn.name()));
-    transaction.describe(format!("move {names} from {from} to {to}"));
-    Ok(moved)
+    transaction.describe(format!("move {names} from {} to {to}", job.target));
+    Ok(Done::Moved { to: to.clone(), moved: Box::new(moved) })
 }
 
-/// The entries to move, in the order of the file.
-fn chosen(source: &Document, request: &MoveRequest) -> Vec<EntryId> {
-    let mut chosen = request.matched.clone();
-    // If there are only providers, they are kept so that the refusal can say why they cannot move.
-    if !request.entries.iter().chain(&chosen).all(|id| source[*id].is_provider()) {
-        let staying: HashSet<EntryId> = graph::descendants(source, &request.excluded).into_iter().collect();
-        chosen.retain(|id| !source[*id].is_provider() && !staying.contains(id));
+/// Finds what the request names, which may ask the user, and creates the destination if that is wanted.
+fn resolve(job: &mut Job<'_>, to: &Stack, request: &MoveRequest) -> Result<(Vec<EntryId>, MoveOptions), TaskError> {
+    let target = Target::Stack(to.clone());
+    job.document()?;
+    if request.create_destination && !job.transaction.exists(&target)? {
+        job.transaction.create_stack(to)?;
     }
-    chosen.extend(&request.entries);
-    chosen.sort_unstable_by_key(|id| source.position(*id));
-    chosen.dedup();
-    chosen
+    let destination = job.transaction.document(&target).map_err(|error| match error.kind() {
+        ErrorKind::NoSuchStack => TaskError::from(error).or_try(Remedy::CreateDestination),
+        _ => error.into(),
+    })?;
+
+    let (source, mut options) = (job.chooser()?, MoveOptions::new(to.id().clone()));
+    for selector in &request.exclude {
+        options.excluded.extend(select_as_pulumi(source.document, selector).map_err(TaskError::Exclusion)?);
+    }
+    options.excluded.sort_unstable();
+    options.excluded.dedup();
+    options.include_parents = request.include_parents;
+    options.force = request.force;
+    let Selected { mut entries, is_indirect } = source.many(&request.which, Copies::All)?;
+    if is_indirect {
+        pass_over(source.document, &mut entries, &request.which.selectors, &options.excluded);
+    }
+    if let Some(parent) = &request.parent {
+        let chooser = Chooser { target: &target, document: destination, user: job.user };
+        options.parent = Some(chooser.one(&parent.clone().into(), Copies::Live).map_err(within(&target))?.entries[0]);
+    }
+    job.applied.is_indirect |= is_indirect;
+    Ok((entries, options))
+}
+
+/// Takes out the providers, and what is under an excluded entry, unless a selector names them.
+fn pass_over(source: &Document, entries: &mut Vec<EntryId>, selectors: &[Selector], excluded: &[EntryId]) {
+    // If there are only providers, they are kept so that the refusal can say why they cannot move.
+    if entries.iter().all(|id| source[*id].is_provider()) {
+        return;
+    }
+    let found = selectors.iter().flat_map(|selector| select(source, Some(selector), &Filter::default()));
+    let named: HashSet<EntryId> = found.filter(|it| !it.is_pattern).flat_map(|it| it.entries).collect();
+    let staying: HashSet<EntryId> = graph::descendants(source, excluded).into_iter().collect();
+    entries.retain(|id| named.contains(id) || (!source[*id].is_provider() && !staying.contains(id)));
 }
 
 fn provider_choice(

@@ -7,10 +7,7 @@ use crate::app::failure::{Failure, Result};
 use crate::app::flags::{Global, Place};
 use crate::cli::arguments::{Line, Variables, with_hyphen_values};
 use crate::commands::state;
-use crate::write::{Edit, WriteFlags};
-
-/// These work on a whole state or its past, or wait for a person, so they are no step of something larger.
-const NOT_STEPS: [&str; 6] = ["apply", "edit", "undo", "restore", "recover", "upgrade"];
+use crate::write::{StepArgs, WriteFlags};
 
 /// Building the definitions costs far more than parsing a line, so a plan does it once.
 pub struct Parser {
@@ -40,7 +37,7 @@ impl Parser {
     }
 
     /// The command and the place that it names for itself, unless the line only sets a shell's options.
-    pub fn parse(&mut self, words: &[String]) -> Result<Option<(Box<dyn Edit>, Place)>> {
+    pub fn parse(&mut self, words: &[String]) -> Result<Option<(Box<dyn StepArgs>, Place)>> {
         if is_shell_option(words) {
             return Ok(None);
         }
@@ -51,13 +48,12 @@ impl Parser {
             Failure::usage(format!("`{}` cannot be part of a plan", words[0]))
                 .hint("a plan holds commands that edit resources, such as rename, delete, set and move")
         };
-        let step = matches.subcommand().filter(|(verb, _)| !NOT_STEPS.contains(verb));
-        let (_, own) = step.ok_or_else(not_a_step)?;
+        let (_, own) = matches.subcommand().ok_or_else(not_a_step)?;
         let Global { cwd, place, .. } = Global::from_arg_matches(own).map_err(usage)?;
         let command = state::Command::from_arg_matches_mut(&mut matches).map_err(usage)?;
-        let edit = command.verb().into_edit().ok_or_else(not_a_step)?;
+        let step = command.verb().into_step().ok_or_else(not_a_step)?;
 
-        let flags = edit.flags();
+        let flags = step.flags();
         let for_whole_plan = [
             ("--cwd", cwd.is_some()),
             ("--state-file", place.state_file.is_some()),
@@ -67,7 +63,7 @@ impl Parser {
         match for_whole_plan.iter().find(|(_, is_given)| *is_given) {
             Some((flag, _)) => Err(Failure::usage(format!("{flag} cannot apply to one line of a plan"))
                 .hint("pass it to `suture state apply`")),
-            None => Ok(Some((edit, place))),
+            None => Ok(Some((step, place))),
         }
     }
 

@@ -1,14 +1,14 @@
 use clap::ValueEnum;
 use suture_engine::ops::pending::{Settlement, Surplus};
-use suture_engine::state::Field;
-use suture_engine::tasks::settle::Settles;
+use suture_engine::tasks::{Claim, Step};
+use suture_engine::transaction::Target;
 
-use super::{Which, claims};
+use super::Which;
 use crate::app::context::Context;
 use crate::app::failure::Result;
 use crate::app::placeholder::filled_in;
 use crate::app::pulumi::RefreshFlag;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{StepArgs, WriteFlags};
 
 /// Track the object that a pending create or import made
 ///
@@ -45,51 +45,18 @@ enum Doomed {
     Adopted,
 }
 
-impl Edit for Args {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
     }
 
-    fn settles(&self, context: &Context) -> Settles {
-        self.which.claiming(self.settlement(self.delete.map(Surplus::from)), self.refresh.is_on(context))
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let index = self.which.select(session, false)?[0];
-        let settlement = self.settlement(self.surplus(session, index)?);
-        claims::settle(session, self.refresh.is_on(session.context), vec![(index, settlement)])
-    }
-}
-
-impl From<Doomed> for Surplus {
-    fn from(doomed: Doomed) -> Self {
-        match doomed {
-            Doomed::Existing => Self::Existing,
-            Doomed::Adopted => Self::Adopted,
-        }
-    }
-}
-
-impl Args {
-    fn settlement(&self, surplus: Option<Surplus>) -> Settlement {
-        Settlement::Adopt { id: self.id.trim().to_owned(), surplus, object: None }
-    }
-
-    /// What --delete says, or else the user, if the URN is live under another id.
-    fn surplus(&self, session: &Session<'_>, index: usize) -> Result<Option<Surplus>> {
-        let (ui, document, id) = (session.context.ui, session.document()?, self.id.trim());
-        let live = document.pending()[index].resource.as_ref().and_then(|record| document.live_copy(record.urn()));
-        let rival =
-            live.map(|live| &document[live]).filter(|it| it.id() != Some(id) && !it.has(Field::PendingReplacement));
-        Ok(match (self.delete, rival) {
-            (Some(doomed), _) => Some(doomed.into()),
-            (None, Some(rival)) if ui.is_interactive() => {
-                let question = format!("{} is already live. Which should the next update delete?", rival.name());
-                let choices =
-                    [format!("{}, the existing one", rival.id().unwrap_or_default()), format!("{id}, the adopted one")];
-                Some([Surplus::Existing, Surplus::Adopted][ui.choose(&question, &choices)?])
-            }
-            (None, _) => None,
-        })
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        let surplus = self.delete.map(|doomed| match doomed {
+            Doomed::Existing => Surplus::Existing,
+            Doomed::Adopted => Surplus::Adopted,
+        });
+        let settlement = Settlement::Adopt { id: self.id.trim().to_owned(), surplus, object: None };
+        let claim = Claim { about: self.which.about(), settlement, asks_cloud: self.refresh.is_on(context) };
+        Ok((context.target()?, Step::Settle(claim)))
     }
 }

@@ -1,20 +1,14 @@
 //! The operations that an interrupted update left.
 
 mod adopt;
-pub mod claims;
 pub mod list;
 mod settle;
 
 use clap::Subcommand;
-use suture_engine::base::text::{bullets, count};
-use suture_engine::ops::pending::Settlement;
-use suture_engine::state::Document;
-use suture_engine::state::select::{Operations, Selector};
-use suture_engine::tasks::settle::{Claim, Settles};
+use suture_engine::state::select::Selector;
+use suture_engine::tasks::About;
 
-use crate::app::failure::{Failure, Result};
-use crate::commands::Verb;
-use crate::write::Session;
+use crate::commands::{Alone, Verb};
 
 /// Settle the operations that an interrupted update left
 ///
@@ -43,9 +37,9 @@ impl Args {
     pub fn verb(self) -> Box<dyn Verb> {
         match self.command {
             Command::List(args) => Box::new(args),
-            Command::Adopt(args) => Box::new(args),
-            Command::Discard(args) => Box::new(args),
-            Command::Complete(args) => Box::new(args),
+            Command::Adopt(args) => Box::new(Alone(args)),
+            Command::Discard(args) => Box::new(Alone(args)),
+            Command::Complete(args) => Box::new(Alone(args)),
         }
     }
 }
@@ -61,55 +55,8 @@ struct Which {
 }
 
 impl Which {
-    /// For a plan to look ahead. A line without a selector will ask, so nothing is known of it yet.
-    fn claiming(&self, settlement: Settlement, asks_cloud: bool) -> Settles {
-        let (selector, nth) = (self.selector.clone(), self.nth.map(|nth| nth as usize));
-        if selector.is_some() {
-            Settles::Claimed(Claim { selector, nth, settlement, asks_cloud })
-        } else {
-            Settles::Nothing
-        }
+    fn about(&self) -> About {
+        let nth = self.nth.map(|nth| nth as usize);
+        self.selector.clone().map_or(About::Picked, |selector| About::Matching(selector, nth))
     }
-
-    /// The indexes of the operations that are meant. Only a glob can mean several, and only if `takes_many`.
-    fn select(&self, session: &Session<'_>, takes_many: bool) -> Result<Vec<usize>> {
-        let (context, target, document) = (session.context, session.target()?, session.document()?);
-        let see_list = format!("`{}` shows them all", context.scope(&target).command("state pending list"));
-        let all = Vec::from_iter(0..document.pending().len());
-        let (found, otherwise) = match &self.selector {
-            _ if all.is_empty() => return Err(Failure::new(format!("{target} has no pending operations"))),
-            None => (all, Failure::usage("name an operation by its resource").hint(see_list)),
-            Some(selector) => {
-                let no_match = || Failure::new(format!("no pending operation matches {selector}")).hint(&see_list);
-                let (found, is_pattern) = match Operations::of(document).select(selector) {
-                    Err(ambiguous @ suture_engine::state::select::SelectError::Ambiguous { .. }) => {
-                        return Err(ambiguous.into());
-                    }
-                    found => found.map_err(|_| no_match())?,
-                };
-                if let Some(nth) = self.nth {
-                    let too_few =
-                        || Failure::new(format!("{selector} matches only {}", count(found.len(), "operation")));
-                    return Ok(vec![*found.get(nth as usize - 1).ok_or_else(too_few)?]);
-                }
-                if found.len() == 1 || (is_pattern && takes_many) {
-                    return Ok(found);
-                }
-                let listed = bullets(found.iter().map(|index| label(document, *index)));
-                let message = format!("{selector} matches {} pending operations:{listed}", found.len());
-                (found, Failure::new(message).hint("choose one with --nth N"))
-            }
-        };
-        if !context.ui.is_interactive() {
-            return Err(otherwise);
-        }
-        let labels: Vec<String> = found.iter().map(|index| label(document, *index)).collect();
-        Ok(vec![found[context.ui.pick("Which operation?", &labels)?]])
-    }
-}
-
-fn label(document: &Document, index: usize) -> String {
-    let operation = &document.pending()[index];
-    let urn = operation.resource.as_ref().map_or("(no resource)", |record| record.urn().as_str());
-    format!("{} {urn}", operation.kind)
 }

@@ -1,13 +1,14 @@
 //! `discard` and `complete`, which differ only in what they say happened.
 
 use suture_engine::ops::pending::Settlement;
-use suture_engine::tasks::settle::{Claim, Settles};
+use suture_engine::tasks::{About, Claim, Step};
+use suture_engine::transaction::Target;
 
-use super::{Which, claims};
+use super::Which;
 use crate::app::context::Context;
 use crate::app::failure::Result;
 use crate::app::pulumi::RefreshFlag;
-use crate::write::{Edit, Session, WriteFlags};
+use crate::write::{StepArgs, WriteFlags};
 
 /// Say that pending operations did not happen
 ///
@@ -54,46 +55,28 @@ struct Common {
 }
 
 impl Common {
-    fn claiming(&self, settlement: Settlement, asks_cloud: bool) -> Settles {
-        if self.all {
-            return Settles::Claimed(Claim { selector: None, nth: None, settlement, asks_cloud });
-        }
-        self.which.claiming(settlement, asks_cloud)
-    }
-
-    fn apply(&self, session: &mut Session<'_>, settlement: &Settlement, asks_cloud: bool) -> Result<()> {
-        let indexes = match self.all {
-            true => (0..session.document()?.pending().len()).collect(),
-            false => self.which.select(session, true)?,
-        };
-        claims::settle(session, asks_cloud, indexes.into_iter().map(|index| (index, settlement.clone())).collect())
+    fn step(&self, context: &Context, settlement: Settlement, asks_cloud: bool) -> Result<(Target, Step)> {
+        let about = if self.all { About::All } else { self.which.about() };
+        Ok((context.target()?, Step::Settle(Claim { about, settlement, asks_cloud })))
     }
 }
 
-impl Edit for Discard {
+impl StepArgs for Discard {
     fn flags(&self) -> &WriteFlags {
         &self.common.write
     }
 
-    fn settles(&self, _: &Context) -> Settles {
-        self.common.claiming(Settlement::Discard, self.common.refresh.is_given())
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.apply(session, &Settlement::Discard, self.common.refresh.is_given())
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        self.common.step(context, Settlement::Discard, self.common.refresh.is_given())
     }
 }
 
-impl Edit for Complete {
+impl StepArgs for Complete {
     fn flags(&self) -> &WriteFlags {
         &self.common.write
     }
 
-    fn settles(&self, context: &Context) -> Settles {
-        self.common.claiming(Settlement::Complete, self.common.refresh.is_on(context))
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        self.common.apply(session, &Settlement::Complete, self.common.refresh.is_on(session.context))
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        self.common.step(context, Settlement::Complete, self.common.refresh.is_on(context))
     }
 }

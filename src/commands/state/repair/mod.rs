@@ -1,25 +1,14 @@
-//! From a broken stack to one that the next update agrees with: the lock, the file, and then the findings.
-
-mod file;
 mod flags;
-mod guide;
-mod salt;
-mod work;
 
-use crate::ui::hints::findings;
-use crate::write::repairs;
 use flags::ChoiceFlags;
-use suture_engine::repair::{RepairOptions, Repaired};
-use suture_engine::transaction::Transaction;
-use work::Work;
+use suture_engine::tasks::{Done, Plan, Step};
+use suture_engine::transaction::{Target, Transaction};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::pulumi::RefreshFlag;
 use crate::commands::Verb;
-use crate::write::{self, Edit, NOTHING_WRITTEN, Report, Session, WriteFlags};
-use suture_engine::tasks::repair::Repair;
-use suture_engine::tasks::settle::Settles;
+use crate::write::{self, NOTHING_WRITTEN, StepArgs, WriteFlags, guide, repairs, results, steps};
 
 /// Mend a broken state; on a terminal, the one command to run after a crash
 ///
@@ -46,48 +35,39 @@ pub struct Args {
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let mut report = Report::default();
-        let mut mended = || {
-            let mut transaction = self.begin(context)?;
-            let repaired = self.mend(&mut Session::new(context, &mut transaction, &mut report))?;
-            Ok((transaction, repaired))
-        };
-        let (mut transaction, repaired) = mended().map_err(|failure: Failure| failure.aftermath(NOTHING_WRITTEN))?;
-        let target = context.target()?;
-        repairs::announce(&repaired, context, &target, &self.write, &mut report)?;
+        let nothing_written = |failure: Failure| failure.aftermath(NOTHING_WRITTEN);
+        let (target, step) = self.step(context).map_err(nothing_written)?;
+        let plan = Plan::of(target.clone(), step);
+        let mut transaction = self.begin(context).map_err(nothing_written)?;
+        let applied =
+            steps::apply(context, &plan, &mut transaction).map_err(|it| steps::failure(context, &plan, it))?;
+        let [(_, Done::Repaired { repaired, .. })] = applied.done.as_slice() else { unreachable!("it was one repair") };
+        let mut report = results::report(context, &applied);
+        repairs::announce(repaired, context, &target, &self.write, &mut report)?;
         let exit = write::conclude(context, &self.write, &mut transaction, report, false)?;
         drop(transaction);
-        repairs::conclude(&repaired, context, &target, self.write.dry_run)?;
+        repairs::conclude(repaired, context, &target, self.write.dry_run)?;
         Ok(exit)
     }
 
-    fn into_edit(self: Box<Self>) -> Option<Box<dyn Edit>> {
-        Some(Box::new(Step(*self)))
+    fn into_step(self: Box<Self>) -> Option<Box<dyn StepArgs>> {
+        Some(self)
     }
 }
 
-/// A repair within a plan, whose later steps may mend what it leaves.
-struct Step(Args);
-
-impl Edit for Step {
+impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
-        &self.0.write
+        &self.write
     }
 
-    fn settles(&self, context: &Context) -> Settles {
-        if self.0.refresh.is_on(context) { Settles::ByTheCloud } else { Settles::Nothing }
-    }
-
-    fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let repaired = self.0.mend(session)?;
-        session.report.results.extend(repairs::summary(&repaired.changes));
-        for left in repaired.left.iter().filter(|left| left.blocks_update) {
-            session.report.warn(format!("the repair leaves this: {}", findings::message(&left.finding)));
+    fn step(&self, context: &Context) -> Result<(Target, Step)> {
+        let mut request = self.choices.request();
+        request.runs_pulumi = self.refresh.is_on(context);
+        request.is_guided = self.may_ask(context);
+        if request.recreate_providers && !request.runs_pulumi {
+            return Err(Failure::usage("--recreate-providers runs Pulumi on this state").hint("pass --refresh"));
         }
-        if !repaired.is_ready() {
-            session.report.left_broken.push(session.target()?);
-        }
-        Ok(())
+        Ok((context.target()?, Step::Repair(request)))
     }
 }
 
@@ -106,31 +86,5 @@ impl Args {
             }
             None => write::begin(context, &self.write, &targets),
         }
-    }
-
-    fn mend(&self, session: &mut Session<'_>) -> Result<Repaired> {
-        let context = session.context;
-        let (may_ask, pulumi) = (self.may_ask(context), self.refresh.is_on(context).then(|| context.pulumi()));
-        if self.choices.recreate_providers && pulumi.is_none() {
-            return Err(Failure::usage("--recreate-providers runs Pulumi on this state").hint("pass --refresh"));
-        }
-        let mut options = RepairOptions::default();
-        options.repoint_providers = self.choices.repoint_providers;
-        options.recreate_providers = self.choices.recreate_providers;
-        let mut work = Work::new(session, options, pulumi.as_ref())?;
-        if !file::mend(&mut work, may_ask)? {
-            return Ok(work.task.repaired);
-        }
-        work.session.document()?.check_editable()?;
-        work.task.consult_past(work.session.transaction, context.environment())?;
-        self.choices.decide_losses(&mut work)?;
-        work.repair()?;
-        self.choices.decide_conflicts(&mut work)?;
-        if may_ask {
-            work.step(Repair::show_lost_providers)?;
-            guide::ask(&mut work)?;
-        }
-        salt::mend(&mut work, self.choices.restore_salt, may_ask)?;
-        Ok(work.finish())
     }
 }

@@ -86,7 +86,7 @@ impl Edit for OneState {
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {
-        let target = session.target()?;
+        let target = session.context.target()?;
         if target.stack_id().is_some_and(|stack| stack.project.is_none()) {
             session.report.hint("without --stack, this also moves the backend to the project layout");
         }

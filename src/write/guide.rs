@@ -5,19 +5,18 @@ use std::collections::HashSet;
 use suture_engine::base::text::count;
 use suture_engine::ops::pending::{Settlement, Surplus};
 use suture_engine::repair::{Choice, Decision, Repaired, Unresolved};
-use suture_engine::state::Document;
 use suture_engine::store::{Liveness, LockId, Stack};
-use suture_engine::tasks::settle;
+use suture_engine::tasks::TaskError;
+use suture_engine::tasks::repair::{Moment, Repair};
 use suture_engine::verify::Code;
 
-use super::work::Work;
+use super::repairs;
+use super::user::unanswered;
 use crate::app::context::Context;
-use crate::app::failure::Result;
+use crate::app::failure::{Failure, Result};
 use crate::app::placeholder::filled_in;
-use crate::commands::state::pending::claims;
 use crate::ui::hints::findings;
-use crate::ui::{ago, safe};
-use crate::write::repairs;
+use crate::ui::{Ui, ago, safe};
 
 const SKIP: &str = "leave it for now";
 const BACK: &str = "go back to the question before";
@@ -45,13 +44,6 @@ pub fn stale_locks(context: &Context, stack: &Stack, shared: &[LockId]) -> Resul
     Ok(stale)
 }
 
-/// How things stood when a question was asked, so that the user can go back to it.
-struct Moment {
-    document: Document,
-    repaired: Repaired,
-    skipped: HashSet<Topic>,
-}
-
 /// Tells a question from the others, while answers change the findings around it.
 type Topic = (String, Vec<String>);
 
@@ -64,31 +56,31 @@ enum Answer {
 }
 
 /// Asks about each finding that a decision can mend. An answer may mend other findings, or uncover some.
-pub fn ask(work: &mut Work<'_, '_>) -> Result<()> {
-    let (ui, mut skipped, mut earlier) = (work.session.context.ui, HashSet::new(), Vec::<Moment>::new());
-    overview(work, &open_questions(&work.task.repaired, &skipped));
+pub(super) fn ask(ui: Ui, repair: &mut Repair<'_>) -> Result<(), TaskError> {
+    // How things stood at each question is kept, so that the user can go back to it.
+    let (mut skipped, mut earlier) = (HashSet::new(), Vec::<(Moment, HashSet<Topic>)>::new());
+    overview(ui, repair, &open_questions(repair.progress(), &skipped));
     loop {
-        let open = open_questions(&work.task.repaired, &skipped);
+        let open = open_questions(repair.progress(), &skipped);
         let (number, total) = (earlier.len() + 1, earlier.len() + open.len());
         let Some(left) = open.first().map(|left| (*left).clone()) else { return Ok(()) };
-        let document = work.session.document()?.clone();
-        let now = Moment { document, repaired: work.task.repaired.clone(), skipped: skipped.clone() };
-        match ask_about(work, &left, number, total)? {
-            Answer::Decided(decision) => match work.decide(&decision) {
+        let now = (repair.moment()?, skipped.clone());
+        match ask_about(ui, repair, &left, number, total).map_err(unanswered)? {
+            Answer::Decided(decision) => match repair.decide(&decision) {
                 Ok(()) => {
-                    work.repair()?;
+                    repair.go_on()?;
                     earlier.push(now);
                 }
-                Err(failure) => drop(failure.report(ui)),
+                Err(error) => drop(Failure::from(error).report(ui)),
             },
             Answer::Skipped => {
                 skipped.insert(topic(&left));
                 earlier.push(now);
             }
             Answer::Back => {
-                if let Some(moment) = earlier.pop() {
-                    (*work.session.document_mut()?, work.task.repaired) = (moment.document, moment.repaired);
-                    skipped = moment.skipped;
+                if let Some((moment, skipped_then)) = earlier.pop() {
+                    repair.go_back(moment)?;
+                    skipped = skipped_then;
                 }
             }
             Answer::Again => {}
@@ -117,13 +109,13 @@ fn open_questions<'a>(repaired: &'a Repaired, skipped: &HashSet<Topic>) -> Vec<&
     open
 }
 
-fn overview(work: &Work<'_, '_>, open: &[&Unresolved]) {
+fn overview(ui: Ui, repair: &Repair<'_>, open: &[&Unresolved]) {
     if open.is_empty() {
         return;
     }
-    work.session.context.ui.eprint(|err, _| {
-        let (made, questions) = (count(work.task.repaired.changes.len(), "repair"), count(open.len(), "question"));
-        writeln!(err, "{}: {made} without asking, and {questions}:", safe(&work.target.to_string()))?;
+    ui.eprint(|err, _| {
+        let (made, questions) = (count(repair.progress().changes.len(), "repair"), count(open.len(), "question"));
+        writeln!(err, "{}: {made} without asking, and {questions}:", safe(&repair.target().to_string()))?;
         for (index, left) in open.iter().enumerate() {
             writeln!(err, "  {}. {}", index + 1, safe(&findings::message(&left.finding)))?;
         }
@@ -131,8 +123,7 @@ fn overview(work: &Work<'_, '_>, open: &[&Unresolved]) {
     });
 }
 
-fn ask_about(work: &mut Work<'_, '_>, left: &Unresolved, number: usize, total: usize) -> Result<Answer> {
-    let ui = work.session.context.ui;
+fn ask_about(ui: Ui, repair: &mut Repair<'_>, left: &Unresolved, number: usize, total: usize) -> Result<Answer> {
     let choices: Vec<&Choice> = left.choices.iter().filter(|choice| is_answerable(choice)).collect();
     ui.eprint(|err, palette| {
         writeln!(err, "\nQuestion {number} of {total}")?;
@@ -154,7 +145,7 @@ fn ask_about(work: &mut Work<'_, '_>, left: &Unresolved, number: usize, total: u
         None => Answer::Cancelled,
         Some(0) => Answer::Skipped,
         Some(chosen) => match choices.get(chosen - 1) {
-            Some(Choice { adoption: Some((index, surplus)), .. }) => ask_for_id(work, name, *index, *surplus)?,
+            Some(Choice { adoption: Some((index, surplus)), .. }) => ask_for_id(ui, repair, name, *index, *surplus)?,
             Some(Choice { decision: Some(decision), .. }) => Answer::Decided(Box::new(decision.clone())),
             _ => Answer::Back,
         },
@@ -162,8 +153,7 @@ fn ask_about(work: &mut Work<'_, '_>, left: &Unresolved, number: usize, total: u
 }
 
 /// Asks until the cloud has the id. Where the cloud cannot be asked, the user's word goes.
-fn ask_for_id(work: &mut Work<'_, '_>, name: &str, index: usize, surplus: Option<Surplus>) -> Result<Answer> {
-    let ui = work.session.context.ui;
+fn ask_for_id(ui: Ui, repair: &mut Repair<'_>, name: &str, index: usize, surplus: Option<Surplus>) -> Result<Answer> {
     loop {
         let Some(typed) = ui.line(&format!("The id of {name} in the cloud, or nothing to go back"))? else {
             return Ok(Answer::Cancelled);
@@ -171,17 +161,12 @@ fn ask_for_id(work: &mut Work<'_, '_>, name: &str, index: usize, surplus: Option
         let Some(id) = filled_in::<String>(typed.trim()).ok().filter(|id| !id.is_empty()) else {
             return Ok(Answer::Again);
         };
-        let mut claim = [(index, Settlement::Adopt { id, surplus, object: None })];
-        if let Some(pulumi) = work.task.pulumi() {
-            match settle::confirm(work.session.transaction, &work.target, pulumi, &mut claim) {
-                Ok(warnings) => warnings.into_iter().flatten().for_each(|warning| ui.warn(warning)),
-                Err(error) => {
-                    claims::failure(error).report(ui);
-                    continue;
-                }
+        match repair.confirm(index, Settlement::Adopt { id, surplus, object: None }) {
+            Ok((decision, warning)) => {
+                warning.into_iter().for_each(|warning| ui.warn(warning));
+                return Ok(Answer::Decided(Box::new(decision)));
             }
+            Err(error) => drop(Failure::from(error).report(ui)),
         }
-        let [(index, settlement)] = claim;
-        return Ok(Answer::Decided(Box::new(Decision::Settle(index, settlement))));
     }
 }
