@@ -11,7 +11,7 @@ use suture_engine::base::names::{ProjectName, StackId};
 use suture_engine::base::text::{count, shell_quote};
 use suture_engine::keys::Keyring;
 use suture_engine::state::Limits;
-use suture_engine::store::{Backend, Stack};
+use suture_engine::store::{Backend, Runner, Stack};
 use suture_engine::transaction::{Journal, Loaded, Status, Target};
 use suture_engine::verify;
 use suture_engine::workspace::{Workspace, working_directory};
@@ -20,7 +20,7 @@ use suture_engine::{BackendUrl, Environment};
 use crate::app::failure::{Failure, Result};
 use crate::app::files;
 use crate::app::flags::{Global, Place};
-use crate::ui::hints::Scope;
+use crate::ui::hints::{RunnerCommands, Scope};
 use crate::ui::{Transfers, Ui};
 use suture_engine::pulumi::{Cloud, Pulumi};
 
@@ -202,7 +202,8 @@ impl Context {
                     flag("--backend", url);
                     refresh = format!("PULUMI_BACKEND_URL={} {refresh}", shell_quote(url));
                 }
-                scope.refresh = Some(refresh);
+                scope.refresh = (stack.runner() == Runner::Pulumi).then_some(refresh);
+                scope.runner = RunnerCommands::of(stack.runner(), stack.id());
                 if !self.goes_without_saying(stack) {
                     flag("-s", &self.stack_name(stack.id()));
                 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use suture_engine::keys::KeyRequest;
 use suture_engine::state::secrets::{Crypter, SecretsProvider};
 use suture_engine::transaction::{OpenKey, Target};
 use suture_engine::{Digest, Environment};
@@ -128,7 +127,7 @@ impl Draft {
         }
         let [original, typed] = match secrets_provider {
             Some(provider) => {
-                let request = KeyRequest::new(SecretsProvider::from_json(&provider.to_string())?, target.to_string());
+                let request = target.key_request(SecretsProvider::from_json(&provider.to_string())?);
                 context.keyring().open(&request)?.decrypt(&[&original, &typed])?.try_into().map_err(|_| damaged())?
             }
             None => [original, typed].map(Zeroizing::new),

@@ -10,6 +10,7 @@ use bytes::Bytes;
 use suture_engine::base::text;
 use suture_engine::state::{Compression, Limits};
 use suture_engine::storage::{Access, belongs_to_backend};
+use suture_engine::store::Stack;
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
@@ -79,7 +80,8 @@ pub fn write_result(
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {
     let real = fs::canonicalize(path).ok();
-    let mut is_backends = belongs_to_backend(path).map_err(cannot_write(path))?;
+    let mut is_backends =
+        belongs_to_backend(path).map_err(cannot_write(path))? || Stack::owning(path, context.environment())?.is_some();
     if let Some(stack) = context.target()?.stack().filter(|_| real.is_some()) {
         let own =
             Compression::ALL.iter().filter_map(|variant| stack.storage().path_of(&stack.checkpoint_key(*variant)));

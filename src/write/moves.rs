@@ -7,9 +7,9 @@ use suture_engine::state::urn::Urn;
 use super::Report;
 
 pub(super) fn warn_of(moved: &Moved, report: &mut Report) {
-    report.program_hints.insert(
-        "move the code of these resources as well, then check that `pulumi preview` shows no changes in either stack",
-    );
+    report
+        .program_hints
+        .insert("move the code of these resources as well, then check that a preview shows no changes in either stack");
     let forced = |(urn, inputs): &(Urn, Vec<String>)| format!("{} ({})", urn.name(), inputs.join(", "));
     let names = |urns: &[Urn]| urns.iter().map(|urn| urn.name().to_owned()).collect::<Vec<_>>();
     for (items, meaning) in [

@@ -19,7 +19,10 @@ const BRIEF_FILES: usize = 5;
 pub fn changes(verified: &Verified<'_>, detail: Detail) -> Vec<StateChange> {
     let changes: Vec<Change<'_>> = verified.changes().collect();
     let keyring = verified.transaction().keyring();
-    let opened: Vec<_> = changes.iter().map(|it| with_secrets_opened(it.before?, it.after?, keyring)).collect();
+    let opened: Vec<_> = changes
+        .iter()
+        .map(|it| with_secrets_opened([it.before?, it.after?], keyring, |_, key| it.target.key_request(key)))
+        .collect();
     let sides = changes.iter().zip(&opened).map(|(change, opened)| match opened {
         Some([before, after]) => Sides { title: change.target.to_string(), before: Some(before), after: Some(after) },
         None => Sides { title: change.target.to_string(), before: change.before, after: change.after },

@@ -9,8 +9,9 @@ use crate::app::context::Context;
 
 pub fn describe(context: &Context, purge: &Purge, report: &mut Report) {
     let scope = context.scope(&purge.target);
-    let folder = if purge.target.stack().is_some() { ".pulumi/" } else { "" };
-    let listed = |files: &[ObjectKey]| bullets(files.iter().map(|file| format!("{folder}{file}")));
+    let shown =
+        |file: &ObjectKey| purge.target.stack().map_or_else(|| file.to_string(), |it| it.backend().file_name(file));
+    let listed = |files: &[ObjectKey]| bullets(files.iter().map(shown));
     if !purge.sealed.is_empty() {
         report.results.push(format!("Sealed {} of earlier states", count(purge.sealed.len(), "file")));
     }
@@ -22,7 +23,8 @@ pub fn describe(context: &Context, purge: &Purge, report: &mut Report) {
     }
     if !purge.history.is_empty() {
         report.warn(format!(
-            "Pulumi's history and backups hold a secret's value in the clear:{}",
+            "{}'s history and backups hold a secret's value in the clear:{}",
+            purge.target.runner(),
             listed(&purge.history)
         ));
         report.hint(format!("to encrypt it there: {}", scope.command("state seal --containing-file FILE --history")));

@@ -51,7 +51,9 @@ fn program_folder(text: &str) -> Result<ProgramFolder, String> {
 pub fn rehearse(context: &Context, flags: &RehearsalFlags, verified: &Verified<'_>) -> Result<Vec<Rehearsal>> {
     let Some(depth) = flags.rehearse else { return Ok(Vec::new()) };
     let pulumi = context.pulumi();
-    pulumi.require("--rehearse")?;
+    for target in verified.transaction().targets() {
+        pulumi.require_for_program(target, "--rehearse")?;
+    }
     // A loose file's stack is known only from its URNs.
     let may_be_changed =
         |name: &StackName| verified.changes().any(|it| it.target.stack_id().is_none_or(|id| id.name == *name));

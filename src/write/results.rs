@@ -121,7 +121,9 @@ fn tell_settled(context: &Context, target: &Target, settled: &[Settled], report:
     let unconfirmed = settled.iter().filter(|settled| settled.is_unconfirmed);
     let targets: String = unconfirmed.map(|settled| format!(" --target {}", settled.urn.quoted())).collect();
     if !targets.is_empty() {
-        let refresh = context.scope(target).refresh.unwrap_or_else(|| "pulumi refresh".to_owned());
+        let scope = context.scope(target);
+        let refresh = scope.refresh.unwrap_or_else(|| scope.runner.refresh());
+        let targets = if scope.runner.targets_urns() { &targets } else { "" };
         report.hint(format!("once no pending operation is left, and before an update, run: {refresh}{targets}"));
     }
 }

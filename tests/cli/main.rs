@@ -25,5 +25,6 @@ mod refactor;
 ))]
 mod remote;
 mod repair;
+mod sst;
 mod surgery;
 mod transcripts;

@@ -18,6 +18,8 @@ pub enum Remedy {
     NameStack,
     /// Name the backend, since Pulumi's login cannot be read.
     NameBackend,
+    /// Name an SST app's home as the backend, and the app along with the stage.
+    NameSstHome,
     /// Work in the project's folder.
     NameProjectFolder,
     /// Look the stack up among those of the backend.
@@ -82,6 +84,8 @@ pub enum Remedy {
     RewriteUrns,
     /// Have the missing destination of a move created.
     CreateDestination,
+    /// Make the change, have SST preview this stage, and undo the change if need be.
+    PreviewWithSst(StackName),
     /// Have the preview made of a copy in which nothing is protected.
     PreviewUnprotected,
 

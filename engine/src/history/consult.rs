@@ -83,6 +83,8 @@ impl Timeline {
 
 impl Version {
     fn follows_success(&self) -> bool {
-        self.update.as_ref().and_then(|file| file.read().ok()).is_some_and(|update| update.result == "succeeded")
+        let update = self.update.as_ref().and_then(|file| file.read().ok());
+        // A change of the state alone says nothing of the cloud.
+        update.is_some_and(|update| update.result == "succeeded" && !matches!(&*update.kind, "edit" | "repair"))
     }
 }

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::transactions::{checkpoint_index, summary};
 use super::{HistoryError, Overwritten};
 use crate::base::names::StackId;
+use crate::keys::KeyRequest;
 use crate::store::{Backend, Layout, Stack};
 use crate::transaction::{FileChange, FileRef, Journal, OtherFile, Record, RecordId, Status, Target, Transaction};
 use crate::{Digest, Environment};
@@ -51,9 +52,12 @@ impl Undo {
         let keyring = transaction.keyring().clone();
         for (index, file) in self.record.files.iter().enumerate() {
             let kept = |digest| {
-                let owner = file.stack.map_or_else(|| file.file.to_string(), |index| self.stacks[index].to_string());
+                let request = |provider| match file.stack {
+                    Some(index) => self.stacks[index].key_request(provider),
+                    None => KeyRequest::new(provider, file.file.to_string()),
+                };
                 let copy = Journal::old_key(&self.record.id, index);
-                Journal::of(&self.backends[file.backend]).original(&copy, digest, &keyring, &owner)
+                Journal::of(&self.backends[file.backend]).original(&copy, digest, &keyring, request)
             };
             if let Some(stack) = file.stack.map(|index| &self.stacks[index]) {
                 let target = Target::Stack(stack.clone());

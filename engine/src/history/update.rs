@@ -47,9 +47,9 @@ pub struct UpdateFile {
 impl UpdateFile {
     pub fn read(&self) -> Result<Update, HistoryError> {
         let (file, stored) = match &self.record {
-            RunRecord::File(key) => {
+            RunRecord::File(key) | RunRecord::Foreign { file: key, .. } => {
                 let object = self.stack.storage().get_within(key, LARGEST_RECORD as u64)?;
-                (format!(".pulumi/{key}"), object.map(|object| object.bytes))
+                (self.stack.backend().file_name(key), object.map(|object| object.bytes))
             }
             RunRecord::Listed(bytes) => (format!("an update of {}", self.stack), Some(bytes.clone())),
         };
@@ -57,7 +57,11 @@ impl UpdateFile {
         let stored = stored.ok_or_else(|| bad("it is gone".into()))?;
         let plain = Compression::of(&stored).decompress(&stored, LARGEST_RECORD);
         let plain = plain.map_err(|error| bad(error.to_string()))?.ok_or_else(|| bad("it is too large".into()))?;
-        serde_json::from_slice(&plain).map_err(|error| bad(error.to_string()))
+        let record = match self.record {
+            RunRecord::Foreign { translate, .. } => translate(&plain),
+            _ => Ok(plain),
+        };
+        record.and_then(|record| serde_json::from_slice(&record)).map_err(|error| bad(error.to_string()))
     }
 }
 

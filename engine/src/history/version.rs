@@ -124,7 +124,7 @@ impl Version {
         match bytes {
             Ok(Some(bytes)) => Ok(bytes),
             Ok(None) => Err(TransactionError::NoSuchFile(match &self.key {
-                Some(key) => format!(".pulumi/{key}"),
+                Some(key) => stack.backend().file_name(key),
                 None => format!("for {self}"),
             })),
             Err(StorageError::TooLarge { .. }) => Err(too_large()),
@@ -146,12 +146,10 @@ impl Version {
         self.parse(self.bytes_within(limits)?, limits)
     }
 
-    /// The copy as the stack would store it now: the same text, in the compression that the live file is named for.
+    /// The copy as the stack would store it now: the same text, in the compression of the live file.
     pub fn bytes_to_restore(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
-        let (bytes, live) = (self.bytes_within(limits)?, self.stack.checkpoint()?.map(|file| file.key));
-        let present = Compression::of(&bytes);
-        let wanted = Compression::ALL.iter().find(|variant| Some(self.stack.checkpoint_key(**variant)) == live);
-        let Some(wanted) = wanted.filter(|wanted| **wanted != present) else { return Ok(bytes) };
+        let (bytes, wanted) = (self.bytes_within(limits)?, self.stack.compression()?);
+        let Some(wanted) = wanted.filter(|wanted| *wanted != Compression::of(&bytes)) else { return Ok(bytes) };
         let text = self.parse(bytes, limits)?.to_pieces();
         let stored = wanted.compress(text).map_err(|error| StorageError::Failed {
             action: "compress",
@@ -172,7 +170,7 @@ impl Version {
         if let Some(mut update) = self.update.as_ref().and_then(|file| file.read().ok()) {
             let outcome = if update.result == "succeeded" { String::new() } else { format!(" ({})", update.result) };
             let message = update.message.lines().next().map(|line| format!(": {line}")).unwrap_or_default();
-            let summary = format!("after Pulumi's {}{outcome}{message}", update.kind);
+            let summary = format!("after {}'s {}{outcome}{message}", self.stack.runner(), update.kind);
             return Event { author: update.environment.remove("git.author"), summary };
         }
         let summary = match self.source {
@@ -180,7 +178,7 @@ impl Version {
             Source::Previous => "before the last save",
             Source::Retained => "one of Pulumi's saves",
             Source::Superseded => "a checkpoint in another compression",
-            _ => "after a run of Pulumi",
+            _ => &format!("after a run of {}", self.stack.runner()),
         };
         Event { author: None, summary: summary.to_owned() }
     }

@@ -27,8 +27,8 @@ pub struct Keyring {
     prompt: Option<Arc<dyn PassphrasePrompt>>,
     slots: Arc<Mutex<HashMap<SecretsProvider, Slot>>>,
     passphrases: Arc<Mutex<HashMap<SecretsProvider, Passphrase>>>,
-    /// The keys that the passphrase at hand does not open. Finding that out takes as long as opening one.
-    out_of_reach: Arc<Mutex<HashSet<SecretsProvider>>>,
+    /// The keys that the passphrases at hand do not open, with a keeper's or without. Finding that out is slow.
+    out_of_reach: Arc<Mutex<HashSet<(SecretsProvider, bool)>>>,
 }
 
 impl Keyring {
@@ -68,20 +68,23 @@ impl Keyring {
         requests.iter().map(|request| self.open(request)).collect()
     }
 
-    /// A key that is open already, or whose passphrase is in a file or a variable and is right.
-    /// Never prompts and never contacts a service.
+    /// A key that is open already, or whose passphrase is in a file, a variable or the stack's backend and is right.
+    /// Never prompts and never contacts a key service.
     pub fn open_unasked(&self, request: &KeyRequest) -> Option<Arc<dyn Crypter>> {
         if let Some(key) = &*lock(&self.slot(&request.provider)) {
             return Some(key.clone());
         }
-        let has_failed = request.passphrase_file.is_none() && lock(&self.out_of_reach).contains(&request.provider);
+        let tried = (request.provider.clone(), request.keeper.is_some());
+        let has_failed = request.passphrase_file.is_none() && lock(&self.out_of_reach).contains(&tried);
         if has_failed || !matches!(request.provider, SecretsProvider::Passphrase { .. }) {
             return None;
         }
-        let found = Passphrase::find(&self.environment, request.passphrase_file.as_deref()).ok()?;
-        let key = self.attempt(request, found).ok();
+        let key = self.open_kept(request).ok().flatten().or_else(|| {
+            let found = Passphrase::find(&self.environment, request.passphrase_file.as_deref()).ok()?;
+            self.attempt(request, found).ok()
+        });
         if key.is_none() && request.passphrase_file.is_none() {
-            lock(&self.out_of_reach).insert(request.provider.clone());
+            lock(&self.out_of_reach).insert(tried);
         }
         key
     }
@@ -138,8 +141,24 @@ impl Keyring {
         if Salt::parse(salt).is_none() || lock(&self.slot(&request.provider)).is_some() {
             return Ok(None);
         }
-        let found = Passphrase::find(&self.environment, request.passphrase_file.as_deref())?;
-        found.map_or_else(|| self.ask(&request.stack, PassphrasePurpose::Unlock), Ok).map(Some)
+        let kept = self.open_kept(request);
+        if matches!(kept, Ok(Some(_))) {
+            return Ok(None);
+        }
+        match Passphrase::find(&self.environment, request.passphrase_file.as_deref())? {
+            Some(found) => Ok(Some(found)),
+            None => kept.and_then(|_| self.ask(&request.stack, PassphrasePurpose::Unlock)).map(Some),
+        }
+    }
+
+    /// Opens the key with the passphrase that the stack's backend keeps, if there is one and no file was named.
+    fn open_kept(&self, request: &KeyRequest) -> Result<Option<Key>, SecretsError> {
+        let Some(keeper) = request.keeper.as_ref().filter(|_| request.passphrase_file.is_none()) else {
+            return Ok(None);
+        };
+        let kept =
+            keeper.passphrase().map_err(|source| SecretsError::Service { stack: request.stack.clone(), source })?;
+        kept.map(|passphrase| self.attempt(request, Some((passphrase, PassphraseSource::Backend)))).transpose()
     }
 
     fn ask(&self, stack: &str, purpose: PassphrasePurpose) -> Result<FoundPassphrase, SecretsError> {

@@ -20,6 +20,7 @@ pub(crate) use data_key::DataKey;
 pub use error::SecretsError;
 pub use keyring::Keyring;
 pub(crate) use own::{has_secure_values, own_secrets};
+pub(crate) use passphrase::PassphraseKeeper;
 pub use passphrase::{Passphrase, PassphrasePrompt, PassphrasePurpose, PassphraseSource};
 pub use request::{KeyRequest, NewKey, NewPassphrase};
 pub(crate) use settings_file::key_in_settings;

@@ -9,6 +9,7 @@ use zeroize::Zeroizing;
 use super::SecretsError;
 use crate::Environment;
 use crate::base::text;
+use crate::state::secrets::KeyServiceError;
 use crate::workspace::read_small_file;
 
 const VARIABLE: &str = "PULUMI_CONFIG_PASSPHRASE";
@@ -45,7 +46,7 @@ impl Passphrase {
         Ok(Some((Self::from_file(&path)?, PassphraseSource::File(path))))
     }
 
-    pub(super) fn as_bytes(&self) -> &[u8] {
+    pub(crate) fn as_bytes(&self) -> &[u8] {
         &self.0
     }
 }
@@ -69,6 +70,8 @@ pub enum PassphraseSource {
     Variable,
     File(PathBuf),
     Prompt,
+    /// The stack's backend keeps it.
+    Backend,
 }
 
 impl fmt::Display for PassphraseSource {
@@ -77,6 +80,7 @@ impl fmt::Display for PassphraseSource {
             Self::Variable => write!(f, "from {VARIABLE}"),
             Self::File(path) => write!(f, "from {}", path.display()),
             Self::Prompt => f.write_str("as typed"),
+            Self::Backend => f.write_str("as its backend keeps it"),
         }
     }
 }
@@ -95,6 +99,11 @@ pub enum PassphrasePurpose {
 /// A front end's way to ask the user for a passphrase.
 pub trait PassphrasePrompt: Send + Sync {
     fn ask(&self, stack: &str, purpose: PassphrasePurpose) -> io::Result<Passphrase>;
+}
+
+/// A backend's way to the passphrase that it keeps for one stack.
+pub(crate) trait PassphraseKeeper: fmt::Debug + Send + Sync {
+    fn passphrase(&self) -> Result<Option<Passphrase>, KeyServiceError>;
 }
 
 #[cfg(test)]

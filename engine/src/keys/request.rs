@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
-use super::{Passphrase, SecretsError};
+use super::{Passphrase, PassphraseKeeper, SecretsError};
 use crate::BackendUrl;
 use crate::state::secrets::SecretsProvider;
 
@@ -17,11 +18,13 @@ pub struct KeyRequest {
     pub stack: String,
     /// Wins over Pulumi's variables and the prompt.
     pub passphrase_file: Option<PathBuf>,
+    /// Is tried before Pulumi's variables, which may be set for another stack.
+    pub(crate) keeper: Option<Arc<dyn PassphraseKeeper>>,
 }
 
 impl KeyRequest {
     pub fn new(provider: SecretsProvider, stack: impl Into<String>) -> Self {
-        Self { provider, stack: stack.into(), passphrase_file: None }
+        Self { provider, stack: stack.into(), passphrase_file: None, keeper: None }
     }
 }
 

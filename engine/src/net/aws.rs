@@ -1,4 +1,4 @@
-//! Region, endpoint and credentials for S3 and KMS, from a URL's parameters and the AWS SDK's default chain.
+//! Region, endpoint and credentials for S3, KMS and SSM, from a URL's parameters and the AWS SDK's default chain.
 
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
@@ -7,16 +7,21 @@ use aws_config::sts::AssumeRoleProvider;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::sign::v4::SigningParams;
 use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture, SharedHttpConnector, http_client_fn};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use aws_types::service_config::ServiceConfigKey;
 use bytes::Bytes;
+use http::Method;
+use serde_json::Value;
 use tokio::sync::Mutex;
+use url::Url;
 
 use super::tls::Trust;
-use super::{Failure, Http, ServiceUrl, block_on};
+use super::{Failure, Http, ServiceUrl, block_on, json_request, parse_json};
 use crate::Environment;
 
 pub(crate) const SIGN_IN: &str =
@@ -113,6 +118,36 @@ impl Session {
     pub(crate) fn domain(&self) -> &'static str {
         let partition = PARTITIONS.iter().find(|(prefix, _)| self.region.starts_with(prefix));
         partition.map_or("amazonaws.com", |(_, domain)| domain)
+    }
+
+    /// The address of a service whose hosts start with `service`, such as `kms`.
+    pub(crate) fn server(&self, service: &str) -> Result<Url, Failure> {
+        let fips = if self.fips { "-fips" } else { "" };
+        let domain = if self.dual_stack && self.domain() == "amazonaws.com" { "api.aws" } else { self.domain() };
+        let usual = || format!("{}://{service}{fips}.{}.{domain}", self.scheme, self.region);
+        Url::parse(&self.endpoint.clone().unwrap_or_else(usual)).map_err(Failure::invalid)
+    }
+
+    /// One signed attempt at an operation of a service that speaks AWS's JSON protocol.
+    pub(crate) fn call(&self, service: &str, server: &Url, target: &str, body: &Value) -> Result<Value, Failure> {
+        let headers = [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", target)];
+        let mut request = json_request(Method::POST, server.as_str(), &headers, Some(body))?;
+
+        let identity = block_on(self.credentials())?.into();
+        let parameters = SigningParams::builder()
+            .identity(&identity)
+            .region(&self.region)
+            .name(service)
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()
+            .map_err(Failure::invalid)?;
+        let payload = request.body().concat();
+        let signable =
+            SignableRequest::new("POST", server.as_str(), headers.into_iter(), SignableBody::Bytes(&payload));
+        let signature = sign(signable.map_err(Failure::invalid)?, &parameters.into()).map_err(Failure::invalid)?;
+        signature.into_parts().0.apply_to_request_http1x(&mut request);
+        parse_json(&block_on(self.http.send(request, None))?)
     }
 
     pub(crate) async fn credentials(&self) -> Result<Credentials, Failure> {

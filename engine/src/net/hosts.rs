@@ -56,7 +56,7 @@ fn server_of(backend: &str) -> Result<Option<Url>, Failure> {
     let mut url = ServiceUrl::parse(backend)?;
     let server = match url.scheme.clone().as_str() {
         "http" | "https" => Some(backend.to_owned()),
-        "s3" => url.take_endpoint()?.0,
+        "s3" | "sst+aws" => url.take_endpoint()?.0,
         "gs" => url.take("universe_domain").map(|domain| format!("https://storage.{domain}")),
         "azblob" => match (url.take("protocol"), url.take("domain")) {
             (None, None) => None,

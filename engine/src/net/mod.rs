@@ -33,6 +33,8 @@ mod patience;
 #[cfg(feature = "cloud")]
 pub(crate) mod pulumi_cloud;
 mod service_url;
+#[cfg(feature = "s3")]
+pub(crate) mod ssm;
 pub(crate) mod tls;
 
 use std::sync::OnceLock;

@@ -43,6 +43,10 @@ impl ServiceUrl {
         self.parameters.remove(name).filter(|value| !value.is_empty())
     }
 
+    pub(crate) fn set(&mut self, name: &str, value: &str) {
+        self.parameters.insert(name.to_owned(), value.to_owned());
+    }
+
     /// Whether any of several spellings of one switch is on.
     pub(crate) fn take_switch(&mut self, spellings: &[&str]) -> Result<bool, Failure> {
         spellings.iter().try_fold(false, |on, name| match self.take(name) {

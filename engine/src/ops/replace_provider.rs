@@ -29,7 +29,7 @@ impl Diagnostic for ReplaceProviderError {
         vec![match self {
             Self::NotAProvider(_) => Remedy::ListProviders,
             Self::OtherPackage { .. } => Remedy::RetypeFirst,
-            Self::NotACopy(_) => Remedy::advice("`pulumi preview --show-urns` shows the URN that the program gives it"),
+            Self::NotACopy(_) => Remedy::advice("a preview with URNs shows the one that the program gives it"),
             Self::NoParent(_) => Remedy::ReparentAfterwards,
             Self::Cycle(_) => {
                 Remedy::advice("name the resources to repoint, and leave out those that the new provider needs")

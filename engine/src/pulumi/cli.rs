@@ -9,6 +9,8 @@ use super::{Cloud, PulumiError};
 use crate::base::names::StackId;
 use crate::keys::Keyring;
 use crate::state::Limits;
+use crate::store::{Installation, Stack};
+use crate::transaction::Target;
 use crate::{BackendUrl, Environment};
 
 /// Pulumi reads each of its flags from a variable with this prefix.
@@ -84,14 +86,24 @@ impl<'a> Pulumi<'a> {
         }
     }
 
-    /// Fails if there is no CLI. `purpose` is what needs it.
-    pub fn require(&self, purpose: &str) -> Result<&Path, PulumiError> {
-        self.program.as_deref().ok_or_else(|| PulumiError::NotInstalled { purpose: purpose.to_owned() })
+    /// The CLI to run on `target`: that of its framework if there is one, else the one on `PATH`. `purpose` is what
+    /// needs it.
+    pub fn require(&self, target: &Target, purpose: &str) -> Result<PathBuf, PulumiError> {
+        let own = installation_of(target).map(|it| it.program).filter(|program| is_executable(program));
+        own.or_else(|| self.program.clone()).ok_or_else(|| PulumiError::NotInstalled { purpose: purpose.to_owned() })
+    }
+
+    /// As [`Pulumi::require`], for work that runs the target's program.
+    pub fn require_for_program(&self, target: &Target, purpose: &str) -> Result<PathBuf, PulumiError> {
+        match target.stack().filter(|stack| stack.framework().is_some()) {
+            Some(stack) => Err(PulumiError::ProgramOutOfReach { stack: stack.id().clone(), runner: stack.runner() }),
+            None => self.require(target, purpose),
+        }
     }
 
     /// The major and minor number of its version, if it tells them.
     pub fn version(&self, backend: &BackendUrl) -> Option<(u32, u32)> {
-        let mut command = self.command(backend).ok()?;
+        let mut command = self.command(self.program.as_deref()?, backend);
         let output = self.capture(command.arg("version").env("PULUMI_SKIP_UPDATE_CHECK", "true")).ok()?;
         let text = String::from_utf8(output.stdout).ok()?;
         let mut numbers = text.trim().trim_start_matches('v').split('.').map(str::parse);
@@ -99,20 +111,24 @@ impl<'a> Pulumi<'a> {
     }
 
     /// A command on `backend` that asks no questions.
-    pub(super) fn command(&self, backend: &BackendUrl) -> Result<Command, PulumiError> {
-        let mut command = Command::new(self.require("this")?);
+    pub(super) fn command(&self, program: &Path, backend: &BackendUrl) -> Command {
+        let mut command = Command::new(program);
         // Those for flags are meant for the user's own commands, and would point ours at another stack or at part of one.
         let is_for_a_flag =
             |name: &std::ffi::OsStr| name.to_string_lossy().to_ascii_uppercase().starts_with(FLAG_PREFIX);
         command.env_clear().envs(self.environment.all().filter(|(name, _)| !is_for_a_flag(name)));
         command.arg("--non-interactive").env("PULUMI_BACKEND_URL", backend.as_given()).stdin(Stdio::null());
-        Ok(command)
+        command
     }
 
     pub(super) fn capture(&self, command: &mut Command) -> Result<Output, PulumiError> {
         let action = format!("run {}", command.get_program().display());
         self.supervisor.output(command.stdout(Stdio::piped()).stderr(Stdio::piped())).map_err(PulumiError::io(action))
     }
+}
+
+pub(super) fn installation_of(target: &Target) -> Option<Installation> {
+    target.stack().and_then(Stack::framework)?.installation()
 }
 
 #[cfg(unix)]

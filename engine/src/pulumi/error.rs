@@ -8,7 +8,7 @@ use crate::base::names::StackId;
 use crate::keys::SecretsError;
 use crate::state::FormatError;
 use crate::storage::StorageError;
-use crate::store::BackendError;
+use crate::store::{BackendError, Runner};
 use crate::suggest::PreviewError;
 use crate::transaction::TransactionError;
 use crate::workspace::WorkspaceError;
@@ -23,6 +23,8 @@ pub enum PulumiError {
     NotInstalled { purpose: String },
     #[error("Pulumi needs the project of {0}, and that is not in this folder or above")]
     NoProject(StackId),
+    #[error("only {runner} can run the program of {stack}, and it cannot be pointed at a scratch copy of the state")]
+    ProgramOutOfReach { stack: StackId, runner: Runner },
     #[error("there is no Pulumi.yaml in {} or above", .0.display())]
     NoProjectIn(PathBuf),
     #[error("{0} has no URN that says which stack it is")]
@@ -91,6 +93,7 @@ impl Diagnostic for PulumiError {
 
     fn remedies(&self) -> Vec<Remedy> {
         match self {
+            Self::ProgramOutOfReach { stack, .. } => vec![Remedy::PreviewWithSst(stack.name.clone())],
             Self::NotInstalled { .. } => vec![Remedy::advice("install it, or add its folder to PATH")],
             Self::NoProject(_) => vec![Remedy::NameProjectFolder],
             Self::KeyOutOfReach(_) => vec![Remedy::NameKeyService, Remedy::ChangeKey],

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::PulumiError;
+use super::subject::Subject;
+use super::{Pulumi, PulumiError};
 use crate::Environment;
 use crate::base::names::{ProjectName, StackId, StackRef};
 use crate::workspace::{Workspace, working_directory};
@@ -23,8 +24,13 @@ pub(super) struct Program {
 }
 
 impl Program {
-    /// The stack's project among `folders`, or else that of the working directory.
-    pub fn find(environment: &Environment, stack: &StackId, folders: &[ProgramFolder]) -> Result<Self, PulumiError> {
+    /// The subject's project among `folders`, or else that of the working directory.
+    pub fn of(pulumi: &Pulumi<'_>, subject: &Subject<'_>, folders: &[ProgramFolder]) -> Result<Self, PulumiError> {
+        pulumi.require_for_program(subject.target, "this")?;
+        Self::find(pulumi.environment, &subject.stack, folders)
+    }
+
+    fn find(environment: &Environment, stack: &StackId, folders: &[ProgramFolder]) -> Result<Self, PulumiError> {
         for ProgramFolder { stack: named, folder } in folders {
             let folder = working_directory(Some(&environment.directory().join(folder)))
                 .map_err(PulumiError::io(format!("find the program in {}", folder.display())))?;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::program::Program;
+use super::scratch::Folder;
 use super::stage::Stage;
 use super::subject::Subject;
 use super::{ProgramFolder, Pulumi, PulumiError, Run};
@@ -82,7 +83,7 @@ impl Pulumi<'_> {
         for change in verified.changes() {
             if transaction.exists(change.target).map_err(Box::new)? {
                 let subject = Subject::new(change.target, transaction.document(change.target).map_err(Box::new)?)?;
-                cast.push((Program::find(self.environment, &subject.stack, &options.programs)?, subject));
+                cast.push((Program::of(self, &subject, &options.programs)?, subject));
             }
         }
         let mut rehearsals = Vec::new();
@@ -124,7 +125,7 @@ impl Pulumi<'_> {
 
     /// What the program would add to `document`.
     pub(crate) fn intentions(&self, target: &Target, document: &Document) -> Result<Intentions, PulumiError> {
-        self.require("asking the program")?;
+        self.require_for_program(target, "asking the program")?;
         Ok(Intentions::parse(&self.in_project(Run::Preview, target, document, |stage| stage.plan())?)?)
     }
 
@@ -144,7 +145,13 @@ impl Pulumi<'_> {
         work: impl FnOnce(&Stage<'_>) -> Result<T, PulumiError>,
     ) -> Result<T, PulumiError> {
         let subject = Subject::new(target, document)?;
-        let program = Program::find(self.environment, &subject.stack, &[])?;
+        if let (Run::Refresh, Some(project)) = (run, subject.frameworks_project()) {
+            let folder = Folder::new(self)?;
+            let program = Program::bare(folder.path(), &subject.stack, project)?;
+            self.supervisor.starting(run, &subject.stack);
+            return work(&Stage::new(self, &subject, &program)?.under_the_states_key()?);
+        }
+        let program = Program::of(self, &subject, &[])?;
         self.supervisor.starting(run, &subject.stack);
         work(&Stage::new(self, &subject, &program)?)
     }

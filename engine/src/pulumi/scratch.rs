@@ -45,15 +45,17 @@ impl<'a> Scratch<'a> {
     }
 
     /// A command that knows no other backend.
-    pub fn command(&self) -> Result<Command, PulumiError> {
+    pub fn command(&self, program: &Path) -> Command {
         match &self.states {
-            States::Files(backend) => self.folder.pulumi.command(&BackendUrl::new(backend.location().as_str())),
+            States::Files(backend) => {
+                self.folder.pulumi.command(program, &BackendUrl::new(backend.location().as_str()))
+            }
             States::Mirrored(mirror) => {
-                let mut command = self.folder.pulumi.command(&mirror.url())?;
+                let mut command = self.folder.pulumi.command(program, &mirror.url());
                 // Pulumi stores every login that it uses, and makes it the current one.
                 command.env("PULUMI_ACCESS_TOKEN", mirror.token()).env("PULUMI_CREDENTIALS_PATH", self.folder.path());
                 command.env_remove("PULUMI_CREDENTIAL_STORE");
-                Ok(command)
+                command
             }
         }
     }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+use super::cli::installation_of;
 use super::program::Program;
 use super::scratch::Scratch;
 use super::subject::Subject;
 use super::{Pulumi, PulumiError};
 use crate::base::names::StackRef;
-use crate::keys::KeyRequest;
 use crate::ops::{self, Flag};
 use crate::state::secrets::{Plaintext, SecretsProvider, provider_of};
 use crate::state::urn::STACK_REFERENCE_TYPE;
@@ -17,6 +17,8 @@ use crate::store::{Stack, provider_for};
 use crate::suggest::{Preview, PreviewError};
 use crate::transaction::{Target, Transaction};
 use crate::workspace::StackSettings;
+
+const DYNAMIC_PACKAGE: &str = "pulumi-nodejs";
 
 /// One stack in a scratch backend, with a copy of its settings and of the stacks that it reads.
 pub(super) struct Stage<'a> {
@@ -106,13 +108,41 @@ impl<'a> Stage<'a> {
 
     /// The state after `pulumi refresh`, which reads the other resources even if it fails on some.
     pub fn refresh(&self) -> Result<(Document, Option<PulumiError>), PulumiError> {
-        self.set_up(self.subject.document)?;
+        let (readable, unreadable) = self.without_frameworks_providers();
+        self.set_up(&readable)?;
         let output =
             self.pulumi.capture(self.command("refresh")?.args(["--yes", "--skip-preview", "--suppress-outputs"]))?;
         let printed = String::from_utf8_lossy(&output.stdout);
         let diagnostics = printed.split_once("Diagnostics:\n").map_or(&*printed, |it| it.1);
         let failure = (!output.status.success()).then(|| self.failure("refresh", &output, diagnostics));
-        Ok((self.scratch.get(&self.subject.stack)?, failure))
+        let mut refreshed = self.scratch.get(&self.subject.stack)?;
+        let placeholders: Vec<_> = unreadable.iter().flat_map(|record| refreshed.copies(record.urn())).collect();
+        refreshed.remove(&placeholders);
+        for record in unreadable {
+            refreshed.push(record);
+        }
+        Ok((refreshed, failure))
+    }
+
+    /// A framework's dynamic providers call back into it, and it is not running. So Pulumi is shown their resources as
+    /// components, which it does not read. Also returns those records as they are.
+    fn without_frameworks_providers(&self) -> (Document, Vec<&Resource>) {
+        let (mut readable, mut unreadable) = (self.subject.document.clone(), Vec::new());
+        if self.subject.target.stack().and_then(Stack::framework).is_none() {
+            return (readable, unreadable);
+        }
+        for (id, record) in self.subject.document.entries() {
+            let token = record.resource_type();
+            if token.strip_prefix("pulumi:providers:").unwrap_or(token).split(':').next() == Some(DYNAMIC_PACKAGE) {
+                let bare = [Field::Custom, Field::Id, Field::Provider].into_iter();
+                match record.is_provider() {
+                    true => readable.remove(&[id]),
+                    false => readable.replace(id, bare.fold(record.clone(), |it, field| it.with_field(field, None))),
+                }
+                unreadable.push(record);
+            }
+        }
+        (readable, unreadable)
     }
 
     fn set_up(&self, document: &Document) -> Result<(), PulumiError> {
@@ -133,7 +163,7 @@ impl<'a> Stage<'a> {
 
     fn command(&self, verb: &str) -> Result<Command, PulumiError> {
         let environment = self.pulumi.environment;
-        let mut command = self.scratch.command()?;
+        let mut command = self.scratch.command(&self.pulumi.require(self.subject.target, "this")?);
         command.envs(self.passphrase.as_ref().map(|passphrase| ("PULUMI_CONFIG_PASSPHRASE", passphrase.as_str())));
         command.current_dir(&self.program.folder);
         command.args([verb, "--color", "never", "--stack", &self.subject.stack.to_string()]);
@@ -144,6 +174,7 @@ impl<'a> Stage<'a> {
         for name in ["PULUMI_CONFIG_PASSPHRASE_FILE", "PULUMI_HOME"] {
             command.envs(environment.get(name).map(|path| (name, environment.directory().join(path))));
         }
+        command.envs(installation_of(self.subject.target).map(|it| ("PULUMI_HOME", it.home)));
         Ok(command)
     }
 
@@ -159,8 +190,10 @@ fn passphrase_for(pulumi: &Pulumi<'_>, subject: &Subject<'_>) -> Result<Option<P
     let Ok(Some(provider)) = provider_for(subject.document, subject.target.stack(), pulumi.environment) else {
         return Ok(None);
     };
-    if matches!(provider, SecretsProvider::Passphrase { .. }) && pulumi.supervisor.may_prompt() {
-        pulumi.keyring.open(&KeyRequest::new(provider.clone(), subject.target.to_string())).map_err(Box::new)?;
+    let request = subject.target.key_request(provider.clone());
+    let may_find = pulumi.supervisor.may_prompt() || request.keeper.is_some();
+    if matches!(provider, SecretsProvider::Passphrase { .. }) && may_find {
+        pulumi.keyring.open(&request).map_err(Box::new)?;
     }
     Ok(pulumi.keyring.passphrase_of(&provider))
 }

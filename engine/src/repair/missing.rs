@@ -238,7 +238,7 @@ pub(super) fn mend(document: &mut Document, case: &Case<'_>, _: &[&Finding]) -> 
 }
 
 const UNCHECKED: &str = "no copy of the state has what these edges led to, and the program was not asked; if \
-    `pulumi preview` plans to create it and it exists, `pulumi import` it first";
+    a preview plans to create it and it exists, import it first";
 
 /// An object comes back unasked only as a parent: the program that has the child must have it too.
 fn needs_no_choice(document: &Document, returning: &Returning) -> bool {

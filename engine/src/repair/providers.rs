@@ -130,7 +130,7 @@ pub(super) fn repoint(
     let action = format!("point {users} at the provider {} ({})", chosen.name(), brief::inputs(&chosen).join(", "));
     let caution = format!(
         "unless the program gives them {} or a provider with the same inputs, the next update replaces the resources \
-         of {}; check with `pulumi preview`",
+         of {}; check with a preview",
         chosen.name(),
         gone.urn().name()
     );

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::diy::Diy;
+use super::sst::Sst;
 use super::{BackendError, Layout, Mirror, Stack, StackStore};
 use crate::base::names::{OrganizationName, ProjectName, StackId, StackRef};
 use crate::state::Limits;
-use crate::storage::{LocalStorage, Location, Storage, StorageError};
+use crate::storage::{LocalStorage, Location, ObjectKey, Storage, StorageError};
 use crate::{BackendUrl, Environment};
 
 /// An open backend. Opening and reading write nothing.
@@ -24,13 +25,16 @@ impl PartialEq for Backend {
 impl Eq for Backend {}
 
 impl Backend {
-    /// Opens a folder, a bucket, a database or Pulumi Cloud.
+    /// Opens a folder, a bucket, a database, Pulumi Cloud or one of SST's homes.
     pub fn open(url: &BackendUrl, environment: &Environment) -> Result<Self, BackendError> {
         environment.note_backend(url);
         let storage: Arc<dyn Storage> = match url.scheme() {
             #[cfg(feature = "cloud")]
             Some("http" | "https") => {
                 return Ok(Self { store: Arc::new(super::cloud::Cloud::open(url, environment)?) });
+            }
+            Some(scheme) if scheme.starts_with("sst") => {
+                return Ok(Self { store: Arc::new(Sst::open(url, environment)?) });
             }
             Some("file") => Arc::new(LocalStorage::open(url, environment)?),
             _ => crate::storage::remote::open(url, environment)?,
@@ -73,6 +77,11 @@ impl Backend {
     /// The backend's URL, without credentials.
     pub fn location(&self) -> &Location {
         self.store.location()
+    }
+
+    /// Where in the backend a person would look for one of its files.
+    pub fn file_name(&self, key: &ObjectKey) -> String {
+        self.store.file_name(key)
     }
 
     /// A backend that [has no layouts](Backend::has_layouts) knows projects, as the project layout does.

@@ -1,6 +1,6 @@
 //! Why a backend or a stack of it cannot be used.
 
-use crate::base::names::StackRef;
+use crate::base::names::{ProjectName, StackName, StackRef};
 use crate::storage::{Location, StorageError};
 use crate::{Diagnostic, ErrorKind, Remedy};
 
@@ -17,6 +17,9 @@ pub enum BackendError {
     Organization(StackRef),
     #[error("there is no Pulumi.yaml here or above to say which project {0} belongs to")]
     NoProject(StackRef),
+    /// `apps` have a stage of that name.
+    #[error("only sst.config.ts says which app the stage {stage} belongs to, and suture does not run that file")]
+    NoApp { stage: StackName, apps: Vec<ProjectName> },
     #[error("both PULUMI_DIY_BACKEND_GZIP and PULUMI_DIY_BACKEND_ZSTD are set")]
     TwoCompressions,
 }
@@ -37,6 +40,11 @@ impl Diagnostic for BackendError {
             }
             Self::Organization(stack) => {
                 Remedy::Advice(format!("if that starts with the project, write organization/{stack}"))
+            }
+            Self::NoApp { stage, apps } if apps.is_empty() => Remedy::Advice(format!("write APP/{stage}")),
+            Self::NoApp { stage, apps } => {
+                let names: Vec<String> = apps.iter().map(|app| format!("{app}/{stage}")).collect();
+                Remedy::Advice(format!("write {}", names.join(" or ")))
             }
             Self::NoProject(stack) => {
                 Remedy::Advice(format!("run in the project's folder, or write organization/PROJECT/{}", stack.name))

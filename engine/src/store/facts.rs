@@ -63,6 +63,11 @@ pub(crate) struct RunState {
 #[derive(Clone, Debug)]
 pub(crate) enum RunRecord {
     File(ObjectKey),
+    /// A file in another tool's terms, and what turns its JSON into Pulumi's.
+    Foreign {
+        file: ObjectKey,
+        translate: fn(&[u8]) -> serde_json::Result<Bytes>,
+    },
     /// It came with the listing.
     #[cfg_attr(not(feature = "cloud"), expect(dead_code, reason = "only Pulumi Cloud lists records"))]
     Listed(Bytes),

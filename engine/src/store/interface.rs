@@ -5,8 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use jiff::Timestamp;
 
-use super::{Activity, BackendError, Holder, Layout, Lock, LockId, Mirror, Run, RunState, Stack, Summary};
+use super::{Activity, BackendError, Framework, Holder, Layout, Lock, LockId, Mirror, Run, RunState, Stack, Summary};
 use crate::Environment;
 use crate::base::names::{OrganizationName, ProjectName, StackId, StackRef};
 use crate::state::secrets::SecretsProvider;
@@ -36,6 +37,42 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
 
     /// One of [`StackStore::checkpoints`].
     fn read(&self, stack: &Stack, checkpoint: &ObjectKey) -> Result<Option<Object>>;
+
+    /// What a compression adds to the key of a checkpoint.
+    fn suffix(&self, compression: Compression) -> &'static str {
+        compression.suffix()
+    }
+
+    /// How the live checkpoint is meant to be compressed, if there is one that tells.
+    fn compression(&self, stack: &Stack) -> Result<Option<Compression>> {
+        let live = stack.checkpoint()?.map(|file| file.key);
+        Ok(Compression::ALL.iter().copied().find(|variant| Some(stack.checkpoint_key(*variant)) == live))
+    }
+
+    /// Whether a checkpoint that is replaced stays as a `.bak`.
+    fn keeps_previous(&self) -> bool {
+        true
+    }
+
+    /// Where in the backend a person would look for a file of [`StackStore::storage`].
+    fn file_name(&self, key: &ObjectKey) -> String {
+        format!(".pulumi/{key}")
+    }
+
+    /// The folder of the states that Pulumi's runs left.
+    fn history_folder(&self, stack: &Stack) -> ObjectKey {
+        ObjectKey::trusted(format!("history/{}", stack.path()))
+    }
+
+    /// The moves that renaming a stack takes, besides those of Pulumi's own files.
+    fn followers(&self, _from: &Stack, _to: &Stack) -> Result<Vec<(ObjectKey, ObjectKey)>> {
+        Ok(Vec::new())
+    }
+
+    /// Enters a transaction that has published the stack's checkpoint in the store's own history. Recovery may repeat it.
+    fn note_write(&self, _stack: &Stack, _time: Timestamp, _transaction: &str) -> Result<()> {
+        Ok(())
+    }
 
     /// Pulumi's runs on the stack, newest first.
     fn runs(&self, stack: &Stack) -> Result<Vec<Run>>;
@@ -113,6 +150,11 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
 
     /// The name of whoever keeps the stacks' history out of our reach, and so must be the one to rename them.
     fn custodian(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The tool that runs Pulumi on these stacks, if their users do not.
+    fn framework(&self) -> Option<&dyn Framework> {
         None
     }
 

@@ -137,6 +137,8 @@ pub struct Lock {
     /// Absent if the file is empty or not what Pulumi writes.
     pub holder: Option<Holder>,
     pub since: Timestamp,
+    /// What took it, in a lock that tells that and no holder.
+    pub command: Option<String>,
 }
 
 impl Lock {
@@ -177,7 +179,7 @@ impl fmt::Display for Lock {
         write!(f, "{}: ", self.id)?;
         match &self.holder {
             Some(holder) => write!(f, "{}@{} (pid {})", holder.username, holder.hostname, holder.pid)?,
-            None => f.write_str("an unknown holder")?,
+            None => f.write_str(self.command.as_deref().unwrap_or("an unknown holder"))?,
         }
         write!(f, " since {:.0}", self.since)?;
         self.mark().filter(|mark| !mark.reason.is_empty()).map_or(Ok(()), |mark| write!(f, ", for {}", mark.reason))

@@ -28,6 +28,9 @@ impl Stack {
 
     /// The stack whose live checkpoint `file` is, if it is one.
     pub fn owning(file: &Path, environment: &Environment) -> Result<Option<Self>, BackendError> {
+        if let Some((home, stage)) = super::sst::stage_at(file) {
+            return Ok(Some(Backend::open(&home, environment)?.stack(stage)));
+        }
         let Some((url, key)) = crate::storage::backend_around(file) else { return Ok(None) };
         let Some(id) = StackId::of_checkpoint(&key) else { return Ok(None) };
         let stack = Backend::open(&url, environment)?.stack(id);
@@ -98,8 +101,16 @@ impl Stack {
         Ok(self.checkpoints()?.pop())
     }
 
+    /// How the live checkpoint is meant to be compressed, if there is one that tells.
+    pub(crate) fn compression(&self) -> Result<Option<Compression>, StorageError> {
+        self.backend.store().compression(self)
+    }
+
     /// The `.bak` files, which hold the checkpoint before the last save.
     pub(crate) fn previous_checkpoints(&self) -> Result<Vec<Metadata>, StorageError> {
+        if !self.backend.store().keeps_previous() {
+            return Ok(Vec::new());
+        }
         let keys = Compression::ALL.iter().map(|variant| self.checkpoint_key(*variant).with_suffix(".bak"));
         keys.filter_map(|key| self.storage().head(&key).transpose()).collect()
     }

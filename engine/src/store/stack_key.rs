@@ -14,7 +14,7 @@ pub(crate) fn provider_for(
     environment: &Environment,
 ) -> Result<Option<SecretsProvider>, SecretsError> {
     let stack = match (provider_of(document)?, stack) {
-        (None, Some(stack)) => stack,
+        (None, Some(stack)) if stack.framework().is_none() => stack,
         (named, _) => return Ok(named),
     };
     let settings = match remote_settings_of(stack)? {

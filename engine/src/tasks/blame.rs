@@ -14,11 +14,12 @@ use crate::base::window::Window;
 use crate::diff::{Diff, PropertyChange, PropertyKind, ResourceChange, ResourceKind};
 use crate::history::{self, Source, Timeline, Version};
 use crate::json::{Node, same_meaning};
-use crate::keys::{KeyRequest, Keyring};
+use crate::keys::Keyring;
 use crate::state::secrets::{self, Census};
 use crate::state::select::{Filter, SelectError, Selector, select};
 use crate::state::urn::Urn;
 use crate::state::{Document, Field, Limits, Resource, Signed};
+use crate::store::Stack;
 use crate::transaction::{Target, TransactionError};
 
 /// How many versions are read ahead.
@@ -80,6 +81,7 @@ pub struct Revision<'a> {
 
 /// Follows one resource back through a stack's versions, and through its renames.
 pub struct Blame<'a> {
+    stack: &'a Stack,
     /// Newest first.
     versions: Vec<&'a Version>,
     keyring: &'a Keyring,
@@ -109,7 +111,7 @@ impl<'a> Blame<'a> {
             None => &[Source::Live, Source::Backup, Source::Journal],
         };
         let versions = timeline.versions().iter().filter(|version| sources.contains(&version.source)).collect();
-        Self { versions, keyring, limits: *limits }
+        Self { stack: timeline.stack(), versions, keyring, limits: *limits }
     }
 
     /// Opens the key of the newest version that can be read, which may prompt, so that it is at hand from now on.
@@ -174,7 +176,8 @@ impl<'a> Blame<'a> {
             let bytes = version.bytes_within(&self.limits)?;
             Ok(Past { version, digest: Digest::of(&bytes), document: version.parse(bytes, &self.limits)? })
         };
-        let mut trail = Trail { keyring: self.keyring, pointer, urn: urn.clone(), secrets: BTreeSet::new() };
+        let mut trail =
+            Trail { stack: self.stack, keyring: self.keyring, pointer, urn: urn.clone(), secrets: BTreeSet::new() };
         let (mut newer, mut unreadable) = (None::<Past<'a>>, Vec::new());
         let window = Window { items: AT_ONCE, ..super::fleet::window(&self.limits) };
         let walked = window.run(
@@ -220,6 +223,7 @@ fn counterpart(diff: &Diff<'_>, other: &Document, urn: &Urn) -> Option<Urn> {
 
 /// What is carried from each version to the one before.
 struct Trail<'a> {
+    stack: &'a Stack,
     keyring: &'a Keyring,
     pointer: Option<&'a Pointer>,
     urn: Urn,
@@ -294,7 +298,7 @@ impl Trail<'_> {
     fn opened(&self, record: &Resource, document: &Document) -> Option<Resource> {
         let mut record = record.clone();
         if Census::of(&record).encrypted > 0 {
-            let key = self.keyring.open_unasked(&KeyRequest::new(secrets::provider_of(document).ok()??, ""))?;
+            let key = self.keyring.open_unasked(&self.stack.key_request(secrets::provider_of(document).ok()??))?;
             secrets::reveal(&mut record, &*key).ok()?;
         }
         Some(record)

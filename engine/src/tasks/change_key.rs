@@ -10,7 +10,7 @@ use crate::history::{Source, Timeline};
 use crate::keys::{KeyRequest, NewKey, NewPassphrase};
 use crate::state::secrets::{Census, SecretsProvider, rekey, seal, set_provider};
 use crate::store::Stack;
-use crate::transaction::{OtherFile, Target, Transaction};
+use crate::transaction::{OtherFile, Target, Transaction, fixed_key};
 use crate::workspace::StackSettings;
 
 /// What a change of key did.
@@ -31,6 +31,7 @@ pub struct KeyChanged {
 /// Whether [`change_key`] would use its `passphrase`.
 pub fn needs_new_passphrase(target: &Target, key: Option<&NewKey>) -> bool {
     match key {
+        _ if target.stack().and_then(Stack::framework).is_some() => false,
         Some(key) => *key == NewKey::Passphrase,
         None => target.stack().and_then(Stack::default_key).is_none(),
     }
@@ -43,6 +44,9 @@ pub fn change_key(
     key: Option<&NewKey>,
     passphrase: NewPassphrase,
 ) -> Result<KeyChanged, TaskError> {
+    if let Some(stack) = target.stack().filter(|stack| stack.framework().is_some()) {
+        return Err(fixed_key(stack).into());
+    }
     let keyring = transaction.keyring().clone();
     let census = Census::of(transaction.document(target)?);
     let old = secrets::provider(&keyring, target, transaction.document(target)?)?;

@@ -7,7 +7,7 @@ use super::settings::SettingsFile;
 use crate::keys::{KeyRequest, NewKey, NewPassphrase, Passphrase};
 use crate::state::secrets::{SecretsProvider, set_provider};
 use crate::store::Stack;
-use crate::transaction::{Target, Transaction};
+use crate::transaction::{Target, Transaction, fixed_key};
 
 /// Creates an empty stack, whose key goes into its state and its settings file.
 ///
@@ -40,6 +40,13 @@ pub(super) fn give_key(
     wanted: Option<&NewKey>,
     passphrase_file: Option<&Path>,
 ) -> Result<SecretsProvider, TaskError> {
+    if let Some(provider) = frameworks_key(transaction, stack, wanted)? {
+        if passphrase_file.is_some() {
+            return Err(fixed_key(stack).into());
+        }
+        set_provider(transaction.document_mut(&Target::Stack(stack.clone()))?, Some(&provider));
+        return Ok(provider);
+    }
     let file = SettingsFile::read(transaction, stack)?;
     let named = file.as_ref().and_then(|file| file.settings.as_ref()?.key_service());
     let wanted = match wanted {
@@ -69,6 +76,18 @@ pub(super) fn give_key(
     };
     set_provider(transaction.document_mut(&Target::Stack(stack.clone()))?, Some(&provider));
     Ok(provider)
+}
+
+/// A new key for a framework's stack, which can have no other kind than its own passphrase.
+pub(super) fn frameworks_key(
+    transaction: &mut Transaction,
+    stack: &Stack,
+    wanted: Option<&NewKey>,
+) -> Result<Option<SecretsProvider>, TaskError> {
+    if stack.framework().is_some() && wanted.is_some_and(|wanted| *wanted != NewKey::Passphrase) {
+        return Err(fixed_key(stack).into());
+    }
+    Ok(transaction.key_from_framework(stack)?)
 }
 
 fn is_of_kind(provider: &SecretsProvider, kind: &NewKey) -> bool {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::settings::SettingsFile;
-use super::{TaskError, secrets, within};
+use super::{TaskError, init, secrets, within};
 use crate::keys::{KeyRequest, Keyring, NewKey, NewPassphrase};
 use crate::ops;
 use crate::state::secrets::{Census, SecretsProvider, rekey, set_provider};
@@ -39,7 +39,12 @@ pub fn migrate(
     stored.check_editable().map_err(TransactionError::from)?;
 
     let old = secrets::provider(&keyring, &source, &stored)?;
-    let new = KeyRequest::new(new_provider(&keyring, old.as_ref(), to, key)?, to.to_string());
+    // A framework's passphrase stays with it, so its key would be of no use elsewhere.
+    let portable = old.as_ref().filter(|_| from.framework().is_none());
+    let new = to.key_request(match init::frameworks_key(transaction, to, key)? {
+        Some(provider) => provider,
+        None => new_provider(&keyring, portable, to, key)?,
+    });
     transaction.create_stack(to)?;
     let mut state = stored.clone();
     if old.as_ref() != Some(&new.provider) && Census::of(&state).encrypted > 0 {
@@ -58,6 +63,11 @@ pub fn migrate(
     match (SettingsFile::read(transaction, from)?, SettingsFile::read(transaction, to)?) {
         (Some(original), Some(copy)) => {
             migrated.rekeyed_settings = copy_settings(transaction, original, copy, old.as_ref(), &new)?;
+        }
+        _ if to.framework().is_some() => {}
+        (None, Some(own)) if from.framework().is_some() => {
+            own.write(transaction, own.rekeyed(&keyring, None, &new)?)?;
+            migrated.rekeyed_settings = own.settings.is_some().then_some(own.path);
         }
         _ => migrated.lacks_settings = old.as_ref() != Some(&new.provider) || from.id().name != to.id().name,
     }

@@ -36,7 +36,9 @@ pub fn rename_stack(transaction: &mut Transaction, from: &Stack, to: &Stack) -> 
     }
     ops::rehome(transaction.document_mut(&source)?, to.id())?;
     let mut renamed = StackRenamed { files: transaction.move_stack(from, to)?, ..StackRenamed::default() };
-    carry_settings(transaction, from, to, &mut renamed)?;
+    if from.framework().is_none() {
+        carry_settings(transaction, from, to, &mut renamed)?;
+    }
     transaction.describe(format!("rename the stack {from} to {to}"));
     Ok(renamed)
 }

@@ -25,7 +25,7 @@ pub fn request(keyring: &Keyring, target: &Target, document: &Document) -> Resul
 
 pub(super) fn request_for(target: &Target, provider: Option<SecretsProvider>) -> Result<KeyRequest, SecretsError> {
     match provider {
-        Some(provider) => Ok(KeyRequest::new(provider, target.to_string())),
+        Some(provider) => Ok(target.key_request(provider)),
         None => Err(SecretsError::NoProvider { owner: target.to_string(), stack: target.stack_id().cloned() }),
     }
 }

@@ -19,9 +19,10 @@ pub(super) struct SettingsFile {
 }
 
 impl SettingsFile {
-    /// Returns `None` outside the stack's project.
+    /// Returns `None` outside the stack's project, and for a framework's stack, which has no such file.
     pub fn read(transaction: &mut Transaction, stack: &Stack) -> Result<Option<Self>, TaskError> {
-        let Some(path) = settings_path(stack.id(), transaction.environment())? else { return Ok(None) };
+        let path = settings_path(stack.id(), transaction.environment())?.filter(|_| stack.framework().is_none());
+        let Some(path) = path else { return Ok(None) };
         let bytes = transaction.read_file(&OtherFile::Settings(path.clone()))?;
         let settings = bytes.map(|bytes| StackSettings::parse(&bytes)).transpose().map_err(within(path.display()))?;
         Ok(Some(Self { owner: stack.clone(), path, settings }))

@@ -1,21 +1,22 @@
 //! The rules of verification that take a key.
 
-use crate::Environment;
 use crate::base::text::count;
-use crate::keys::{self, KeyRequest, Keyring, WrongSettingsKey};
+use crate::keys::{self, Keyring, WrongSettingsKey};
 use crate::state::Document;
 use crate::state::secrets::{self, Census};
-use crate::verify::{self, Code, Finding, Fix, Scope};
+use crate::transaction::Target;
+use crate::verify::{self, Code, Finding, Fix};
 
 /// The warnings that take a key. Only one that is at hand is used, so this never prompts or contacts a key service.
-pub fn with_keys(document: &Document, scope: &Scope, keyring: &Keyring, environment: &Environment) -> Vec<Finding> {
+pub fn with_keys(document: &Document, target: &Target, keyring: &Keyring) -> Vec<Finding> {
+    let (scope, environment) = (&target.scope(), keyring.environment());
     let mut findings = Vec::new();
     let stack = scope.stack.as_ref();
     let has_secrets =
         Census::of(document).encrypted > 0 || stack.is_some_and(|it| keys::has_secure_values(it, environment));
     if has_secrets
         && let Ok(Some(provider)) = secrets::provider_of(document)
-        && let Some(key) = keyring.open_unasked(&KeyRequest::new(provider, ""))
+        && let Some(key) = keyring.open_unasked(&target.key_request(provider))
     {
         let exposure = keys::own_secrets(document, stack, &*key, environment);
         findings = verify::exposed(document, scope, &exposure);

@@ -6,7 +6,7 @@ use crate::base::text::{bullets, count};
 use crate::state::secrets::Unsealable;
 use crate::state::{FormatError, LoadError};
 use crate::storage::{Location, StorageError};
-use crate::store::{BackendError, Lock};
+use crate::store::{BackendError, Lock, Runner};
 use crate::verify::Finding;
 use crate::{Diagnostic, ErrorKind, Remedy};
 
@@ -31,7 +31,7 @@ pub enum TransactionError {
     Locked { stack: StackId, locks: Vec<Lock> },
     #[error("another suture is editing {0}")]
     FileBusy(String),
-    #[error("our lock on {0} was removed, perhaps by `pulumi cancel`")]
+    #[error("our lock on {0} was removed or overwritten by someone else")]
     LockLost(StackId),
     #[error("{0} changed after it was read")]
     Changed(String),
@@ -41,6 +41,8 @@ pub enum TransactionError {
     Key(#[from] Box<KeyError>),
     #[error(transparent)]
     Unsealable(#[from] Box<Unsealable>),
+    #[error("{stack} cannot have another key: {runner} opens it only with the passphrase that it keeps for that name")]
+    FixedKey { stack: StackId, runner: Runner },
     #[error("interrupted")]
     Interrupted,
     #[error("a dry run cannot be committed")]

@@ -8,6 +8,7 @@ use super::original::Original;
 use super::{JOURNAL_FORMAT, KeyError, Need, Record, RecordId, TransactionError};
 use crate::base::names::StackId;
 use crate::keys::{KeyRequest, Keyring, SecretsError};
+use crate::state::secrets::SecretsProvider;
 use crate::storage::{Depth, ObjectKey, Precondition, Storage, StorageError};
 use crate::store::Backend;
 use crate::{Digest, Remedy};
@@ -155,21 +156,22 @@ impl<'a> Journal<'a> {
         }
     }
 
-    /// The very bytes that were kept. If secrets in them were sealed since, that takes the key of `owner`.
+    /// The very bytes that were kept. If secrets in them were sealed since, that takes the key which `request` asks for.
     pub(crate) fn original(
         &self,
         key: &ObjectKey,
         expected: Digest,
         keyring: &Keyring,
-        owner: &str,
+        request: impl Fn(SecretsProvider) -> KeyRequest,
     ) -> Result<Bytes, TransactionError> {
         let original = match self.kept(key, expected)? {
             (_, Some(original)) => original,
             (bytes, None) => return Ok(bytes),
         };
         let open = || {
-            let key = keyring.open(&KeyRequest::new(original.provider()?, owner))?;
-            original.open(&*key).map_err(|source| SecretsError::Service { stack: owner.to_owned(), source })
+            let request = request(original.provider()?);
+            let key = keyring.open(&request)?;
+            original.open(&*key).map_err(|source| SecretsError::Service { stack: request.stack, source })
         };
         let bytes =
             open().map_err(|source| Box::new(KeyError { need: Need::OpenCopy, source, can_do_without: false }))?;

@@ -146,7 +146,7 @@ impl KeyFinder<'_> {
     fn request(&self) -> Result<KeyRequest, SecretsError> {
         let target = self.slot.loaded.target();
         match provider_for(self.document, target.stack(), &self.options.environment)? {
-            Some(provider) => Ok(KeyRequest::new(provider, target.to_string())),
+            Some(provider) => Ok(target.key_request(provider)),
             None => Err(SecretsError::NoProvider { owner: target.to_string(), stack: target.stack_id().cloned() }),
         }
     }

@@ -14,7 +14,7 @@ use super::locks::Locks;
 use super::new_stack::Unreserved;
 use super::{FileRef, Loaded, Need, Options, Purge, RecordId, Target, TransactionError, Verified, loose, recover};
 use crate::Digest;
-use crate::keys::Keyring;
+use crate::keys::{Keyring, Passphrase};
 use crate::state::secrets::Exposure;
 use crate::state::{Document, EntryId, Limits, LoadError, UrnMap};
 use crate::storage::{Hold, Location, Metadata, Object, ObjectKey};
@@ -101,6 +101,8 @@ pub struct Transaction {
     pub(super) tolerates_errors: bool,
     pub(super) delegated: Option<Delegated>,
     pub(super) unreserved: Vec<Unreserved>,
+    /// Those that a framework is to keep from now on.
+    pub(super) new_passphrases: Vec<(Stack, Passphrase)>,
     /// Planned by [`Transaction::verify`].
     pub(super) purges: Vec<Purge>,
     /// Absent in a dry run, and once committed.
@@ -160,6 +162,7 @@ impl Transaction {
             tolerates_errors: false,
             delegated: None,
             unreserved: Vec::new(),
+            new_passphrases: Vec::new(),
             purges: Vec::new(),
             guard,
         })
@@ -334,6 +337,7 @@ impl Transaction {
                 *base = document.clone();
             }
         }
+        self.check_passphrases()?;
         self.plan_purges()?;
         Verified::new(self)
     }

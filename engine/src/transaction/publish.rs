@@ -100,6 +100,9 @@ impl Opened {
         self.move_files(options)?;
         for (index, file) in self.record.files.iter().enumerate() {
             let storage = self.backends[file.backend].storage();
+            if let Some(stack) = self.stack_of(file).filter(|_| file.after.is_some()) {
+                stack.backend().store().note_write(&stack, self.record.time, self.record.id.as_str())?;
+            }
             match &file.file {
                 FileRef::Key(key) if file.keeps_bak => {
                     storage.copy(&Journal::old_key(&self.record.id, index), &key.with_suffix(".bak"))?;

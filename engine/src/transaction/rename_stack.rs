@@ -50,7 +50,7 @@ impl Transaction {
             }
         }
 
-        let mut moves = Vec::new();
+        let mut moves = backend.store().followers(from, to)?;
         let folders =
             [(from.history_folder(), to.history_folder(), '-'), (from.backups_folder(), to.backups_folder(), '.')];
         for (old, new, separator) in folders {

@@ -8,9 +8,11 @@ use bytes::Bytes;
 use super::TransactionError;
 use crate::Digest;
 use crate::base::names::StackId;
+use crate::keys::KeyRequest;
+use crate::state::secrets::SecretsProvider;
 use crate::state::{Document, Limits, LoadError};
 use crate::storage::{LocalStorage, Metadata, Object, ObjectKey, Storage, StorageError};
-use crate::store::Stack;
+use crate::store::{Runner, Stack};
 use crate::verify::{Finding, Scope, verify};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +36,19 @@ impl Target {
 
     pub fn scope(&self) -> Scope {
         Scope::new(self.stack_id())
+    }
+
+    /// The tool with which users update it. A loose file is taken for Pulumi's.
+    pub fn runner(&self) -> Runner {
+        self.stack().map(Stack::runner).unwrap_or_default()
+    }
+
+    /// A request for one of its keys, which finds the passphrase if its backend keeps that.
+    pub fn key_request(&self, provider: SecretsProvider) -> KeyRequest {
+        match self.stack() {
+            Some(stack) => stack.key_request(provider),
+            None => KeyRequest::new(provider, self.to_string()),
+        }
     }
 
     /// Fails for a stack that has no checkpoint, without reading it.

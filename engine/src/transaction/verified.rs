@@ -99,6 +99,7 @@ impl<'a> Verified<'a> {
         self.transaction.reserve_new_stacks()?;
         let guard = self.transaction.guard.take().ok_or(TransactionError::DryRun)?;
         let transaction = &*self.transaction;
+        transaction.keep_new_passphrases()?;
         for purge in &transaction.purges {
             purge.seal_earlier_copies(&transaction.options)?;
         }

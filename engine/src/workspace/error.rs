@@ -26,6 +26,8 @@ pub enum WorkspaceError {
     EncryptedCredentials { path: PathBuf },
     #[error("there is no Pulumi.yaml in {} or above it, and a stack is selected for one project", directory.display())]
     NoProject { directory: PathBuf },
+    #[error("only {} says where this SST app's state is, and suture does not run that file", path.display())]
+    SstApp { path: PathBuf },
     #[error("Pulumi's home folder cannot be found")]
     NoHome,
 }
@@ -37,6 +39,7 @@ impl Diagnostic for WorkspaceError {
             Self::Selection { .. } => Remedy::NameStack,
             Self::EncryptedCredentials { .. } => Remedy::NameBackend,
             Self::NoProject { .. } => Remedy::NameProjectFolder,
+            Self::SstApp { .. } => Remedy::NameSstHome,
             Self::NoHome => Remedy::advice("set PULUMI_HOME"),
             _ => return Vec::new(),
         };

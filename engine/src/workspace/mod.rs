@@ -49,12 +49,16 @@ impl Workspace {
     }
 
     /// `PULUMI_BACKEND_URL`, else the project's backend, else the one logged in to, else Pulumi Cloud.
+    /// In an SST app the last two would be wrong, so there the backend must be named.
     pub fn backend_url(&self) -> Result<BackendUrl, WorkspaceError> {
         if let Some(url) = self.environment.get("PULUMI_BACKEND_URL") {
             return Ok(BackendUrl::new(url));
         }
         if let Some(url) = self.project().and_then(Project::backend_url) {
             return Ok(url.clone());
+        }
+        if let Some(path) = self.sst_config() {
+            return Err(WorkspaceError::SstApp { path });
         }
         let cloud = || BackendUrl::new(self.environment.get("PULUMI_API").unwrap_or(PULUMI_CLOUD));
         Ok(self.login()?.unwrap_or_else(cloud))
@@ -97,6 +101,13 @@ impl Workspace {
     /// Where the stack's settings file is or would be, if there is a project.
     pub(crate) fn settings_path(&self, stack: &StackName) -> Option<PathBuf> {
         self.project().map(|project| project.settings_path(stack))
+    }
+
+    /// The nearest `sst.config.ts`, unless a Pulumi project is as near.
+    fn sst_config(&self) -> Option<PathBuf> {
+        let project = self.project().map(Project::directory);
+        let folders = self.environment.directory().ancestors().take_while(|folder| Some(*folder) != project);
+        folders.map(|folder| folder.join("sst.config.ts")).find(|path| path.is_file())
     }
 
     fn login(&self) -> Result<Option<BackendUrl>, WorkspaceError> {

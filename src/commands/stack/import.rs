@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use suture_engine::Digest;
 use suture_engine::base::text::{all_bullets, bullets};
 use suture_engine::state::{Document, Resource};
+use suture_engine::store::Runner;
 use suture_engine::tasks::{self, ImportRequest, Imported, TaskError};
 use suture_engine::transaction::Target;
 
@@ -89,12 +90,12 @@ impl Edit for Args {
         request.source_passphrase_file = self.source_passphrase_file.clone();
         request.ask_for_key = self.write.open_secrets;
         let outcome = tasks::import(session.transaction, &target, imported, &files::name(&self.file), &request);
-        tell(outcome.map_err(refusal)?, session.report);
+        tell(outcome.map_err(refusal)?, target.runner(), session.report);
         Ok(())
     }
 }
 
-fn tell(imported: Imported, report: &mut Report) {
+fn tell(imported: Imported, runner: Runner, report: &mut Report) {
     if !imported.cleared.is_empty() {
         let cleared = bullets(imported.cleared.iter().map(|operation| {
             let urn = operation.resource.as_ref().map(Resource::urn).cloned().unwrap_or_default();
@@ -106,13 +107,14 @@ fn tell(imported: Imported, report: &mut Report) {
         let dropped: Vec<_> = imported.dropped_secrets.iter().map(|(urn, at)| format!("{urn} {at}")).collect();
         report.warn(format!("these secrets become null:{}", all_bullets(&dropped)));
     }
-    if imported.has_lost_key {
+    // SST makes a key itself, from the stage's passphrase.
+    if imported.has_lost_key && runner == Runner::Pulumi {
         report.hint(
             "remove the secure values from the settings file, then run `suture stack change-secrets-provider passphrase`",
         );
     }
     if let Some(foreign) = imported.foreign_key {
-        report.warn(format!("{foreign}, and Pulumi will need that key"));
+        report.warn(format!("{foreign}, and {runner} will need that key"));
     }
     report.needs_consent |= imported.empties_state;
     report.results.push("Import complete.".to_owned());

@@ -35,7 +35,7 @@ pub struct ListedLock {
     #[schemars(with = "String")]
     since: Timestamp,
     holder: Liveness,
-    /// Only suture's locks give one.
+    /// Only suture's locks and SST's give one.
     reason: Option<String>,
 }
 
@@ -50,7 +50,7 @@ impl ListedLock {
             pid: holder.map(|holder| holder.pid),
             since: lock.since,
             holder: stack.liveness(lock)?,
-            reason: lock.mark().map(|mark| mark.reason.clone()),
+            reason: lock.mark().map(|mark| mark.reason.clone()).or_else(|| lock.command.clone()),
         })
     }
 

@@ -91,7 +91,9 @@ impl Verb for Args {
         }
         let (old, new, secrets) = match self.show_secrets {
             true => (old.revealed(context)?, new.revealed(context)?, Secrets::Shown),
-            false => match with_secrets_opened(&old.document, &new.document, context.keyring()) {
+            false => match with_secrets_opened([&old.document, &new.document], context.keyring(), |side, key| {
+                [&old, &new][side].target.key_request(key)
+            }) {
                 Some([before, after]) => {
                     (Side { document: before, ..old }, Side { document: after, ..new }, Secrets::Masked)
                 }

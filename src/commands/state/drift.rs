@@ -36,8 +36,8 @@ pub struct DriftOutput {
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
         let pulumi = context.pulumi();
-        pulumi.require("`state drift`")?;
         let target = context.target()?;
+        pulumi.require(&target, "`state drift`")?;
         let loaded = context.read(&target)?;
         if target.stack().is_some_and(|stack| stack.locks().is_ok_and(|locks| !locks.is_empty())) {
             context.ui.warn(format_args!("{target} is locked, and an update that is under way looks like drift"));
@@ -59,7 +59,7 @@ impl Verb for Args {
             context.ui.print_json(&DriftOutput { drifted, change })?;
         } else if drifted {
             context.ui.print(|out, palette| change.write(out, palette))?;
-            context.ui.hint("`pulumi refresh` accepts these changes, and `pulumi up --refresh` reverts them");
+            context.ui.hint(context.scope(&target).runner.settle_drift());
         } else {
             context.ui.print_line(format_args!("{target}: no drift"))?;
         }

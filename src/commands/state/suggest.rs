@@ -37,7 +37,7 @@ impl Verb for Args {
             Some(preview) => preview,
             None => {
                 let pulumi = context.pulumi();
-                let found = pulumi.require("`state suggest`");
+                let found = pulumi.require_for_program(&target, "`state suggest`");
                 found.map_err(|error| Failure::from(error).hint("or pass a saved preview with --preview FILE"))?;
                 pulumi.preview(&target, loaded.document()?)?
             }

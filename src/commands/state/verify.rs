@@ -2,7 +2,6 @@ use std::io::{self, Write};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::Environment;
 use suture_engine::base::text::count;
 use suture_engine::keys::Keyring;
 use suture_engine::tasks::fleet::CrossCheck;
@@ -62,8 +61,8 @@ struct StackFinding {
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
         let mut page = self.format.page(context.ui, false)?;
-        let (keyring, environment) = (context.keyring(), context.environment());
-        let check = |loaded| findings_of(loaded, keyring, environment);
+        let keyring = context.keyring();
+        let check = |loaded| findings_of(loaded, keyring);
         let (mut verdict, mut exit) = (Verdict { valid: true, findings: Vec::new(), unchecked: Vec::new() }, None);
         if self.all_stacks {
             let fleet = fleet::all(context)?;
@@ -89,14 +88,10 @@ impl Verb for Args {
     }
 }
 
-fn findings_of(
-    loaded: Loaded,
-    keyring: &Keyring,
-    environment: &Environment,
-) -> Result<(Loaded, Vec<Finding>), TransactionError> {
+fn findings_of(loaded: Loaded, keyring: &Keyring) -> Result<(Loaded, Vec<Finding>), TransactionError> {
     let scope = loaded.target().scope();
     let mut findings = loaded.findings(&scope)?;
-    findings.extend(loaded.readable().into_iter().flat_map(|it| with_keys(it, &scope, keyring, environment)));
+    findings.extend(loaded.readable().into_iter().flat_map(|it| with_keys(it, loaded.target(), keyring)));
     Ok((loaded, findings))
 }
 

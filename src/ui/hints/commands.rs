@@ -9,13 +9,16 @@ use suture_engine::repair::{Action, Others};
 use suture_engine::state::{Field, Resource};
 use suture_engine::verify::Fix;
 
+use super::RunnerCommands;
+
 /// What makes a suggested command find the same state again.
 #[derive(Default)]
 pub struct Scope {
     /// Each flag comes after a space.
     pub flags: String,
-    /// The command that has Pulumi refresh this stack, if Pulumi can find it.
+    /// The command that has Pulumi refresh this stack, if the user's own Pulumi can find it.
     pub refresh: Option<String>,
+    pub runner: RunnerCommands,
 }
 
 impl Scope {
@@ -69,7 +72,7 @@ impl Scope {
                 let import = self.command("stack import --rewrite-urns --keep-pending");
                 return format!("{} | {import}", self.command("stack export"));
             }
-            Action::Update => return "pulumi up".to_owned(),
+            Action::Update => return self.runner.update(),
             Action::RestoreVersion { version, urn: None } => format!("state restore {version}"),
             Action::RestoreVersion { version, urn: Some(urn) } => format!("state restore {version} {}", urn.quoted()),
             Action::ImportExport => "stack import --file FILE".to_owned(),

@@ -3,8 +3,10 @@
 mod commands;
 pub mod findings;
 mod remedies;
+mod runner;
 mod steps;
 
 pub use commands::{Scope, selector};
 pub use remedies::hint;
+pub use runner::RunnerCommands;
 pub use steps::plan_line;

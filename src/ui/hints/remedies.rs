@@ -13,6 +13,10 @@ pub fn hint(remedy: &Remedy) -> String {
 
         NameStack => "name the stack with --stack, or select it again with `suture stack select`",
         NameBackend => "name the backend with --backend or PULUMI_BACKEND_URL; `pulumi whoami --verbose` shows its URL",
+        NameSstHome => {
+            "name its `home` with --backend 'sst+aws://?region=REGION', sst+cloudflare://ACCOUNT or sst+local://, and \
+             the stage with --stack APP/STAGE"
+        }
         NameProjectFolder => "run this in the project's folder, or name that folder with --cwd",
         ListStacks => "`suture stack ls --all` lists the stacks",
         UseLegacyName(name) => {
@@ -68,6 +72,9 @@ pub fn hint(remedy: &Remedy) -> String {
         }
         RewriteUrns => "check --stack; if the resources really are to become this stack's, pass --rewrite-urns",
         CreateDestination => "to create it, pass --create-dest",
+        PreviewWithSst(stage) => &format!(
+            "make the change, look at `sst diff --stage {stage}`, and if need be take it back with `suture state undo`"
+        ),
         PreviewUnprotected => "without --preview, `suture state suggest` previews a copy in which nothing is protected",
 
         ListPending => "`suture state pending list` shows each operation's choices",

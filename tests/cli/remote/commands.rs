@@ -1,8 +1,8 @@
 //! The part of the conformance suite that takes one stack through the commands that touch more than its checkpoint.
 
-use suture_engine::storage::{Depth, Precondition};
+use suture_engine::storage::Precondition;
 
-use super::objects::{names, put, text};
+use super::objects::{put, text};
 use super::target::Target;
 use crate::support::{Run, State, fixture_path};
 
@@ -20,7 +20,11 @@ pub fn a_damaged_stack_is_repaired_renamed_and_taken_back(target: Target) {
     put(&*storage, "stacks/shop/dev.json", &whole[..whole.len() / 2], &Precondition::Always).unwrap();
     target.run("state verify --all-stacks").code(10);
     target.run("state log -s dev").ok().says("protect web");
-    target.run("state restore bak -s dev --yes").ok();
+    let (mend, history) = match target.is_sst() {
+        true => ("state repair", "snapshot"),
+        false => ("state restore bak", "history"),
+    };
+    target.run(&format!("{mend} -s dev --yes")).ok();
     assert!(target.has("dev", "web") && target.has("dev", "db"));
 
     let dangling = State::of("net").custom("old").gone().custom("vpc").depends_on(["old"]).checkpoint();
@@ -28,9 +32,10 @@ pub fn a_damaged_stack_is_repaired_renamed_and_taken_back(target: Target) {
     target.run("state repair -s net --yes").ok();
     target.run("state verify --all-stacks").ok();
 
-    put(&*storage, "history/shop/net/net-1700000000000000000.history.json", "{}", &Precondition::Always).unwrap();
+    let run = format!("{history}/shop/net/net-1700000000000000000.history.json");
+    put(&*storage, &run, "{}", &Precondition::Always).unwrap();
     target.run("stack rename core -s net --yes").ok();
-    assert_eq!(names(&*storage, "history", Depth::Descendants).iter().filter(|it| it.contains("/core/")).count(), 1);
+    assert_eq!((text(&*storage, &run), text(&*storage, &run.replace("net", "core"))), (None, Some("{}".into())));
     target.run("stack ls").ok().says("core").never_says("net");
     target.run("state undo -s core --yes").ok();
     assert!(target.has("net", "vpc") && target.lock_ids().is_empty());

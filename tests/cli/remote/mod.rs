@@ -14,6 +14,7 @@ mod proxy;
 mod pulumi_cloud;
 mod servers;
 mod sign_in;
+mod sst;
 mod stand_ins;
 mod storage;
 mod target;
@@ -32,16 +33,23 @@ macro_rules! conformance {
                 transactions::a_killed_move_is_finished_or_dropped
                 commands::a_damaged_stack_is_repaired_renamed_and_taken_back
                 commands::a_held_lock_admits_only_its_holder
-                commands::the_legacy_layout_is_upgraded
             );
             conformance!(@$where $kind [$($needs)?]);
         }
     };
     // A disk has no network to fail, and there a condition is checked just before the write, not with it.
-    (@local $kind:ident $needs:tt) => {};
+    (@local $kind:ident $needs:tt) => {
+        conformance!(@each $kind $needs commands::the_legacy_layout_is_upgraded);
+    };
     (@remote $kind:ident $needs:tt) => {
+        conformance!(@local $kind $needs);
+        conformance!(@each $kind $needs storage::one_of_many_racing_writers_wins);
+        conformance!(@network $kind $needs);
+    };
+    // SST's homes have no layouts. Cloudflare's API has no conditional write, and moto's is not atomic.
+    (@nothing_more $kind:ident $needs:tt) => {};
+    (@network $kind:ident $needs:tt) => {
         conformance!(@each $kind $needs
-            storage::one_of_many_racing_writers_wins
             storage::every_call_survives_a_fault
             storage::a_write_whose_answer_was_lost_is_read_back_and_not_repeated
             storage::a_silent_server_is_given_up_on
@@ -67,3 +75,6 @@ conformance!(gcs, remote);
 conformance!(s3, remote, "needs SeaweedFS");
 conformance!(azure, remote, "needs Azurite");
 conformance!(postgres, remote, "needs PostgreSQL");
+conformance!(sst_local, nothing_more);
+conformance!(sst_cloudflare, network);
+conformance!(sst_aws, network, "needs moto");

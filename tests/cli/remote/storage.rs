@@ -125,7 +125,8 @@ pub fn a_write_whose_answer_was_lost_is_read_back_and_not_repeated(target: Targe
     let read = as_it_is(&*storage, "a");
     proxy.inject_once(Fault::LoseAnswer, Call::is_write);
     put(&*storage, "a", "new", &read).unwrap();
-    assert_eq!((proxy.count(Call::is_write), proxy.count(Call::is_download)), (1, 1));
+    let is_read_back = |call: &Call| call.is_download() && !call.0.contains("prefix=");
+    assert_eq!((proxy.count(Call::is_write), proxy.count(is_read_back)), (1, 1));
 
     // Here the lost answer was a refusal, which must not pass for success.
     proxy.inject_once(Fault::LoseAnswer, Call::is_write);
@@ -136,6 +137,6 @@ pub fn a_write_whose_answer_was_lost_is_read_back_and_not_repeated(target: Targe
 pub fn a_silent_server_is_given_up_on(target: Target) {
     let target = target.with([("SUTURE_NETWORK_TIMEOUT", "1"), ("SUTURE_NETWORK_RETRIES", "1")]);
     target.proxy().inject(|_| Some(Fault::Hang));
-    let message = told(&target.open().delete(&key("stacks/p/dev.json")).unwrap_err());
-    assert!(message.contains(".pulumi/stacks/p/dev.json") && message.contains("no answer for 1 sec"), "{message}");
+    let message = told(&target.open().delete(&key("suture/note.json")).unwrap_err());
+    assert!(message.contains(".pulumi/suture/note.json") && message.contains("no answer for 1 sec"), "{message}");
 }

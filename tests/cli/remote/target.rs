@@ -1,8 +1,10 @@
 //! An empty backend of each kind, for one test.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use suture_engine::storage::{LocalStorage, Storage, StorageError, remote};
+use suture_engine::store::Backend;
 use suture_engine::{BackendUrl, Environment};
 
 use super::proxy::Proxy;
@@ -54,11 +56,14 @@ impl Target {
     }
 
     pub fn gcs() -> Self {
-        let stand_in = gcs::start();
-        let target = Self::behind_proxy(stand_in.port, |_, name| format!("gs://state/team/{name}"));
+        let target = Self::on_stand_in(gcs::start(), |name| format!("gs://state/team/{name}"));
         let host = target.proxy().listener.host();
+        target.with([("STORAGE_EMULATOR_HOST", host.as_str()), ("GOOGLE_OAUTH_ACCESS_TOKEN", "dummy")])
+    }
+
+    pub fn on_stand_in(stand_in: Listener, url: impl Fn(&str) -> String) -> Self {
+        let target = Self::behind_proxy(stand_in.port, |_, name| url(name));
         Self { _stand_in: Some(stand_in), ..target }
-            .with([("STORAGE_EMULATOR_HOST", host.as_str()), ("GOOGLE_OAUTH_ACCESS_TOKEN", "dummy")])
     }
 
     pub fn postgres() -> Self {
@@ -92,7 +97,29 @@ impl Target {
     }
 
     /// A new client.
-    pub fn open(&self) -> Arc<dyn Storage> {
-        self.try_open().unwrap()
+    pub fn open(&self) -> Client {
+        if !self.is_sst() {
+            return Client::Own(self.try_open().unwrap());
+        }
+        let backend = Backend::open(&BackendUrl::new(&self.url), &self.environment).unwrap();
+        let stage = backend.resolve(&"shop/dev".parse().unwrap(), None).unwrap();
+        Client::Lent(Box::leak(Box::new(stage)).storage())
+    }
+}
+
+/// A backend's objects. In SST's homes, only the store knows which key means which.
+pub enum Client {
+    Own(Arc<dyn Storage>),
+    Lent(&'static dyn Storage),
+}
+
+impl Deref for Client {
+    type Target = dyn Storage;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Own(storage) => &**storage,
+            Self::Lent(storage) => *storage,
+        }
     }
 }

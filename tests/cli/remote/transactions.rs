@@ -41,6 +41,7 @@ impl Target {
     }
 
     fn assert_tidy(&self) {
+        assert!(!self.is_sst() || names(&*self.open(), "lock", Depth::Descendants).is_empty());
         assert!(self.lock_ids().is_empty() && names(&*self.open(), "suture/active", Depth::Children).is_empty());
     }
 }
@@ -106,12 +107,12 @@ pub fn a_move_loses_nothing_on_a_bad_network(target: Target) {
 
 pub fn an_outage_in_mid_commit_leaves_the_stacks_locked_for_recovery(target: Target) {
     let target = target.with_two_stacks().with([("SUTURE_NETWORK_RETRIES", "1")]);
-    let mut is_down = false;
+    let (mut is_down, net) = (false, target.live_name("net"));
     target.proxy().inject(move |call| match is_down {
         true => Some(Fault::Drop),
         false => {
             let is_copy = call.0.contains("SELECT");
-            is_down = call.is_write() && !is_copy && call.names("stacks/shop/net.json");
+            is_down = call.is_write() && !is_copy && call.names(&net);
             is_down.then_some(Fault::LoseAnswer)
         }
     });
@@ -132,9 +133,16 @@ pub fn an_edit_downloads_the_checkpoint_once_and_can_be_undone(target: Target) {
     target.sandbox.suture(["state", "protect", "web"]).ok();
     let traffic = target.proxy().traffic();
     assert!(traffic.serial > 3 && traffic.sent > before.len() && traffic.received > before.len(), "{traffic:?}");
-    let is_state = |call: &super::proxy::Call| [DEV, ".old", ".new", ".bak"].iter().any(|ending| call.names(ending));
-    assert_eq!(target.proxy().count(|call| call.is_download() && is_state(call)), 1);
-    assert_eq!(target.open().get(&key(&format!("{DEV}.bak"))).unwrap().unwrap().bytes, before);
+    let live = target.live_name("dev");
+    let is_state = |call: &super::proxy::Call| [&live, ".old", ".new", ".bak"].iter().any(|ending| call.names(ending));
+    // Cloudflare's API cannot copy, so the journal's copy and the snapshot each take one more.
+    let downloads = if target.url.starts_with("sst+cloudflare") { 3 } else { 1 };
+    assert_eq!(
+        target.proxy().count(|call| call.is_download() && !call.0.contains("prefix=") && is_state(call)),
+        downloads
+    );
+    let previous = target.open().get(&key(&format!("{DEV}.bak"))).unwrap().map(|file| file.bytes);
+    assert_eq!(previous.as_ref(), (!target.is_sst()).then_some(&before));
     target.sandbox.suture(["state", "undo", "--yes"]).ok();
     assert_eq!(target.open().get(&key(DEV)).unwrap().unwrap().bytes, before);
 }

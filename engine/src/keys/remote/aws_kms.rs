@@ -1,19 +1,15 @@
 //! `awskms://`: AWS Key Management Service.
 
 use std::collections::BTreeMap;
-use std::time::SystemTime;
 
-use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
-use aws_sigv4::sign::v4::SigningParams;
 use base64::Engine;
-use http::Method;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::{BASE64, Hosts, KeyService, MasterKey, Secret, decoded};
 use crate::Environment;
 use crate::net::aws::{self, Options, Session};
-use crate::net::{Failure, ServiceUrl, block_on, json_request, parse_json};
+use crate::net::{Failure, ServiceUrl};
 
 pub(super) const SERVICE: KeyService = KeyService { name: "AWS KMS", sign_in: aws::SIGN_IN, connect };
 
@@ -29,10 +25,7 @@ fn connect(mut url: ServiceUrl, hosts: &Hosts, environment: &Environment) -> Res
     let options = Options::take(&mut url)?;
     url.finish()?;
     let session = Session::new("KMS", &options, environment)?;
-    let fips = if session.fips { "-fips" } else { "" };
-    let domain = if session.dual_stack && session.domain() == "amazonaws.com" { "api.aws" } else { session.domain() };
-    let usual = || format!("{}://kms{fips}.{}.{domain}", session.scheme, session.region);
-    let server = Url::parse(&session.endpoint.clone().unwrap_or_else(usual)).map_err(Failure::invalid)?;
+    let server = session.server("kms")?;
     // An endpoint from the user's own AWS settings is not the file's choice.
     if options.endpoint.is_some() || session.endpoint.is_none() {
         hosts.admit(&server, |host| is_kms(host, session.domain()))?;
@@ -57,25 +50,7 @@ impl Kms {
         if !self.context.is_empty() {
             body["EncryptionContext"] = json!(self.context);
         }
-        let target = format!("TrentService.{action}");
-        let headers = [("content-type", "application/x-amz-json-1.1"), ("x-amz-target", &target)];
-        let mut request = json_request(Method::POST, self.server.as_str(), &headers, Some(&body))?;
-
-        let identity = block_on(self.session.credentials())?.into();
-        let parameters = SigningParams::builder()
-            .identity(&identity)
-            .region(&self.session.region)
-            .name("kms")
-            .time(SystemTime::now())
-            .settings(SigningSettings::default())
-            .build()
-            .map_err(Failure::invalid)?;
-        let payload = request.body().concat();
-        let signable =
-            SignableRequest::new("POST", self.server.as_str(), headers.into_iter(), SignableBody::Bytes(&payload));
-        let signature = sign(signable.map_err(Failure::invalid)?, &parameters.into()).map_err(Failure::invalid)?;
-        signature.into_parts().0.apply_to_request_http1x(&mut request);
-        parse_json(&block_on(self.session.http.send(request, None))?)
+        self.session.call("kms", &self.server, &format!("TrentService.{action}"), &body)
     }
 }
 

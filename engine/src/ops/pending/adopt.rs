@@ -121,7 +121,7 @@ fn track(
             document.replace(doomed, document[doomed].with_flag(Field::Delete, true));
             let protection = if document[doomed].has(Field::Protect) { ", although it is protected" } else { "" };
             let doomed = document[doomed].id().unwrap_or(record.name());
-            settled.warnings.push(format!("the next `pulumi up` deletes {doomed} in the cloud{protection}"));
+            settled.warnings.push(format!("the next update deletes {doomed} in the cloud{protection}"));
             settled.what += &format!("; {doomed} now awaits deletion");
             Ok(entry)
         }

@@ -61,9 +61,8 @@ impl<'a> Losses<'a> {
             let label = format!("{name} is a component: add an empty one in its place");
             left.choices.push(Choice::deciding(label, Action::StandIn(urn.clone()), Decision::StandIn(urn.clone())));
         }
-        let label = format!(
-            "drop the edges to {name}; if the program has it, the next update creates it unless you `pulumi import` it"
-        );
+        let label =
+            format!("drop the edges to {name}; if the program has it, the next update creates it unless you import it");
         left.choices.push(Choice::deciding(label, Action::Drop(urn.clone()), Decision::Drop(urn.clone())));
         if is_parent {
             let label =

@@ -137,6 +137,12 @@ pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
     platform::sync_folder(folder_of(to))
 }
 
+/// What follows when a file has been given a name that was free.
+pub(super) fn arrived(path: &Path) -> io::Result<()> {
+    remove_sidecar(path)?;
+    platform::sync_folder(folder_of(path))
+}
+
 pub(super) fn install(temporary: TempPath, to: &Path) -> io::Result<()> {
     // Dropping the path afterwards also tidies up when both names were links to one file, and nothing was renamed.
     rename(&temporary, to)

@@ -41,6 +41,11 @@ impl LocalStorage {
         Ok(Self { location: url::location_of(&folder), folder })
     }
 
+    /// Any folder. It need not exist.
+    pub(crate) fn at(folder: PathBuf) -> Self {
+        Self { location: Location::new(folder.to_string_lossy()), folder }
+    }
+
     /// The folder that holds any one file, and the file's key in it.
     pub(crate) fn around(file: &Path) -> Result<(Self, ObjectKey), StorageError> {
         let not_a_file = || io::Error::new(io::ErrorKind::InvalidInput, "it is not the name of a file");
@@ -73,8 +78,16 @@ impl LocalStorage {
         let path = followed(self.path(key));
         let file =
             files::written(folder_of(&path), content, &path, access.as_ref()).map_err(refused("write", &path))?;
+        let mut temporary = file.into_temp_path();
+        if *when == Precondition::Absent {
+            // This fails if there is such a file, and on a file system that cannot tell in the same step.
+            match temporary.persist_noclobber(&path) {
+                Ok(()) => return files::arrived(&path).map_err(failed("write", &path)),
+                Err(error) => temporary = error.path,
+            }
+        }
         self.check(key, when)?;
-        files::install(file.into_temp_path(), &path).map_err(failed("write", &path))
+        files::install(temporary, &path).map_err(failed("write", &path))
     }
 
     fn path(&self, key: &ObjectKey) -> PathBuf {
@@ -96,7 +109,8 @@ impl LocalStorage {
 
 /// One lock or record that others cannot read keeps them all out, so those are as open as their folder.
 fn access_for(key: &ObjectKey, path: &Path, like: &Path) -> io::Result<Option<Access>> {
-    let is_shared = ["locks/", "suture/"].iter().any(|folder| key.as_str().starts_with(folder));
+    let key = key.as_str().trim_start_matches(".pulumi/");
+    let is_shared = ["locks/", "suture/"].iter().any(|folder| key.starts_with(folder));
     match Access::of(like)? {
         None if is_shared => {
             files::create_folder(folder_of(path))?;

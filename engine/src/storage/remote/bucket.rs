@@ -14,7 +14,8 @@ use object_store::client::{
 use object_store::list::{PaginatedListOptions, PaginatedListStore};
 use object_store::path::Path;
 use object_store::{
-    ClientOptions, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig, UpdateVersion,
+    Attributes, ClientOptions, GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig,
+    UpdateVersion,
 };
 
 use super::driver::{Driver, Entry, Written};
@@ -32,6 +33,11 @@ pub(super) trait Service: Send + Sync + 'static {
     /// What a conditional write must quote.
     fn revision(object: &ObjectMeta) -> Option<&String> {
         object.e_tag.as_ref()
+    }
+
+    /// The headers that an object with this content is stored with.
+    fn attributes(&self, _content: &Content) -> Attributes {
+        Attributes::new()
     }
 
     fn copy(&self, from: &Path, to: &Path) -> Result<(), Failure> {
@@ -96,7 +102,8 @@ impl<S: Service> Driver for Bucket<S> {
             }
         };
         let path = path(name)?;
-        let options = PutOptions { mode, extensions: self.metered(&path), ..PutOptions::default() };
+        let attributes = self.service.attributes(content);
+        let options = PutOptions { mode, attributes, extensions: self.metered(&path), ..PutOptions::default() };
         let payload = content.iter().filter(|piece| !piece.is_empty()).cloned().collect();
         let Err(failure) = run(self.service.store().put_opts(&path, payload, options)) else {
             return Ok(Written::Yes);

@@ -65,7 +65,7 @@ pub(super) struct Place {
     location: Location,
     /// `scheme://bucket`, for messages.
     container: String,
-    /// Ends in `.pulumi/`.
+    /// Ends in `.pulumi/`, or is empty.
     root: String,
 }
 
@@ -89,6 +89,12 @@ impl Place {
         }
         let whole = url.clone();
         Ok(Self::new(&whole, url.take("prefix")))
+    }
+
+    /// All of a bucket, whose URL is `container`.
+    #[cfg(feature = "s3")]
+    pub(super) fn whole(container: String) -> Self {
+        Self { location: Location::new(&container), container, root: String::new() }
     }
 
     pub(super) fn served_by(self, driver: impl Driver, patience: Patience) -> Arc<dyn Storage> {

@@ -11,7 +11,9 @@ mod gcs;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "s3")]
-mod s3;
+pub(crate) mod r2;
+#[cfg(feature = "s3")]
+pub(crate) mod s3;
 
 use std::sync::Arc;
 
@@ -37,7 +39,7 @@ pub fn open(url: &BackendUrl, environment: &Environment) -> Result<Arc<dyn Stora
         Some(scheme) if ["s3", "azblob", "gs", "postgres", "http", "https"].contains(&scheme) => {
             Err("this build has no support for it; install suture with its default features")
         }
-        _ => Err("it must start with file://, s3://, azblob://, gs://, postgres:// or https://"),
+        _ => Err("it must start with file://, s3://, azblob://, gs://, postgres://, https:// or sst+"),
     };
     open.map_err(|reason| unusable(reason.to_owned()))?(url.as_given(), environment).map_err(unusable)
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use object_store::CredentialProvider;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential, Checksum};
+use object_store::{Attribute, Attributes, CredentialProvider};
 use url::Host;
 
 use super::bucket::{self, Bucket, Service, Transport};
@@ -12,9 +12,13 @@ use super::driver::Place;
 use crate::Environment;
 use crate::net::aws::{self, Options, Session};
 use crate::net::{Failure, ServiceUrl};
-use crate::storage::Storage;
+use crate::state::Compression;
+use crate::storage::{Content, Storage};
 
-struct S3(AmazonS3);
+struct S3 {
+    store: AmazonS3,
+    labels_objects: bool,
+}
 
 impl Service for S3 {
     type Store = AmazonS3;
@@ -22,13 +26,41 @@ impl Service for S3 {
     const SIGN_IN: &str = aws::SIGN_IN;
 
     fn store(&self) -> &AmazonS3 {
-        &self.0
+        &self.store
+    }
+
+    fn attributes(&self, content: &Content) -> Attributes {
+        let mut attributes = Attributes::new();
+        if self.labels_objects {
+            attributes.insert(Attribute::ContentType, "application/json".into());
+            if content.first().is_some_and(|start| Compression::of(start) == Compression::Gzip) {
+                attributes.insert(Attribute::ContentEncoding, "gzip".into());
+            }
+        }
+        attributes
     }
 }
 
 pub(super) fn open(url: &str, environment: &Environment) -> Result<Arc<dyn Storage>, Failure> {
     let mut url = ServiceUrl::parse(url)?;
     let place = Place::in_bucket(&mut url)?;
+    connect(url, place, false, environment)
+}
+
+/// All of the bucket that `url` names, whatever its scheme. Objects are stored as JSON, with their `Content-Encoding`.
+pub(crate) fn open_whole(mut url: ServiceUrl, environment: &Environment) -> Result<Arc<dyn Storage>, Failure> {
+    // This checks the bucket's name.
+    Place::in_bucket(&mut url)?;
+    let place = Place::whole(format!("s3://{}", url.authority));
+    connect(url, place, true, environment)
+}
+
+fn connect(
+    mut url: ServiceUrl,
+    place: Place,
+    labels_objects: bool,
+    environment: &Environment,
+) -> Result<Arc<dyn Storage>, Failure> {
     let options = Options::take(&mut url)?;
     let accelerate = url.take_switch(&["accelerate"])?;
     let mut builder = with_encryption(AmazonS3Builder::new(), &mut url)?;
@@ -54,7 +86,7 @@ pub(super) fn open(url: &str, environment: &Environment) -> Result<Arc<dyn Stora
         .build()
         .map_err(Failure::invalid)?;
     let patience = http.patience;
-    Ok(place.served_by(Bucket { service: S3(store), http }, patience))
+    Ok(place.served_by(Bucket { service: S3 { store, labels_objects }, http }, patience))
 }
 
 fn with_encryption(builder: AmazonS3Builder, url: &mut ServiceUrl) -> Result<AmazonS3Builder, Failure> {

@@ -35,7 +35,7 @@ impl Cloud {
         let since = update.started;
         let holder =
             Holder { username: update.author, hostname: NAME.to_owned(), timestamp: Some(since), ..Holder::default() };
-        Ok(Some(Lock { id, file: None, holder: Some(holder), since }))
+        Ok(Some(Lock { id, file: None, holder: Some(holder), since, command: None }))
     }
 
     pub(super) fn remove_lock(&self, stack: &Stack, lock: &Lock) -> Result<(), StorageError> {

@@ -87,7 +87,7 @@ impl Backend {
 
 impl Stack {
     /// `PROJECT/STACK`, or `STACK` in the legacy layout. In Pulumi Cloud the organization comes first.
-    fn path(&self) -> String {
+    pub(in crate::store) fn path(&self) -> String {
         let (organization, project) = (self.id().organization.as_ref(), self.id().project.as_ref());
         let parts =
             [organization.map(|name| name.as_str()), project.map(|name| name.as_str()), Some(self.id().name.as_str())];
@@ -96,7 +96,7 @@ impl Stack {
 
     /// The checkpoint in one compression, whether or not it exists.
     pub fn checkpoint_key(&self, compression: Compression) -> ObjectKey {
-        ObjectKey::trusted(format!("stacks/{}.json{}", self.path(), compression.suffix()))
+        ObjectKey::trusted(format!("stacks/{}.json{}", self.path(), self.backend().store().suffix(compression)))
     }
 
     pub(crate) fn tags_key(&self) -> ObjectKey {
@@ -109,7 +109,7 @@ impl Stack {
     }
 
     pub(crate) fn history_folder(&self) -> ObjectKey {
-        ObjectKey::trusted(format!("history/{}", self.path()))
+        self.backend().store().history_folder(self)
     }
 
     pub(crate) fn backups_folder(&self) -> ObjectKey {

@@ -36,7 +36,7 @@ pub(in crate::store) fn list(stack: &Stack, except: &[&ObjectKey]) -> Result<Vec
         let object = if file.size > LARGEST_NOTE { None } else { stack.storage().get(&file.key)? };
         let holder = object.and_then(|object| serde_json::from_slice::<Holder>(&object.bytes).ok());
         let since = holder.as_ref().and_then(|holder| holder.timestamp).unwrap_or(file.modified);
-        locks.push(Lock { id: LockId::of_file(file.key.name()), file: Some(file.key), holder, since });
+        locks.push(Lock { id: LockId::of_file(file.key.name()), file: Some(file.key), holder, since, command: None });
     }
     Ok(locks)
 }

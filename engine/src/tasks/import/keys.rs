@@ -103,7 +103,8 @@ impl Adoption<'_> {
         own: Option<SecretsProvider>,
     ) -> Result<Option<ForeignKey>, TaskError> {
         let passphrase_file = self.request.source_passphrase_file.clone();
-        let request = KeyRequest { passphrase_file, ..KeyRequest::new(imported, "being imported") };
+        let request =
+            KeyRequest { passphrase_file, stack: "being imported".into(), ..self.target.key_request(imported) };
         // The file chooses the key service, so that is contacted only on request.
         let old = if self.request.ask_for_key || request.passphrase_file.is_some() {
             Some(self.keyring.open(&request)?)

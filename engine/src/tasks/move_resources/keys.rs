@@ -48,7 +48,9 @@ impl Providers {
             return Ok(());
         }
         // Outside its project, a stack may have a key in a settings file that we cannot see.
-        let may_get_key = request.create_destination || settings_path(to.id(), transaction.environment())?.is_some();
+        let may_get_key = request.create_destination
+            || to.framework().is_some()
+            || settings_path(to.id(), transaction.environment())?.is_some();
         if may_get_key && Census::of(transaction.document(&Target::Stack(to.clone()))?).encrypted == 0 {
             self.destination = Some(init::give_key(transaction, to, None, passphrase_file)?);
         }

@@ -97,7 +97,7 @@ impl Repair<'_> {
                 finding.message += &format!("\n  {copy}");
                 let restore = Action::RestoreVersion { version: version.name.to_string(), urn: None };
                 let choices = vec![
-                    Choice::new("restore that copy, and `pulumi import` what it lacks", restore),
+                    Choice::new("restore that copy, and import what it lacks", restore),
                     Choice::new("look at the other copies", Action::Fix(Fix::ListVersions)),
                 ];
                 self.repaired.left.push(Unresolved::new(finding, choices));

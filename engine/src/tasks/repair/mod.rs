@@ -49,7 +49,7 @@ pub(super) fn run(job: &mut Job<'_>, request: &RepairRequest) -> Result<Done, Ta
     let options = RepairOptions {
         repoint_providers: request.repoint_providers,
         recreate_providers: request.recreate_providers,
-        is_offline: !request.runs_pulumi || job.pulumi.require("repair").is_err(),
+        is_offline: !request.runs_pulumi || job.pulumi.require(job.target, "repair").is_err(),
         ..RepairOptions::default()
     };
     let mut repair = Repair {

@@ -111,7 +111,7 @@ fn plan_stack(
             stack.checkpoint_key(start.map(|start| Compression::of(start)).unwrap_or_default())
         }
     };
-    let (mut planned, mut keeps_bak) = (Vec::new(), may_become_bak(slot));
+    let (mut planned, mut keeps_bak) = (Vec::new(), stack.backend().store().keeps_previous() && may_become_bak(slot));
     if after.is_none() {
         // Pulumi would take an older checkpoint in another compression for the live one.
         for file in stack.checkpoints()?.into_iter().filter(|file| file.key != key) {

@@ -64,7 +64,7 @@ pub fn upgrade(context: &Context, flags: &WriteFlags, choices: &Choices) -> Resu
     let outcome = UpgradeOutcome { dry_run: flags.dry_run, ..UpgradeOutcome::default() };
     let backend = context.backend()?;
     if !backend.has_layouts() {
-        context.ui.status("Pulumi Cloud has no layout. For one stack's format, pass --stack.");
+        context.ui.status("This backend has no layout to upgrade. For one stack's format, pass --stack.");
         return outcome.report(context);
     }
     let mut upgrade = Upgrade { context, flags, progress: Progress::new(context.ui), outcome };

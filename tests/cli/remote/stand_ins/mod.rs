@@ -1,5 +1,6 @@
 //! Stand-ins for the services that cannot run here. They follow the services' published APIs.
 
+pub mod cloudflare;
 pub mod gcs;
 mod http;
 pub mod key_services;
