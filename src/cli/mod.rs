@@ -6,6 +6,7 @@ pub mod complete;
 mod generated;
 #[cfg(test)]
 mod manual;
+pub mod plan_lines;
 #[cfg(test)]
 mod schemas;
 

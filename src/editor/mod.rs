@@ -1,5 +1,6 @@
 //! Changes by hand: the round trip through the user's editor.
 
+mod caller;
 mod desk;
 mod notes;
 mod program;

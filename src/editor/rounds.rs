@@ -9,6 +9,7 @@ use suture_engine::tasks::secrets;
 use suture_engine::transaction::{Target, Transaction};
 use zeroize::Zeroizing;
 
+use super::caller;
 use super::desk::Desk;
 use super::notes::{MOST_ERRORS, annotated, described};
 use super::program::Editor;
@@ -43,7 +44,8 @@ pub struct Rounds<'a> {
     pub context: &'a Context,
     pub flags: &'a WriteFlags,
     pub target: &'a Target,
-    pub editor: &'a Editor,
+    /// Absent if the [`caller`] is the editor.
+    pub editor: Option<&'a Editor>,
     pub buffer: &'a Buffer,
     pub desk: &'a Desk,
     /// The comments at the top of the buffer.
@@ -68,7 +70,10 @@ impl Rounds<'_> {
                 if choice == Choice::Accept {
                     return outcome;
                 }
-                self.desk.write(&annotated(&text, self.header, &[]).0)?;
+                // The caller still has the file open.
+                if self.editor.is_some() {
+                    self.desk.write(&annotated(&text, self.header, &[]).0)?;
+                }
             }
             match choice {
                 Choice::Reset => {
@@ -83,7 +88,10 @@ impl Rounds<'_> {
 
     fn edit(&self, line: Option<usize>) -> Result<Zeroizing<String>> {
         let (ui, given) = (self.context.ui, self.desk.read()?);
-        let came_back_at_once = self.editor.run(&self.desk.file, line, self.show_secrets, ui)?;
+        let came_back_at_once = match self.editor {
+            Some(editor) => editor.run(&self.desk.file, line, self.show_secrets, ui)?,
+            None => caller::edit(ui, &self.desk.file).map(|()| false)?,
+        };
         let mut saved = self.desk.read()?;
         if came_back_at_once && saved == given {
             ui.warn(
@@ -126,9 +134,14 @@ impl Rounds<'_> {
                 errors.iter().enumerate().map(|(at, error)| described(error, positions.get(at).copied().flatten()));
             format!("the buffer has {}:{}", count(errors.len(), "error"), bullets(lines))
         };
-        if !ui.is_interactive() {
+        if !ui.is_interactive() || self.editor.is_none() {
             let position = |error: &Problem| error.span.as_ref().map(|span| Position::of(text.as_bytes(), span.start));
-            return Err(Failure::new(report(&shown.iter().map(position).collect::<Vec<_>>())));
+            let report = report(&shown.iter().map(position).collect::<Vec<_>>());
+            if self.editor.is_some() {
+                return Err(Failure::new(report));
+            }
+            ui.error(report);
+            return Ok((Choice::Again, None));
         }
         let (annotated, positions) = annotated(text, self.header, shown);
         self.desk.write(&annotated)?;
@@ -148,7 +161,11 @@ impl Rounds<'_> {
         report.results.push("State edited".to_owned());
         let consent = || {
             if !self.flags.yes {
-                answer.set(self.ask(&[Choice::Accept, Choice::Again, Choice::Reset, Choice::Cancel])?);
+                answer.set(match self.editor {
+                    Some(_) => self.ask(&[Choice::Accept, Choice::Again, Choice::Reset, Choice::Cancel])?,
+                    None if caller::accepts(self.context.ui)? => Choice::Accept,
+                    None => Choice::Again,
+                });
             }
             (answer.get() == Choice::Accept).then_some(()).ok_or_else(|| Failure::new("declined"))
         };

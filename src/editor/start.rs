@@ -29,10 +29,14 @@ pub struct Request<'a> {
 }
 
 pub fn run(context: &Context, request: &Request<'_>) -> Result<Exit> {
-    let (ui, environment, flags) = (context.ui, context.environment(), request.flags);
-    let (editor, target) = (Editor::find(request.editor, environment, ui)?, context.target()?);
+    let (ui, environment) = (context.ui, context.environment());
+    let editor = match request.editor {
+        Some("-") => None,
+        named => Some(Editor::find(named, environment, ui)?),
+    };
+    let (flags, target) = (&WriteFlags { asks_caller: editor.is_none(), ..request.flags.clone() }, context.target()?);
     // Better to refuse now than after the typing.
-    if !ui.is_interactive() && !flags.dry_run && !matches!(target, Target::Stream(_)) {
+    if editor.is_some() && !ui.is_interactive() && !flags.dry_run && !matches!(target, Target::Stream(_)) {
         write::consent(context, flags, false)?;
     }
     let mut transaction = write::begin(context, flags, std::slice::from_ref(&target))?;
@@ -64,7 +68,7 @@ pub fn run(context: &Context, request: &Request<'_>) -> Result<Exit> {
         Ok(folder)
     })?;
 
-    let (target, editor, buffer, header) = (&target, &editor, &buffer, header.as_slice());
+    let (target, editor, buffer, header) = (&target, editor.as_ref(), &buffer, header.as_slice());
     let outcome =
         Rounds { context, flags, target, editor, buffer, desk: &desk, header, show_secrets }.run(&mut transaction);
     match outcome {

@@ -8,7 +8,7 @@ use super::file::File;
 use super::text::string_length;
 
 /// The client asks again as more is typed.
-const MOST_ITEMS: usize = 200;
+pub const MOST_ITEMS: usize = 200;
 
 pub fn complete(file: &File, position: Position) -> Option<CompletionList> {
     let (bytes, cursor) = (&file.text.bytes, file.text.offset(position));

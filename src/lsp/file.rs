@@ -78,7 +78,7 @@ pub fn start_of(document: &Document, anchor: Anchor) -> Option<usize> {
     }
 }
 
-fn path_of(uri: &Uri) -> Option<PathBuf> {
+pub fn path_of(uri: &Uri) -> Option<PathBuf> {
     let path = uri.path().as_estr().decode().into_string().ok()?;
     // On Windows, a drive's letter follows the first slash.
     let path = path.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(&path);
@@ -102,6 +102,10 @@ impl File {
             analysis: OnceCell::new(),
             earlier: None,
         }
+    }
+
+    pub fn is_plan(&self) -> bool {
+        self.uri.as_str().ends_with(".plan")
     }
 
     pub fn change(&mut self, text: Text) {
@@ -196,7 +200,7 @@ impl File {
         self.error(problem.span.as_ref(), &problem.message)
     }
 
-    fn error(&self, span: Option<&Span>, message: &str) -> Diagnostic {
+    pub fn error(&self, span: Option<&Span>, message: &str) -> Diagnostic {
         Diagnostic {
             range: span.map(|span| self.text.range(span)).unwrap_or_default(),
             severity: Some(DiagnosticSeverity::ERROR),

@@ -6,6 +6,7 @@ mod difference;
 mod file;
 mod mentions;
 mod navigation;
+mod plan;
 mod text;
 mod transport;
 
@@ -20,6 +21,7 @@ use lsp_types::{
     DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, Position,
     PublishDiagnosticsParams, Range, TextDocumentIdentifier, Uri,
 };
+pub use plan::PlanLines;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -29,7 +31,7 @@ use transport::Incoming;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 
-pub fn serve(context: &Context) -> Result<Exit> {
+pub fn serve(context: &Context, plan_lines: &mut dyn PlanLines) -> Result<Exit> {
     let (sender, inbox) = mpsc::channel();
     let listen = move || {
         let mut input = transport::input();
@@ -39,7 +41,8 @@ pub fn serve(context: &Context) -> Result<Exit> {
     };
     std::thread::Builder::new().spawn(listen).map_err(|error| Failure::io("start a thread", error))?;
 
-    let mut server = Server { context, files: BTreeMap::new(), stale: BTreeSet::new(), is_shut_down: false };
+    let mut server =
+        Server { context, plan_lines, files: BTreeMap::new(), stale: BTreeSet::new(), is_shut_down: false };
     loop {
         // Keys that were typed while we worked are taken first, so that only the latest text is checked.
         let received = match inbox.try_recv() {
@@ -61,6 +64,7 @@ pub fn serve(context: &Context) -> Result<Exit> {
 
 struct Server<'a> {
     context: &'a Context,
+    plan_lines: &'a mut dyn PlanLines,
     files: BTreeMap<String, File>,
     /// The files whose diagnostics the client has yet to get.
     stale: BTreeSet<String>,
@@ -98,7 +102,11 @@ impl Server<'_> {
     fn publish(&mut self) -> Result<()> {
         for name in std::mem::take(&mut self.stale) {
             let (file, Ok(uri)) = (self.files.get(&name), name.parse::<Uri>()) else { continue };
-            let diagnostics = file.map(File::diagnostics).unwrap_or_default();
+            let diagnostics = match file {
+                Some(file) if file.is_plan() => plan::diagnostics(file, self.plan_lines),
+                Some(file) => file.diagnostics(),
+                None => Vec::new(),
+            };
             let parameters = PublishDiagnosticsParams::new(uri, diagnostics, file.map(|file| file.version));
             send(Notification::new("textDocument/publishDiagnostics".to_owned(), parameters))?;
         }
@@ -171,6 +179,12 @@ impl Server<'_> {
         };
         let question: Question = parameters(params)?;
         let Some(file) = self.files.get(question.text_document.uri.as_str()) else { return Ok(Value::Null) };
+        if file.is_plan() {
+            return Ok(match method {
+                "textDocument/completion" => json!(plan::complete(file, question.position, self.plan_lines)),
+                _ => Value::Null,
+            });
+        }
         answer(file, question).map_err(|failure| (ErrorCode::RequestFailed, failure.message))
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
+use suture_engine::Digest;
 use suture_engine::base::text::bullets;
 use suture_engine::transaction::{KeyUse, Notice, Options, Outcome};
 
@@ -24,6 +25,10 @@ pub struct WriteFlags {
     #[arg(long)]
     pub dry_run: bool,
 
+    /// Refuse if a state has changed since the `--dry-run --json` or `stack export` that gave this hash
+    #[arg(long, value_name = "HASH")]
+    pub if_unchanged: Option<Digest>,
+
     /// Get the key whenever a secret could hold a changed URN, and from a key service that only a file names
     #[arg(long)]
     pub open_secrets: bool,
@@ -37,6 +42,10 @@ pub struct WriteFlags {
 
     #[command(flatten)]
     pub lock: LockFlags,
+
+    /// A program puts the question to its user, who needs the whole preview as on a terminal.
+    #[arg(skip)]
+    pub asks_caller: bool,
 }
 
 #[derive(Args, Clone, Default)]

@@ -101,6 +101,13 @@ pub fn conclude_with(
     ask: impl Fn() -> Result<()>,
 ) -> Result<Exit> {
     let is_filter = transaction.targets().any(|target| matches!(target, Target::Stream(_)));
+    if flags.if_unchanged.is_some_and(|hash| hash != transaction.state_hash()) {
+        let stacks: Vec<String> = transaction.targets().map(Target::to_string).collect();
+        return Err(Failure::new(format!("{} has changed since that hash was taken", stacks.join(" or ")))
+            .hint("look at the change again with a new dry run")
+            .exit(Exit::TryAgain)
+            .aftermath(NOTHING_WRITTEN));
+    }
     if flags.rehearsal.rehearse.is_some() {
         transaction.reserve_new_stacks().map_err(engine_failure)?;
     }

@@ -61,7 +61,7 @@ pub fn show(context: &Context, verified: &Verified<'_>, flags: &WriteFlags) -> R
         return Ok(());
     }
     let is_result = flags.dry_run && !context.ui.json;
-    let will_ask = !flags.dry_run && !flags.yes && context.ui.is_interactive();
+    let will_ask = !flags.dry_run && !flags.yes && (flags.asks_caller || context.ui.is_interactive());
     let (detail, most_files) =
         if is_result || will_ask { (Detail::Full, usize::MAX) } else { (Detail::Brief, BRIEF_FILES) };
     let render = |out: &mut dyn Write, palette: Palette| -> io::Result<()> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use suture_engine::Digest;
 use suture_engine::transaction::{RecordId, Verified};
 
 use super::preview;
@@ -27,6 +28,7 @@ pub struct Report {
     /// The user may not know what is affected, as after a glob or a filter, so consent must be explicit.
     pub needs_consent: bool,
     pub exit: Exit,
+    pub undoes: Option<RecordId>,
     pub repair: Option<RepairOutcome>,
 }
 
@@ -39,6 +41,12 @@ pub struct WriteOutcome {
     pub dry_run: bool,
     /// The journal's record. A loose file has none.
     pub transaction: Option<RecordId>,
+    /// Only from a dry run: what `--if-unchanged` takes, so that the write starts from the same states.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state_hash: Option<Digest>,
+    /// Only from `state undo`: the transaction that it takes back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<RecordId>,
     /// What was done. It is empty unless `written`.
     pub results: Vec<String>,
     pub warnings: Vec<String>,
@@ -83,6 +91,8 @@ impl Report {
             written: false,
             dry_run,
             transaction: None,
+            state_hash: dry_run.then(|| verified.transaction().state_hash()),
+            undoes: self.undoes.clone(),
             results: Vec::new(),
             warnings: self.warnings.iter().cloned().chain(unmet).chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },

@@ -51,6 +51,7 @@ mod repeat;
 mod scrub;
 mod seal;
 mod secrets;
+mod state_hash;
 mod target;
 mod verified;
 

@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-use suture_engine::Digest;
 use suture_engine::base::text::{all_bullets, bullets};
 use suture_engine::state::{Document, Resource};
 use suture_engine::store::Runner;
@@ -37,10 +36,6 @@ pub struct Args {
     /// Keep the pending operations
     #[arg(long)]
     keep_pending: bool,
-
-    /// Refuse if the stack has changed since the export that reported this hash
-    #[arg(long, value_name = "HASH")]
-    if_unchanged: Option<Digest>,
 
     /// Put null in place of every encrypted secret, for when their key is lost
     #[arg(long)]
@@ -85,7 +80,7 @@ impl Edit for Args {
         request.force = self.force;
         request.rewrite_urns = self.rewrite_urns;
         request.keep_pending = self.keep_pending;
-        request.if_unchanged = self.if_unchanged;
+        request.if_unchanged = self.write.if_unchanged;
         request.drop_secrets = self.drop_secrets;
         request.source_passphrase_file = self.source_passphrase_file.clone();
         request.ask_for_key = self.write.open_secrets;

@@ -23,7 +23,7 @@ pub struct Args {
     /// URNs, names or globs [default: the whole state]
     selectors: Vec<Selector>,
 
-    /// The editor and its arguments [default: $VISUAL, $EDITOR, or the system's]
+    /// The editor and its arguments, or `-` for a program that answers on stdin [default: $VISUAL, $EDITOR, or the system's]
     #[arg(long, value_name = "COMMAND")]
     editor: Option<String>,
 

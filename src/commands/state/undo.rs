@@ -82,6 +82,7 @@ impl Edit for Undoing {
                  upgrade is undone, or it is run again",
             );
         }
+        session.report.undoes = Some(undone.record.id.clone());
         session.report.results.push(format!("Undone: {}", history::summary(&undone.record)));
         Ok(())
     }

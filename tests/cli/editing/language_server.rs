@@ -1,4 +1,4 @@
-//! `suture lsp`, with a client of our own and with Neovim.
+//! `suture lsp`, with a client of our own.
 
 use std::io::BufReader;
 use std::path::Path;
@@ -8,8 +8,7 @@ use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
 
 use super::edit;
-use crate::support::pulumi::tool;
-use crate::support::{Sandbox, State, fixture_path, path_with, reference};
+use crate::support::{Sandbox, State, reference};
 
 /// An editor with one file open.
 struct Client {
@@ -115,11 +114,11 @@ fn span(text: &str, range: &Value) -> std::ops::Range<usize> {
     start..end
 }
 
-fn quoted(text: String) -> String {
+pub fn quoted(text: String) -> String {
     json!(text).to_string()
 }
 
-fn shop(name: &str) -> State {
+pub fn shop(name: &str) -> State {
     let state = State::new().provider("P🚀", "1").custom(name).id("x").uses("P🚀").protect();
     state.custom("B").depends_on([name]).output("link", reference(&format!("@{name}")))
 }
@@ -248,32 +247,74 @@ fn a_partial_buffer_is_checked_against_the_rest_of_its_stack() {
 }
 
 #[test]
-#[ignore = "needs Neovim"]
-fn neovim_gets_diagnostics_a_definition_and_a_rename_after_non_ascii_text() {
-    let state = |name: &str| shop(name).custom("C").depends_on(["gone"]).minified();
-    let sandbox = Sandbox::with(&state("clé"));
-    let (path, text) = (sandbox.checkpoint_path("dev"), sandbox.checkpoint_text("dev"));
-
-    // The set-up is the manual's own.
-    let manual = sandbox.read(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/editors.md"));
-    let settings = sandbox.write("init.lua", manual.split("```lua\n").nth(1).unwrap().split("```").next().unwrap());
-    let binaries = Path::new(env!("CARGO_BIN_EXE_suture")).parent().unwrap();
-    let neovim = sandbox.program(tool("editors/bin/nvim")).env("PATH", path_with(binaries));
-    let arguments = [Path::new("-u"), &settings, "-l".as_ref(), &fixture_path("neovim.lua"), &path];
-    let seen = neovim.args(arguments).args([&text.rfind("::cl").unwrap().to_string(), "🚀 new"]).ok().json();
-
-    let bytes = |name: &str| text.find(&quoted(state("clé").urn(name))).unwrap();
-    let end = bytes("gone") + quoted(state("clé").urn("gone")).len();
-    assert_eq!(seen["diagnostics"], json!([{ "code": "missing-dependency", "start": bytes("gone"), "end": end }]));
-    assert_eq!(seen["definition"], bytes("clé"));
-    assert_eq!(seen["renamed"], state("🚀 new").checkpoint().trim_end());
-}
-
-#[test]
 fn a_rename_in_a_checkpoint_is_refused_if_a_secret_may_hold_the_urn() {
     let state = State::new().custom("first");
     let held = crate::support::secret(crate::support::reference(&state.urn("first")));
     let sandbox = Sandbox::with(&state.custom("B").depends_on(["first"]).input("x", held));
     let refusal = Client::of(&sandbox).ask("rename", "::first", json!({ "newName": "Z" })).unwrap_err();
     assert!(refusal.contains("a secret of B"), "{refusal}");
+}
+
+#[test]
+fn every_bad_line_of_a_plan_is_marked_as_apply_would_refuse_it() {
+    let sandbox = Sandbox::with(&shop("clé"));
+    let rows = [
+        "# a comment",
+        "renam 🚀 B",
+        "protect B; ls",
+        "rename clé \\",
+        "  x",
+        "list",
+        "taint B --dry-run",
+        "delete 'B",
+    ];
+    for (mark, end) in [("", "\n"), ("\u{FEFF}", "\r\n")] {
+        let mut client = Client::open(&sandbox, &sandbox.write("a.plan", format!("{mark}{}", rows.join(end))));
+        assert_eq!(client.marks(), [1, 2, 5, 6, 7].map(|row| ("", rows[row])));
+        assert!(client.diagnostics[0]["message"].as_str().unwrap().contains("'rename'"));
+        assert_eq!(client.ask("hover", "renam", json!({})).unwrap(), Value::Null);
+        for (old, new) in [("renam 🚀 B", ""), ("; ls", ""), ("list", ""), (" --dry-run", ""), ("delete 'B", "")] {
+            sandbox.write("a.plan", &client.text);
+            sandbox.words("state apply a.plan --dry-run").code(2);
+            client.type_over(old, new);
+        }
+        assert_eq!(client.marks(), []);
+        sandbox.write("a.plan", &client.text);
+        sandbox.words("state apply a.plan --dry-run").ok();
+    }
+}
+
+#[test]
+fn verbs_flags_stacks_and_resources_complete_in_a_plan() {
+    let sandbox = Sandbox::with(&shop("my clé")).and(&State::of("prod").custom("mine"));
+    // The text before the cursor and after it, and the text once each offer is taken.
+    let offers = |before: &str, after: &str| {
+        let mut client = Client::open(&sandbox, &sandbox.write("plans/a.plan", format!("{before}{after}")));
+        let list = client.ask("completion", before, json!({})).unwrap();
+        let taken = |item: &Value| {
+            let mut text = client.text.clone();
+            text.replace_range(
+                span(&client.text, &item["textEdit"]["range"]),
+                item["textEdit"]["newText"].as_str().unwrap(),
+            );
+            text
+        };
+        list["items"].as_array().into_iter().flatten().map(taken).collect::<Vec<_>>()
+    };
+    assert_eq!(offers("pulumi state unp", ""), ["pulumi state unprotect"]);
+    let verbs = offers("#\n", "");
+    assert!(
+        ["rename", "move", "repair", "pending"].iter().all(|verb| verbs.contains(&format!("#\n{verb}"))),
+        "{verbs:?}"
+    );
+    assert!(
+        ["list", "undo", "apply", "restore", "help"].iter().all(|verb| !verbs.contains(&format!("#\n{verb}"))),
+        "{verbs:?}"
+    );
+    assert_eq!(offers("delete B --keep", ""), ["delete B --keep-dependents"]);
+    assert_eq!(offers("move B --dest p", ""), ["move B --dest prod"]);
+    assert_eq!(offers("bad 'line\nprotect \\\n  m", ""), ["bad 'line\nprotect \\\n  'my clé'"]);
+    assert_eq!(offers("protect 'my c", "' B"), ["protect 'my clé' B"]);
+    assert_eq!(offers("protect m", " -s prod"), ["protect mine -s prod"]);
+    assert_eq!(offers("protect B # m", ""), [""; 0]);
 }

@@ -1,6 +1,8 @@
 //! Changes by hand: by pointer, in an editor, and with the language server's help.
 
+mod caller;
 mod drafts;
+mod editors;
 mod language_server;
 mod properties;
 mod round_trip;

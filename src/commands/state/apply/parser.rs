@@ -58,6 +58,7 @@ impl Parser {
             ("--cwd", cwd.is_some()),
             ("--state-file", place.state_file.is_some()),
             ("--dry-run", flags.dry_run),
+            ("--if-unchanged", flags.if_unchanged.is_some()),
             ("--rehearse", flags.rehearsal.rehearse.is_some()),
         ];
         match for_whole_plan.iter().find(|(_, is_given)| *is_given) {
@@ -65,6 +66,22 @@ impl Parser {
                 .hint("pass it to `suture state apply`")),
             None => Ok(Some((step, place))),
         }
+    }
+
+    /// The definitions, with the verbs that cannot be a line hidden.
+    pub fn definitions(&self) -> Command {
+        let mut state = self.state.clone();
+        let mut is_step = |verb: &str| {
+            // Only parsed arguments tell. Every verb that is no step does with one operand or none.
+            let lines = [&[verb][..], &[verb, "operand"]];
+            let matches = lines.into_iter().find_map(|words| state.try_get_matches_from_mut(words).ok());
+            let command = matches.and_then(|matches| state::Command::from_arg_matches(&matches).ok());
+            command.is_none_or(|command| command.verb().into_step().is_some())
+        };
+        self.state.clone().disable_help_subcommand(true).mut_subcommands(|verb| {
+            let is_hidden = !is_step(verb.get_name());
+            verb.hide(is_hidden)
+        })
     }
 
     /// Without a leading `suture state` or `pulumi state`, and with the flags that came before the verb after it.

@@ -59,6 +59,9 @@ pub fn upgrade(context: &Context, flags: &WriteFlags, choices: &Choices) -> Resu
         let failure = Failure::usage("--rehearse needs one stack's program, and this would upgrade the whole backend");
         return Err(failure.hint("pass --stack, or use --dry-run"));
     }
+    if flags.if_unchanged.is_some() {
+        return Err(Failure::usage("--if-unchanged cannot apply to a whole backend, which takes many transactions"));
+    }
     let mut options = flags.lock.options(context)?;
     options.dry_run = flags.dry_run;
     let outcome = UpgradeOutcome { dry_run: flags.dry_run, ..UpgradeOutcome::default() };
