@@ -78,7 +78,7 @@ pub fn typed_flags(words: impl Iterator<Item = OsString>) -> Option<Global> {
 pub fn is_local(context: &Context) -> bool {
     match &context.place.state_file {
         Some(path) => files::is_regular(path),
-        None => context.backend_url().is_ok_and(|url| url.scheme() == Some("file")),
+        None => context.backend_url().is_ok_and(|url| matches!(url.scheme(), Some("file" | "sst+local"))),
     }
 }
 

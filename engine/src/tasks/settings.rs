@@ -30,7 +30,10 @@ impl SettingsFile {
 
     /// As [`SettingsFile::read`], for a task that must run in the stack's project.
     pub fn require(transaction: &mut Transaction, stack: &Stack) -> Result<Self, TaskError> {
-        Self::read(transaction, stack)?.ok_or_else(|| TaskError::OutsideProject(stack.id().clone()))
+        Self::read(transaction, stack)?.ok_or_else(|| match stack.framework() {
+            Some(_) => TaskError::NoSettings(stack.id().clone()),
+            None => TaskError::OutsideProject(stack.id().clone()),
+        })
     }
 
     pub fn write(&self, transaction: &mut Transaction, content: Vec<u8>) -> Result<(), TaskError> {

@@ -148,7 +148,7 @@ impl Purge {
     }
 
     fn scrubbed(&self, Object { metadata, bytes }: &Object, options: &Options) -> Result<Scrubbed, TransactionError> {
-        let scrubber = Scrubber { exposure: &self.exposure, key: &self.key, options };
+        let scrubber = Scrubber { target: &self.target, exposure: &self.exposure, key: &self.key, options };
         let name = metadata.key.name();
         let scrubbed =
             if name.contains(".history.json") { scrubber.update_record(bytes) } else { Ok(scrubber.checkpoint(bytes)) };

@@ -4,9 +4,8 @@ use std::io::Read;
 
 use bytes::Bytes;
 
-use super::{OpenKey, Options};
+use super::{OpenKey, Options, Target};
 use crate::json::{Node, Splice, quote};
-use crate::keys::KeyRequest;
 use crate::state::secrets::{self, Census, Exposure, KeyServiceError, MASK};
 use crate::state::{Compression, Document, Field, Resource, Secret};
 
@@ -19,6 +18,7 @@ pub(super) enum Scrubbed {
 }
 
 pub(super) struct Scrubber<'a> {
+    pub target: &'a Target,
     pub exposure: &'a Exposure,
     pub key: &'a OpenKey,
     pub options: &'a Options,
@@ -60,7 +60,7 @@ impl Scrubber<'_> {
             None if Census::of(copy).encrypted == 0 => Some(self.key.clone()),
             None => None,
             Some(provider) => {
-                let crypter = self.options.keyring.open_unasked(&KeyRequest::new(provider.clone(), ""))?;
+                let crypter = self.options.keyring.open_unasked(&self.target.key_request(provider.clone()))?;
                 Some(OpenKey { provider, crypter })
             }
         }

@@ -75,7 +75,7 @@ impl Workspace {
 
     /// What `stack select` chose for this project, whatever the variables say.
     pub fn stored_selection(&self, backend: &BackendUrl) -> Result<Option<StackRef>, WorkspaceError> {
-        if self.project.is_none() { Ok(None) } else { self.selection()?.get(backend) }
+        if self.project.is_none() && !self.is_sst_app() { Ok(None) } else { self.selection()?.get(backend) }
     }
 
     /// Selects a stack for this project, for Pulumi as well. If an old Pulumi would still take another, returns its name.
@@ -85,7 +85,8 @@ impl Workspace {
         stack: &StackId,
         reader: SelectionReader,
     ) -> Result<Option<String>, WorkspaceError> {
-        self.selection()?.set(backend, stack, reader)
+        // No Pulumi reads the selection of an SST app.
+        self.selection()?.set(backend, stack, if self.is_sst_app() { SelectionReader::Current } else { reader })
     }
 
     /// Returns whether a stack was selected.
@@ -94,8 +95,16 @@ impl Workspace {
     }
 
     fn selection(&self) -> Result<Selection, WorkspaceError> {
-        let no_project = || WorkspaceError::NoProject { directory: self.environment.directory().into() };
-        Selection::of(self.project().ok_or_else(no_project)?, &self.environment)
+        match (self.project(), self.sst_config()) {
+            (Some(project), _) => Selection::of(project.name_as_written(), &project.path(), &self.environment),
+            (None, Some(config)) => Selection::of("sst", &config, &self.environment),
+            (None, None) => Err(WorkspaceError::NoProject { directory: self.environment.directory().into() }),
+        }
+    }
+
+    /// Whether the working directory is in an SST app, and in no Pulumi project.
+    pub fn is_sst_app(&self) -> bool {
+        self.project.is_none() && self.sst_config().is_some()
     }
 
     /// Where the stack's settings file is or would be, if there is a project.

@@ -1,11 +1,11 @@
 //! The file in which Pulumi remembers a project's selected stack.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use serde_json::{Map, Value, json};
 
-use super::{Project, WorkspaceError, file};
+use super::{WorkspaceError, file};
 use crate::base::names::{StackId, StackRef};
 use crate::{BackendUrl, Environment};
 
@@ -40,11 +40,12 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub fn of(project: &Project, environment: &Environment) -> Result<Self, WorkspaceError> {
-        let hash = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, project.path().as_os_str().as_encoded_bytes()));
+    /// `file` defines the project, whose name is `name`.
+    pub fn of(name: &str, file: &Path, environment: &Environment) -> Result<Self, WorkspaceError> {
+        let hash = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, file.as_os_str().as_encoded_bytes()));
         let home = environment.pulumi_home().ok_or(WorkspaceError::NoHome)?;
         // A project's name must not lead out of the folder.
-        let name = project.name_as_written().replace(std::path::is_separator, "-");
+        let name = name.replace(std::path::is_separator, "-");
         Ok(Self { path: home.join("workspaces").join(format!("{name}-{hash}-workspace.json")) })
     }
 

@@ -1,7 +1,8 @@
 //! The stack that is meant when none is named.
 
 use suture_engine::base::names::StackRef;
-use suture_engine::store::{BackendError, Stack};
+use suture_engine::keys::settings_path;
+use suture_engine::store::{BackendError, Runner, Stack};
 use suture_engine::workspace::SelectionReader;
 
 use super::Context;
@@ -19,6 +20,11 @@ impl Context {
                     "only the legacy layout allows that; if the stack is another project's, write organization/PROJECT/{}",
                     reference.name
                 )))
+            }
+            // In an SST app, the selection is all that tells which app this is.
+            (Err(error @ BackendError::NoApp { .. }), _) => {
+                let app = self.workspace()?.stored_selection(&self.backend_url()?)?.and_then(|it| it.project);
+                Ok(self.backend()?.resolve(reference, Some(&app.ok_or(error)?))?)
             }
             (stack, _) => Ok(stack?),
         }
@@ -49,6 +55,14 @@ impl Context {
             reference.organization = self.backend()?.organization_of_selection()?;
         }
         self.resolve(&reference).map(Some)
+    }
+
+    /// Whether `stack` may be one of this folder's own, and so is worth selecting when it is made or renamed.
+    pub fn is_own(&self, stack: &Stack) -> Result<bool> {
+        Ok(match stack.runner() {
+            Runner::Sst => self.workspace()?.is_sst_app(),
+            _ => settings_path(stack.id(), self.environment())?.is_some(),
+        })
     }
 
     /// Selects `stack` in the way that the user's Pulumi reads.

@@ -1,5 +1,5 @@
 use suture_engine::base::names::StackRef;
-use suture_engine::keys::{NewKey, settings_path};
+use suture_engine::keys::NewKey;
 use suture_engine::store::Stack;
 use suture_engine::tasks::{self, TaskError};
 use suture_engine::transaction::Target;
@@ -87,7 +87,7 @@ impl Edit for Args {
 
     fn after_commit(&self, context: &Context) -> Result<()> {
         let stack = self.stack(context)?;
-        if self.no_select || settings_path(stack.id(), context.environment())?.is_none() {
+        if self.no_select || !context.is_own(&stack)? {
             return Ok(());
         }
         context.select(&stack).map_err(|failure| failure.aftermath("The stack was created."))?;

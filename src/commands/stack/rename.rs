@@ -1,7 +1,6 @@
 use suture_engine::base::names::StackRef;
 use suture_engine::base::text::count;
-use suture_engine::keys::settings_path;
-use suture_engine::store::{BackendError, Stack};
+use suture_engine::store::{BackendError, Runner, Stack};
 use suture_engine::tasks::{self, StackRenamed, TaskError};
 use suture_engine::transaction::Target;
 
@@ -64,7 +63,7 @@ impl Edit for Args {
     fn after_commit(&self, context: &Context) -> Result<()> {
         let [from, to] = self.stacks(context)?;
         let environment = context.environment();
-        if settings_path(from.id(), environment)?.or(settings_path(to.id(), environment)?).is_none() {
+        if !context.is_own(&from)? && !context.is_own(&to)? {
             return Ok(());
         }
         context.select(&to).map_err(|failure| failure.aftermath("The stack was renamed, but is not selected."))?;
@@ -97,6 +96,12 @@ fn tell_of_settings(renamed: &StackRenamed, from: &Stack, to: &Stack, report: &m
     let (old_name, new_name) = (&from.id().name, &to.id().name);
     if renamed.lacks_settings && old_name != new_name {
         report.warn(format!("{elsewhere} rename Pulumi.{old_name}.yaml there to Pulumi.{new_name}.yaml yourself"));
+    }
+    if from.runner() == Runner::Sst {
+        if let Some(app) = to.id().project.as_ref().filter(|app| from.id().project.as_ref() != Some(app)) {
+            report.hint(format!("sst.config.ts must now name the app {app}, which does not get the fallback secrets"));
+        }
+        report.hint(format!("SST builds names from the app's and the stage's, so check `sst diff --stage {new_name}`"));
     }
     let Some((old, new)) = &renamed.projects else { return };
     report.hint(format!("the project file must now say `name: {new}`, and so must its own config keys"));

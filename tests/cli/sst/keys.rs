@@ -1,6 +1,7 @@
 //! The passphrase that the home keeps for each stage.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -20,6 +21,8 @@ impl App {
     #[track_caller]
     fn assert_has_own_passphrase(&self, stage: &str) {
         let passphrase = self.text(&format!("passphrase/shop/{stage}.json"));
+        let mode = self.path(&format!("passphrase/shop/{stage}.json")).metadata().unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600);
         assert_eq!(BASE64.decode(&passphrase).unwrap().len(), 32);
         self.sandbox.write("copy.json", self.text(&format!("app/shop/{stage}.json")));
         self.run("state get db --show-secrets --state-file copy.json").env(VARIABLE, passphrase).ok().says("hunter2");
@@ -112,7 +115,7 @@ fn a_renamed_stage_takes_its_passphrase_secrets_and_history_along() {
     app.run("stack rename live").code(1).says("the passphrase that it keeps for that name");
     fs::remove_file(app.path("passphrase/shop/live.json")).unwrap();
 
-    app.run("stack rename live").ok().never_says("Pulumi.");
+    app.run("stack rename live").ok().says("`sst diff --stage live`").never_says("Pulumi.");
     app.run("state get db -s shop/live --show-secrets").ok().says("hunter2");
     assert!(before.iter().all(|name| theirs().contains(&name.replace("/dev", "/live"))), "{:?}", theirs());
     assert_eq!(Vec::from_iter(theirs().into_iter().filter(|it| it.contains("/dev"))), ["passphrase/shop/dev.json"]);

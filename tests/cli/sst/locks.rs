@@ -99,3 +99,17 @@ fn a_move_that_is_killed_at_any_call_keeps_sst_out_until_it_is_settled() {
         }
     }
 }
+
+#[test]
+fn a_call_that_fails_or_loses_its_answer_leaves_no_lock_that_recovery_does_not_clear() {
+    for fault in ["fail", "lost-answer"] {
+        for call in 0.. {
+            let app = App::with(&web_and_db());
+            let Some((call, outcome)) = app.sandbox.fail_at(fault, call, app.run("state delete web")) else { break };
+            app.run("state recover --yes").ok();
+            let is_deleted = app.names("dev") == ["db"];
+            assert!(app.is_unlocked() && (is_deleted || !outcome.status.success()), "{fault} {call}\n{outcome:?}");
+            assert_eq!(app.files("snapshot").len(), usize::from(is_deleted), "{fault} {call}");
+        }
+    }
+}

@@ -100,3 +100,17 @@ fn we_undo_and_restore_around_an_edit_of_ssts() {
     app.run("state undo --yes").ok();
     assert_eq!(app.text("app/shop/dev.json"), web_and_db().checkpoint());
 }
+
+#[test]
+#[ignore = "needs SST"]
+fn we_can_be_ssts_editor_and_sst_can_remove_our_lock() {
+    let mut app = App::with(&web_and_db());
+    app.sandbox.unset_env("PULUMI_STACK");
+    app.sst_edit(&format!("'{}' state rename web site --yes --state-file \"$1\"", env!("CARGO_BIN_EXE_suture"))).ok();
+    assert_eq!(app.names("dev"), ["site", "db"]);
+
+    let ours = app.sandbox.pause_at("get stacks/shop/dev.json", app.run("state delete db -s shop/dev")).unwrap();
+    app.sst("unlock").ok();
+    ours.resume().code(75);
+    assert!(app.names("dev").len() == 2 && app.is_unlocked());
+}

@@ -23,6 +23,20 @@ fn a_stage_is_named_with_its_app_and_listed() {
 }
 
 #[test]
+fn a_selection_in_the_apps_folder_names_the_app_and_follows_a_rename() {
+    let mut app = App::with(&web_and_db());
+    app.sandbox.unset_env("PULUMI_STACK");
+    app.put("app/blog/net.json", State::of("blog/net").custom("posts").checkpoint());
+    app.run("stack select shop/dev").ok();
+    app.run("state list").ok().says("web");
+    app.run("state list -s net").code(6).says("organization/shop/net");
+    app.run("stack rename live").ok();
+    app.run("state list").ok().says("web");
+    app.run("stack unselect").ok();
+    app.run("state list -s live").code(1).says("write shop/live");
+}
+
+#[test]
 fn a_home_is_found_by_its_folder_and_never_made() {
     let app = App::with(&web_and_db());
     let list = |url: &str| app.run("state list --backend").args([url]);
@@ -77,6 +91,50 @@ fn a_write_leaves_an_update_and_a_snapshot_and_nothing_else_where_sst_looks() {
 }
 
 #[test]
+fn every_verb_does_to_a_stage_what_it_does_to_a_stack() {
+    let state = State::new().provider("P", "1").provider("Q", "2").component("C").custom("web").uses("P");
+    let state = state.custom("db").custom("job").pending("creating");
+    let app = App::with(&state);
+    app.sandbox.write_checkpoint("dev", state.checkpoint());
+    let file = |name: &str, content: &str| app.sandbox.write(app.sandbox.path(name), content);
+    file("plan", "state protect db\nstate rename db store\n");
+    file("patch.json", r#"[{"op":"add","path":"/inputs","value":{"a":1,"b":2}}]"#);
+    file("export.json", &state.export());
+    let editor = app.sandbox.script("editor", "sed -i s/id-db/id-other/ \"$1\"");
+    let reading = ["stack", "stack output", "stack graph ../graph", "stack export", "stack history", "stack locks"];
+    let inspecting = ["state list", "state get web", "state verify --all-stacks", "state pending list", "state log"];
+    let writing = [
+        "state pending discard job",
+        "state repair",
+        "state protect web",
+        "state unprotect web",
+        "state taint web",
+        "state untaint web",
+        "state reparent web C",
+        "state retype C demo:index:Site",
+        "state replace-provider P Q",
+        "state patch web ../patch.json",
+        "state set web /inputs/a 3",
+        "state unset web /inputs/b",
+        "state edit",
+        "state apply ../plan",
+        "state delete P",
+        "state undo",
+        "state upgrade",
+        "state recover",
+        "stack import --file ../export.json",
+    ];
+    let writing = writing.map(|words| format!("{words} --yes"));
+    let after = ["state diff", "state log web"];
+    for words in reading.into_iter().chain(inspecting).chain(writing.iter().map(String::as_str)).chain(after) {
+        let usual = app.run_in_pulumi_project(words).env("EDITOR", &editor).ok();
+        app.run(words).env("EDITOR", &editor).ok().never_says("`pulumi ");
+        assert_eq!(app.text("app/shop/dev.json"), app.sandbox.checkpoint_text("dev"), "{usual:?}");
+    }
+    assert!(app.is_unlocked());
+}
+
+#[test]
 fn the_live_file_means_its_stage_and_a_copy_does_not() {
     let mut app = App::with(&web_and_db());
     app.sandbox.unset_env("PULUMI_BACKEND_URL");
@@ -104,6 +162,14 @@ fn hints_name_ssts_commands_and_what_needs_the_program_is_refused() {
     }
     app.run("state protect web --rehearse").code(1).says("`sst diff --stage dev`");
     assert_eq!(app.text("app/shop/dev.json"), before);
+    let lost_provider = State::new().provider("P", "1").gone().custom("web").uses("P");
+    let repair = App::with(&lost_provider);
+    let pulumi = repair.sandbox.script("config/sst/bin/pulumi", "exit 1");
+    repair
+        .run("state repair --recreate-providers --yes")
+        .env("SST_PULUMI_PATH", pulumi)
+        .code(1)
+        .says("only SST can run");
     let completed = app.run("state pending complete web --refresh=false --yes").ok();
     completed.says("run: sst refresh --stage dev\n").never_says("pulumi refresh");
 }
@@ -116,6 +182,7 @@ fn the_cloud_is_asked_with_ssts_own_pulumi_and_providers() {
 
     let state = State::new().provider("default_1_0_0", "1").input("version", "1.0.0");
     let state = state.custom("web").uses("default_1_0_0").output("token", secret(json!("t"))).output("size", 1);
+    let readable = state.clone();
     let state = state.provider("default", "2").of_type("pulumi:providers:pulumi-nodejs");
     let app = App::with(&state.custom("files").of_type("pulumi-nodejs:dynamic:Resource").uses("default"));
     app.sandbox.write(app.sandbox.path("cloud/id-web.json"), r#"{"size":2,"token":"t"}"#);
@@ -127,4 +194,9 @@ fn the_cloud_is_asked_with_ssts_own_pulumi_and_providers() {
     app.sandbox.script("config/sst/bin/pulumi", &format!("exec '{}' \"$@\"", tool("pulumi/bin/pulumi").display()));
     let drift = app.run("state drift").code(10).says("/outputs/size: 1 -> 2").says("`sst refresh --stage dev`");
     drift.never_says("Resource::files");
+
+    app.put("app/shop/dev.json", readable.custom("web").uses("default_1_0_0").pending("deleting").checkpoint());
+    fs::remove_file(app.sandbox.path("cloud/id-web.json")).unwrap();
+    app.run("state repair --yes").ok();
+    assert_eq!(app.names("dev"), ["default_1_0_0"]);
 }

@@ -15,6 +15,12 @@ pub struct Access {
     acl: Option<Vec<u8>>,
 }
 
+impl Access {
+    pub(super) fn for_owner_only(self) -> Self {
+        Self { mode: 0o600, acl: None, ..self }
+    }
+}
+
 #[cfg(unix)]
 mod imp {
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};

@@ -107,7 +107,8 @@ impl LocalStorage {
     }
 }
 
-/// One lock or record that others cannot read keeps them all out, so those are as open as their folder.
+/// One lock or record that others cannot read keeps them all out, so those are as open as their folder. A new
+/// passphrase in SST's home is its owner's alone.
 fn access_for(key: &ObjectKey, path: &Path, like: &Path) -> io::Result<Option<Access>> {
     let key = key.as_str().trim_start_matches(".pulumi/");
     let is_shared = ["locks/", "suture/"].iter().any(|folder| key.starts_with(folder));
@@ -116,6 +117,7 @@ fn access_for(key: &ObjectKey, path: &Path, like: &Path) -> io::Result<Option<Ac
             files::create_folder(folder_of(path))?;
             Access::for_file_in(folder_of(path))
         }
+        None if key.starts_with("passphrase/") => Ok(files::access_at(path)?.map(Access::for_owner_only)),
         access => Ok(access),
     }
 }
