@@ -45,8 +45,11 @@ fn main() -> ExitCode {
 
 /// The command is made here, because it cannot cross to another thread.
 fn run(global: Global, mut matches: ArgMatches) -> ExitCode {
-    let command = Command::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| refuse(&error));
     let ui = Ui::new(&global);
+    if let Err(failure) = ui.begin_comment(&matches) {
+        return failure.conclude(ui).into();
+    }
+    let command = Command::from_arg_matches_mut(&mut matches).unwrap_or_else(|error| refuse(&error));
     let run = || command.verb().run(&Context::new(global, ui)?);
     let outcome = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| {
         Err(Failure::new("suture crashed, which is a bug")
@@ -54,7 +57,8 @@ fn run(global: Global, mut matches: ArgMatches) -> ExitCode {
             .hint("if it was writing, `suture state recover` finishes or drops that transaction"))
     });
     signals::yield_to_handler();
-    outcome.unwrap_or_else(|failure| failure.conclude(ui)).into()
+    let has_failed = outcome.is_err();
+    ui.end_comment(has_failed, outcome.unwrap_or_else(|failure| failure.conclude(ui))).into()
 }
 
 /// Ends the process with clap's help, or with its complaint.

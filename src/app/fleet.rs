@@ -6,15 +6,19 @@ use suture_engine::transaction::{Journal, Loaded, Status, Target, TransactionErr
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result, ShownFailure};
-use crate::ui::Counter;
+use crate::ui::{Counter, Ui};
 
 /// The stacks for `--all-stacks`.
-pub fn all(context: &Context) -> Result<Fleet> {
+pub fn listed(context: &Context) -> Result<Fleet> {
     if context.place.state_file.is_some() {
         return Err(Failure::usage("--all-stacks reads a backend, not --state-file"));
     }
-    let backend = context.backend()?;
-    let fleet = Fleet::of(&backend, &context.limits())?;
+    Ok(Fleet::of(&context.backend()?, &context.limits())?)
+}
+
+/// As [`listed`], with a warning for each that has an unfinished transaction.
+pub fn all(context: &Context) -> Result<Fleet> {
+    let (fleet, backend) = (listed(context)?, context.backend()?);
     let unfinished: Vec<_> = Journal::of(&backend).records(Status::Active).into_iter().flatten().flatten().collect();
     for (stack, _) in fleet.stacks() {
         if unfinished.iter().any(|record| record.stack_index(stack.id()).is_some()) {
@@ -30,6 +34,20 @@ pub struct Failures {
     pub stacks: Vec<StackFailure>,
     /// Absent if there are none.
     pub exit: Option<Exit>,
+}
+
+impl Failures {
+    /// Hands back a failure after which there is no going on.
+    pub fn add(&mut self, ui: Ui, stack: &Stack, failure: Failure) -> Result<()> {
+        if failure.is_fatal {
+            return Err(failure);
+        }
+        let name = stack.to_string();
+        let failure = if failure.message.contains(&name) { failure } else { failure.within(&name) };
+        self.exit = Some(failure.report(ui));
+        self.stacks.push(StackFailure { stack: name, error: failure.shown() });
+        Ok(())
+    }
 }
 
 /// A stack that was left out of a result.
@@ -53,14 +71,7 @@ pub fn read<T: Send>(
         done += 1;
         counter.show(done, total);
         counter.suspend(|| match result.map_err(Failure::from).and_then(|found| take(stack, found)) {
-            Err(failure) if failure.is_fatal => Err(failure),
-            Err(failure) => {
-                let name = stack.to_string();
-                let failure = if failure.message.contains(&name) { failure } else { failure.within(&name) };
-                failures.exit = Some(failure.report(context.ui));
-                failures.stacks.push(StackFailure { stack: name, error: failure.shown() });
-                Ok(())
-            }
+            Err(failure) => failures.add(context.ui, stack, failure),
             Ok(()) => Ok(()),
         })
     })?;

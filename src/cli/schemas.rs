@@ -24,7 +24,7 @@ fn titled<T: JsonSchema>(settings: SchemaSettings, title: &str) -> Value {
 /// The schema of `suture WORDS --json`, with its file's name.
 fn output<T: JsonSchema>(words: &str) -> (String, Value) {
     let schema = titled::<T>(SchemaSettings::draft07().for_serialize(), &format!("suture {words} --json"));
-    (words.replace(' ', "-"), schema)
+    (words.replace(" --", " ").replace(' ', "-"), schema)
 }
 
 #[test]
@@ -47,6 +47,7 @@ fn the_schemas_are_current() {
         output::<stack::unlock::Unlocked>("stack unlock"),
         output::<state::diff::DiffOutput>("state diff"),
         output::<state::drift::DriftOutput>("state drift"),
+        output::<state::drift::FleetDrift>("state drift --all-stacks"),
         output::<state::get::ShownResource<'_>>("state get"),
         output::<Vec<state::list::ListedResource>>("state list"),
         output::<Vec<state::log::LogEntry>>("state log"),

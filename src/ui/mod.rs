@@ -1,11 +1,11 @@
 //! The terminal. Results go to stdout; progress, warnings and errors to stderr.
 
+mod comment;
 mod counter;
 pub mod diff;
 pub mod findings;
 pub mod hints;
 mod menu;
-mod page;
 mod progress;
 mod prompt;
 mod text;
@@ -17,8 +17,8 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use comment::FormatFlag;
 pub use counter::Counter;
-pub use page::{FormatFlag, Page};
 pub use progress::Progress;
 use serde::Serialize;
 pub use suture_engine::base::text::ago;
@@ -69,6 +69,10 @@ impl Ui {
 
     /// Writes a result. Text from a state must go through [`safe`] or the palette.
     pub fn print(self, write: impl FnOnce(&mut dyn Write, Palette) -> io::Result<()>) -> Result<()> {
+        if self.is_commenting() {
+            self.comment(write);
+            return Ok(());
+        }
         HAS_PRINTED.store(true, Ordering::Relaxed);
         let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
         let failure = |error: io::Error| match error.kind() {
@@ -102,6 +106,12 @@ impl Ui {
         let _ = write(&mut err, self.err).and_then(|()| err.flush());
     }
 
+    /// As [`Ui::eprint`], for what the readers of a comment need too.
+    pub fn eprint_and_comment(self, write: impl Fn(&mut dyn Write, Palette) -> io::Result<()>) {
+        self.comment(&write);
+        self.eprint(write);
+    }
+
     pub fn status(self, message: impl Display) {
         self.eprint(|err, _| writeln!(err, "{}", safe_lines(&message.to_string())));
     }
@@ -119,7 +129,7 @@ impl Ui {
     }
 
     fn labelled(self, tone: Tone, label: &str, message: impl Display) {
-        self.eprint(|err, palette| {
+        self.eprint_and_comment(|err, palette| {
             writeln!(err, "{} {}", palette.paint(tone, label), safe_lines(&message.to_string()))
         });
     }

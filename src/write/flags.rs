@@ -12,7 +12,7 @@ use super::rehearsal::RehearsalFlags;
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
 use crate::app::signals;
-use crate::ui::{Progress, Ui};
+use crate::ui::{FormatFlag, Progress, Ui};
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Writing")]
@@ -36,6 +36,9 @@ pub struct WriteFlags {
     /// Go ahead without the key, though a secret may keep an old URN or new ciphertext goes unchecked
     #[arg(long, conflicts_with = "open_secrets")]
     pub leave_secrets: bool,
+
+    #[command(flatten)]
+    pub format: FormatFlag,
 
     #[command(flatten)]
     pub rehearsal: RehearsalFlags,

@@ -73,6 +73,9 @@ pub fn run(context: &Context, edit: &mut dyn Edit) -> Result<Exit> {
 
 /// Locks and loads. With [`conclude`], it serves commands that need more than an [`Edit`] offers.
 pub fn begin(context: &Context, flags: &WriteFlags, targets: &[Target]) -> Result<Transaction> {
+    if context.ui.is_commenting() && !flags.dry_run && targets.iter().any(|it| matches!(it, Target::Stream(_))) {
+        return Err(Failure::usage("a filter prints the state, so --format markdown needs --dry-run"));
+    }
     let options = flags.options(context)?;
     if flags.dry_run {
         targets.iter().for_each(|target| context.warn_of_unfinished(target));

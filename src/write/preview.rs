@@ -82,6 +82,6 @@ pub fn show(context: &Context, verified: &Verified<'_>, flags: &WriteFlags) -> R
     if is_result {
         return context.ui.print(render);
     }
-    context.ui.eprint(render);
+    context.ui.eprint_and_comment(render);
     Ok(())
 }

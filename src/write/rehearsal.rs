@@ -65,7 +65,7 @@ pub fn rehearse(context: &Context, flags: &RehearsalFlags, verified: &Verified<'
         allow: flags.allow.clone(),
         programs: flags.program.clone(),
     };
-    let show = |rehearsal: &Rehearsal| context.ui.eprint(|out, palette| write(rehearsal, out, palette));
+    let show = |rehearsal: &Rehearsal| context.ui.eprint_and_comment(|out, palette| write(rehearsal, out, palette));
     pulumi.rehearse(verified, &options, show).map_err(|error| match &error {
         PulumiError::NoProject(stack) => {
             Failure::of(&error).hint(format!("name its folder with --program {stack}=DIR"))

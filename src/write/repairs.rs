@@ -93,13 +93,13 @@ fn show(
     context: &Context,
     target: &Target,
     is_result: bool,
-    render: impl FnOnce(&mut dyn Write, Palette) -> io::Result<()>,
+    render: impl Fn(&mut dyn Write, Palette) -> io::Result<()>,
 ) -> Result<()> {
     let is_filter = matches!(target, Target::Stream(_));
     match is_result && !is_filter {
         true if context.ui.json => {}
         true => context.ui.print(render)?,
-        false => context.ui.eprint(render),
+        false => context.ui.eprint_and_comment(render),
     }
     Ok(())
 }

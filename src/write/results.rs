@@ -72,6 +72,25 @@ fn tell(context: &Context, target: &Target, done: &Done, report: &mut Report) {
             moves::warn_of(moved, report);
             format!("Successfully moved {} from {target} to {to}", count(moved.resources.len(), "resource"))
         }
+        Done::Adopted(None) => return,
+        Done::Adopted(Some(resource)) => {
+            if !resource.has(Field::Inputs) {
+                report.warn(format!(
+                    "the provider gave {} no inputs, so the next update may change or replace it",
+                    resource.name()
+                ));
+            }
+            report.program_hints.insert("the program must declare the adopted resource, with the same inputs");
+            format!("Adopted {} as {}", resource.id().unwrap_or_default(), resource.name())
+        }
+        Done::Accepted { changed: 0, deleted } if deleted.resources.is_empty() => return,
+        Done::Accepted { changed, deleted } => {
+            warn_of_deleted(deleted, report);
+            report
+                .program_hints
+                .insert("the program must say the same, or the next update undoes the change in the cloud");
+            format!("Accepted the drift of {}", count(changed + deleted.resources.len(), "resource"))
+        }
         Done::Settled(settled) => return tell_settled(context, target, settled, report),
         Done::Repaired { repaired, restored } => {
             if let Some((damage, copy)) = restored {

@@ -35,6 +35,12 @@ pub enum Remedy {
     ListProviders,
     /// Look up which provider a resource uses.
     ShowProvider,
+    /// Select what is under the resource.
+    SelectDescendants,
+    /// Say which provider is meant.
+    NameProvider,
+    /// Check the credentials, and if they are right, insist that the objects are gone.
+    BelieveProviders,
     /// Select fewer of these resources.
     NarrowSelection(Vec<EntryName>),
 

@@ -74,6 +74,11 @@ impl Inquiry {
         Self::new(document, &[pending::with_outputs_started(&document[entry])])
     }
 
+    /// About an object of which only the id is known. A provider that is given no properties reads it as for an import.
+    pub(crate) fn about_stray(document: &Document, record: &Resource) -> Option<Self> {
+        Self::new(document, std::slice::from_ref(record))
+    }
+
     fn new(document: &Document, subjects: &[Resource]) -> Option<Self> {
         let first = subjects.first().filter(|first| first.has_object() && first.id().is_some())?;
         let impossible = Question::about(document, &first.with_string(Field::Id, Some(IMPOSSIBLE_ID)));

@@ -15,7 +15,7 @@ mod replace_provider;
 mod retype;
 mod snippets;
 
-pub use absorb::absorb;
+pub(crate) use absorb::{Ignored, Reading};
 pub use change_urns::{Collision, change_urns};
 pub use delete::{DeleteError, DeleteOptions, Deleted, Edge, delete};
 pub use flags::{Flag, set_flag};

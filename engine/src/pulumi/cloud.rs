@@ -21,6 +21,14 @@ pub struct Cloud {
 }
 
 impl Pulumi<'_> {
+    /// `document` as `pulumi refresh` would leave it.
+    pub(crate) fn refreshed(&self, target: &Target, document: &Document) -> Result<Document, PulumiError> {
+        match refresh(self, Run::Refresh, target, document)? {
+            (_, Some(error)) => Err(error),
+            (refreshed, None) => Ok(refreshed),
+        }
+    }
+
     /// Puts the questions that are new to one run of Pulumi. What goes wrong there is only kept, since a made-up id may
     /// well fail while the others are answered.
     pub(crate) fn ask(
@@ -32,7 +40,7 @@ impl Pulumi<'_> {
         let Some(probe) = Probe::new(transaction.document(target)?, questions, &self.cloud.answers()) else {
             return Ok(());
         };
-        let (refreshed, failure) = match refresh(self, target, probe.document()) {
+        let (refreshed, failure) = match refresh(self, Run::Lookup, target, probe.document()) {
             Ok((refreshed, failure)) => (Some(refreshed), failure),
             Err(failure) => (None, Some(failure)),
         };
@@ -58,8 +66,10 @@ impl Cloud {
     }
 }
 
+/// Outside its project a state is refreshed with no program, which only dynamic providers and environments miss.
 fn refresh(
     pulumi: &Pulumi<'_>,
+    run: Run,
     target: &Target,
     probe: &Document,
 ) -> Result<(Document, Option<PulumiError>), PulumiError> {
@@ -69,7 +79,7 @@ fn refresh(
         let project = probe.resources().find_map(|resource| resource.urn().parts()?.project.parse().ok());
         Program::bare(folder.path(), &subject.stack, subject.stack.project.clone().or(project).ok_or(outside)?)
     })?;
-    pulumi.supervisor.starting(Run::Lookup, &subject.stack);
+    pulumi.supervisor.starting(run, &subject.stack);
     let (refreshed, failure) = Stage::new(pulumi, &subject, &program)?.under_the_states_key()?.refresh()?;
     if Census::of(&refreshed).encrypted > 0 && provider_of(&refreshed).ok() != provider_of(probe).ok() {
         return Err(PulumiError::OtherKey(target.to_string()));

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::program::Program;
-use super::scratch::Folder;
 use super::stage::Stage;
 use super::subject::Subject;
 use super::{ProgramFolder, Pulumi, PulumiError, Run};
@@ -108,7 +107,7 @@ impl Pulumi<'_> {
     /// A preview that lists unchanged resources too, since children that keep their URNs show which component was
     /// renamed to which.
     pub fn preview(&self, target: &Target, document: &Document) -> Result<Preview, PulumiError> {
-        self.in_project(Run::Preview, target, document, |stage| {
+        self.in_project(target, document, |stage| {
             // Pulumi crashes if it has to print a secret trigger, which the state or only the program may have.
             let has_secret_trigger = |it: &Resource| {
                 it.field(Field::ReplacementTrigger).is_some_and(|trigger| trigger.raw().contains(Signed::KEY))
@@ -126,33 +125,18 @@ impl Pulumi<'_> {
     /// What the program would add to `document`.
     pub(crate) fn intentions(&self, target: &Target, document: &Document) -> Result<Intentions, PulumiError> {
         self.require_for_program(target, "asking the program")?;
-        Ok(Intentions::parse(&self.in_project(Run::Preview, target, document, |stage| stage.plan())?)?)
-    }
-
-    /// `document` as `pulumi refresh` would leave it.
-    pub fn refreshed(&self, target: &Target, document: &Document) -> Result<Document, PulumiError> {
-        match self.in_project(Run::Refresh, target, document, |stage| stage.refresh())? {
-            (_, Some(error)) => Err(error),
-            (refreshed, None) => Ok(refreshed),
-        }
+        Ok(Intentions::parse(&self.in_project(target, document, |stage| stage.plan())?)?)
     }
 
     fn in_project<T>(
         &self,
-        run: Run,
         target: &Target,
         document: &Document,
         work: impl FnOnce(&Stage<'_>) -> Result<T, PulumiError>,
     ) -> Result<T, PulumiError> {
         let subject = Subject::new(target, document)?;
-        if let (Run::Refresh, Some(project)) = (run, subject.frameworks_project()) {
-            let folder = Folder::new(self)?;
-            let program = Program::bare(folder.path(), &subject.stack, project)?;
-            self.supervisor.starting(run, &subject.stack);
-            return work(&Stage::new(self, &subject, &program)?.under_the_states_key()?);
-        }
         let program = Program::of(self, &subject, &[])?;
-        self.supervisor.starting(run, &subject.stack);
+        self.supervisor.starting(Run::Preview, &subject.stack);
         work(&Stage::new(self, &subject, &program)?)
     }
 }

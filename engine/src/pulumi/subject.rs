@@ -1,7 +1,7 @@
 //! Which stack a state is, when Pulumi is asked about it.
 
 use super::{Pulumi, PulumiError};
-use crate::base::names::{ProjectName, StackId};
+use crate::base::names::StackId;
 use crate::state::Document;
 use crate::state::secrets::{self, SecretsProvider};
 use crate::store::Backend;
@@ -35,11 +35,6 @@ impl<'a> Subject<'a> {
             return Err(PulumiError::KeyOutOfReach(target.to_string()));
         }
         Ok(Self { target, stack, document, has_backends_key: key_owner.is_some() })
-    }
-
-    /// The stack's project, if that is a framework's and so has no folder that Pulumi could run in.
-    pub fn frameworks_project(&self) -> Option<ProjectName> {
-        self.target.stack()?.framework().and(self.stack.project.clone())
     }
 
     /// The backend that has the stacks which this one reads.

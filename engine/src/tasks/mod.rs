@@ -5,6 +5,7 @@
 
 pub mod blame;
 mod change_key;
+mod drift;
 mod error;
 pub mod fleet;
 mod import;
@@ -25,6 +26,7 @@ mod user;
 pub mod verify;
 
 pub use change_key::{KeyChanged, change_key, needs_new_passphrase};
+pub use drift::Drift;
 pub use error::TaskError;
 use error::within;
 pub use import::{ForeignKey, ImportRequest, Imported, import};
@@ -35,7 +37,7 @@ pub use rename_stack::{StackRenamed, rename_stack};
 pub use restore::{Hazard, Restore};
 pub use selection::{Chooser, Copies, Selected, Selection};
 pub use settle::{About, Claim};
-pub use steps::{Applied, Done, Exposed, Extent, Input, Parent, PatchKind, Plan, Step, StepError, Stopped};
+pub use steps::{Applied, Done, Exposed, Extent, Input, Parent, PatchKind, Plan, Step, StepError, Stopped, Stray};
 pub use undo::{Undone, undo};
 pub use user::{Answer, Candidates, Proposal, User};
 

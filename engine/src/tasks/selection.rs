@@ -98,6 +98,15 @@ impl Chooser<'_> {
         Ok(selected)
     }
 
+    /// As [`Chooser::many`] of all copies, where at least one must stand for something in the cloud.
+    pub fn objects(&self, which: &Selection) -> Result<Selected, TaskError> {
+        let selected = self.many(which, Copies::All)?;
+        if !selected.entries.iter().any(|id| self.document[*id].has_object()) {
+            return Err(StepError::NoObjects.into());
+        }
+        Ok(selected)
+    }
+
     /// The error, with the new URN if the selector is an old one.
     pub fn explain(&self, error: SelectError) -> TaskError {
         if let SelectError::NoMatch { selector, .. } = &error

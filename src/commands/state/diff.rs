@@ -7,7 +7,7 @@ use suture_engine::base::names::StackRef;
 use suture_engine::history::Source;
 use suture_engine::keys::with_secrets_opened;
 use suture_engine::state::Document;
-use suture_engine::state::select::{Filter, SelectError, Selector, select};
+use suture_engine::state::select::{Filter, SelectError, Selector, select_all};
 use suture_engine::state::urn::Urn;
 use suture_engine::store::Stack;
 use suture_engine::tasks::{TaskError, secrets};
@@ -17,9 +17,9 @@ use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::app::{files, versions};
 use crate::commands::Verb;
+use crate::ui::FormatFlag;
 use crate::ui::diff::{self, Detail, Sides, StateChange};
 use crate::ui::values::Secrets;
-use crate::ui::{FormatFlag, safe};
 
 /// Show what differs between two versions, files or stacks
 ///
@@ -76,7 +76,6 @@ struct Side {
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let mut page = self.format.page(context.ui, self.show_secrets)?;
         let new = self
             .new
             .as_deref()
@@ -107,11 +106,11 @@ impl Verb for Args {
         if context.ui.json {
             context.ui.print_json(&DiffOutput { from: old.title, to: new.title, differs, change })?;
         } else if differs {
-            page.print(|out, palette| change.write(out, palette))?;
+            context.ui.print(|out, palette| change.write(out, palette))?;
         } else {
-            page.print(|out, _| writeln!(out, "{}: no differences", safe(&change.target)))?;
+            context.ui.print_line(format_args!("{}: no differences", change.target))?;
         }
-        page.finish(if differs { "The states differ" } else { "The states do not differ" })?;
+        context.ui.heading(if differs { "The states differ" } else { "The states do not differ" });
         Ok(if differs && self.exit_code { Exit::CheckFailed } else { Exit::Done })
     }
 }
@@ -128,14 +127,8 @@ impl Args {
     }
 }
 
-/// A name that several resources have means them all.
 fn selected(document: &Document, selector: &Selector) -> Result<Vec<Urn>, SelectError> {
-    match select(document, Some(selector), &Filter::default()) {
-        Err(SelectError::Ambiguous { candidates, .. }) => {
-            Ok(candidates.iter().map(|(_, it)| it.urn().clone()).collect())
-        }
-        matches => Ok(matches?.entries.iter().map(|id| document[*id].urn().clone()).collect()),
-    }
+    Ok(select_all(document, Some(selector), &Filter::default())?.iter().map(|id| document[*id].urn().clone()).collect())
 }
 
 impl Side {

@@ -1,6 +1,6 @@
 use schemars::JsonSchema;
 use serde::Serialize;
-use suture_engine::state::select::{Hit, Search, SelectError, Selector, select};
+use suture_engine::state::select::{Hit, Search, SelectError, Selector, select_all};
 use suture_engine::state::urn::Urn;
 use suture_engine::state::{Document, EntryId, Field, Resource};
 use suture_engine::tasks::secrets;
@@ -159,13 +159,7 @@ impl Args {
     }
 
     fn select(&self, document: &Document) -> Result<Vec<EntryId>, SelectError> {
-        match select(document, self.selector.as_ref(), &self.filter.filter()) {
-            // Showing them all is how a list answers an ambiguous name.
-            Err(SelectError::Ambiguous { selector, candidates }) if Some(&selector) == self.selector.as_ref() => {
-                Ok(candidates.into_iter().map(|(id, _)| id).collect())
-            }
-            matches => Ok(matches?.entries),
-        }
+        select_all(document, self.selector.as_ref(), &self.filter.filter())
     }
 
     fn listed(
@@ -180,6 +174,7 @@ impl Args {
         let mut records: Vec<Resource> = entries.iter().map(|id| document[*id].clone()).collect();
         if search.is_some() && self.show_secrets {
             records = secrets::revealed(context.keyring(), target, document, records)?;
+            context.audit(target, self.show_secrets);
         }
         let mut listed = Vec::new();
         for record in &records {

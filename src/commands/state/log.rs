@@ -124,6 +124,7 @@ impl Args {
         let secrets = if self.show_secrets { Secrets::Shown } else { Secrets::Masked };
         if self.show_secrets {
             blame.open_key(&context.target()?)?;
+            context.audit(&context.target()?, self.show_secrets);
         }
         let (mut revisions, mut has_more) = (Vec::new(), false);
         let unreadable = blame.trace(&urn, self.pointer.as_deref(), |revision| {

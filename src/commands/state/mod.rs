@@ -1,5 +1,6 @@
 //! `suture state …`
 
+pub mod adopt;
 pub mod apply;
 pub mod delete;
 pub mod diff;
@@ -63,6 +64,7 @@ pub enum Command {
     Apply(apply::Args),
     Suggest(suggest::Args),
     Drift(drift::Args),
+    Adopt(adopt::Args),
     Log(log::Args),
     Diff(diff::Args),
     Undo(undo::Args),
@@ -97,6 +99,7 @@ impl Command {
             Self::Apply(args) => Box::new(args),
             Self::Suggest(args) => Box::new(args),
             Self::Drift(args) => Box::new(args),
+            Self::Adopt(args) => Box::new(Alone(args)),
             Self::Log(args) => Box::new(args),
             Self::Diff(args) => Box::new(args),
             Self::Undo(args) => Box::new(args),

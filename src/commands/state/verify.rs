@@ -15,7 +15,7 @@ use crate::app::fleet::{self, StackFailure};
 use crate::commands::Verb;
 use crate::ui::findings::headline;
 use crate::ui::hints::{Scope, findings};
-use crate::ui::{FormatFlag, Page, Palette, Tone, safe};
+use crate::ui::{FormatFlag, Palette, Tone, safe};
 
 /// Check a state against every integrity rule
 ///
@@ -60,7 +60,6 @@ struct StackFinding {
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let mut page = self.format.page(context.ui, false)?;
         let keyring = context.keyring();
         let check = |loaded| findings_of(loaded, keyring);
         let (mut verdict, mut exit) = (Verdict { valid: true, findings: Vec::new(), unchecked: Vec::new() }, None);
@@ -69,21 +68,20 @@ impl Verb for Args {
             let mut across = CrossCheck::new(&fleet);
             let failures = fleet::read(context, &fleet, check, |stack, (loaded, mut findings)| {
                 findings.extend(loaded.readable().into_iter().flat_map(|document| across.findings(stack, document)));
-                self.report(context, &loaded, findings, &mut verdict, &mut page)
+                self.report(context, &loaded, findings, &mut verdict)
             })?;
-            failures.stacks.iter().for_each(|stack| page.note("error", &stack.error.message));
             verdict.valid &= failures.stacks.is_empty();
             (verdict.unchecked, exit) = (failures.stacks, failures.exit);
         } else {
             let target = context.target()?;
             context.warn_of_unfinished(&target);
             let (loaded, findings) = check(target.load(&context.limits())?)?;
-            self.report(context, &loaded, findings, &mut verdict, &mut page)?;
+            self.report(context, &loaded, findings, &mut verdict)?;
         }
         if context.ui.json {
             context.ui.print_json(&verdict)?;
         }
-        page.finish(if verdict.valid { "Verification passed" } else { "Verification failed" })?;
+        context.ui.heading(if verdict.valid { "Verification passed" } else { "Verification failed" });
         Ok(exit.unwrap_or(if verdict.valid { Exit::Done } else { Exit::CheckFailed }))
     }
 }
@@ -97,14 +95,7 @@ fn findings_of(loaded: Loaded, keyring: &Keyring) -> Result<(Loaded, Vec<Finding
 
 impl Args {
     /// Prints one state's findings, or for `--json` adds them to the verdict.
-    fn report(
-        &self,
-        context: &Context,
-        loaded: &Loaded,
-        findings: Vec<Finding>,
-        verdict: &mut Verdict,
-        page: &mut Page,
-    ) -> Result<()> {
+    fn report(&self, context: &Context, loaded: &Loaded, findings: Vec<Finding>, verdict: &mut Verdict) -> Result<()> {
         let (target, scope) = (loaded.target(), context.scope(loaded.target()));
         verdict.valid &= !findings.iter().any(|finding| self.strict || finding.is_error());
         if context.ui.json {
@@ -118,7 +109,7 @@ impl Args {
         let resources = loaded.readable().map(|document| count(document.len(), "resource") + ", ").unwrap_or_default();
         let (tone, state) = if errors == 0 { (Tone::Good, "valid") } else { (Tone::Bad, "not valid") };
         let tally = format!("{resources}{}, {}", count(errors, "error"), count(findings.len() - errors, "warning"));
-        page.print(|out, palette| {
+        context.ui.print(|out, palette| {
             findings.iter().try_for_each(|finding| render(out, palette, &scope, finding))?;
             writeln!(out, "{} is {}: {tally}", safe(&target.to_string()), palette.paint(tone, state))
         })

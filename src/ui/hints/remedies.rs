@@ -25,6 +25,9 @@ pub fn hint(remedy: &Remedy) -> String {
 
         ListResources => "`suture state list` shows them all",
         ListTypesAndIds => "`suture state list` shows each resource's type and id",
+        SelectDescendants => "to select what is under a component, write --under before its name",
+        NameProvider => "name it with --provider",
+        BelieveProviders => "check the credentials; if the objects really are gone, pass --force",
         ListProviders => "`suture state list --type 'pulumi:providers:*'` shows the providers",
         ShowProvider => "`suture state get NAME` shows a resource's provider",
         NarrowSelection(_) => "give the full URN, or narrow it with --type, --under, --id or --pending-delete",

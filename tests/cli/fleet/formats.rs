@@ -32,6 +32,20 @@ fn a_diff_and_findings_make_comments_that_hold_no_markup_and_no_secret() {
 }
 
 #[test]
+fn a_dry_run_makes_a_comment_with_its_warnings_and_a_refusal_with_its_reason() {
+    let sandbox = Sandbox::with(&State::new().custom(ODD_NAME).custom("web").depends_on([ODD_NAME]).protect());
+    let before = sandbox.snapshot();
+    let dry_run = |words: &str| sandbox.words(&format!("state {words} --dry-run --format markdown")).passphrase();
+    let printed = comment(dry_run("delete *@team* --keep-dependents").ok(), "Dry run").stdout;
+    assert!(printed.contains("is forgotten") && printed.contains("warning: these edges are dropped"), "{printed}");
+    assert!(comment(dry_run("delete web").code(1), "Failed").stdout.contains("1 protected resource"));
+    comment(dry_run("set web /inputs/pin hunter2 --string --secret").ok(), "Dry run")
+        .says("[secret]")
+        .never_says("hunter2");
+    assert_eq!(sandbox.snapshot(), before);
+}
+
+#[test]
 fn a_graph_of_a_selection_is_written_for_mermaid() {
     let state = State::new().custom("other").component("app").custom("db").parent("app");
     let sandbox = Sandbox::with(&state.custom(ODD_NAME).parent("app").set("dependencies", json!(["@db", "@other"])));

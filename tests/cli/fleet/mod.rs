@@ -1,6 +1,7 @@
 //! Many stacks, and what a pipeline reads.
 
 mod blame;
+mod drift;
 mod failures;
 mod formats;
 mod search;

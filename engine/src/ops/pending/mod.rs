@@ -11,7 +11,7 @@ pub use adopt::Surplus;
 pub(crate) use complete::deleted_entry;
 pub use explain::{Explanation, Request, Resolution, Way, explain};
 use foldhash::HashSet;
-pub(crate) use object::{with_object, with_outputs_started};
+pub(crate) use object::{as_secret, holds_secret, with_object, with_outputs_started};
 
 use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Field, OperationKind, Resource, graph};
@@ -190,7 +190,7 @@ fn operation(document: &Document, index: usize) -> Result<(OperationKind, Resour
 }
 
 /// Sorts only if one of `entries` comes too early, so that a state's other disorder is not touched unasked.
-fn restore_order(document: &mut Document, entries: &[EntryId]) {
+pub(crate) fn restore_order(document: &mut Document, entries: &[EntryId]) {
     let is_early = |id: &EntryId| {
         document[*id].edges().any(|edge| {
             let serves = |copy: &EntryId| document[*id].is_served_by(edge, &document[*copy]);

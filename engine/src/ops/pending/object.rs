@@ -48,8 +48,7 @@ pub(crate) fn with_object(entry: &Resource, object: &Resource, operation: &Resou
         let mut properties = object.property_map(field);
         for (key, value) in &mut properties {
             if secret_keys.contains(key) && !holds_secret(value) {
-                let secret = Zeroizing::new(Secret::Plaintext(value.to_string().into()).to_json());
-                *value = Node::whole(&secret).to_value();
+                *value = as_secret(value);
             }
         }
         updated = with_map(&updated, field, properties);
@@ -65,7 +64,12 @@ fn with_map(record: &Resource, field: Field, properties: Map<String, Value>) -> 
     record.with_field(field, Some(Node::whole(&text)))
 }
 
-fn holds_secret(value: &Value) -> bool {
+/// The value as a secret in the clear, which its transaction encrypts.
+pub(crate) fn as_secret(value: &Value) -> Value {
+    Node::whole(&Zeroizing::new(Secret::Plaintext(value.to_string().into()).to_json())).to_value()
+}
+
+pub(crate) fn holds_secret(value: &Value) -> bool {
     let is_secret = |members: &Map<String, Value>| {
         members.contains_key(Signed::KEY) && (members.contains_key("ciphertext") || members.contains_key("plaintext"))
     };

@@ -178,6 +178,20 @@ pub fn select(document: &Document, selector: Option<&Selector>, filter: &Filter)
     }
 }
 
+/// As [`select`], for showing rather than editing: a name that several resources have means them all.
+pub fn select_all(
+    document: &Document,
+    selector: Option<&Selector>,
+    filter: &Filter,
+) -> Result<Vec<EntryId>, SelectError> {
+    match select(document, selector, filter) {
+        Err(SelectError::Ambiguous { selector: shared, candidates }) if Some(&shared) == selector => {
+            Ok(candidates.into_iter().map(|(id, _)| id).collect())
+        }
+        matches => Ok(matches?.entries),
+    }
+}
+
 fn find(document: &Document, selector: &Selector) -> Result<Matches, SelectError> {
     let tidied = selector.tidied();
     let exactly = |text: &str| {

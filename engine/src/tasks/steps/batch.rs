@@ -1,6 +1,6 @@
 //! Makes runs of like steps in one pass, so that a long plan costs little more than a short one.
 
-use super::{Done, Job, Step};
+use super::{Done, Job, Step, adopt};
 use crate::ops::RenameBatch;
 use crate::tasks::{Claim, TaskError, settle};
 use crate::transaction::Target;
@@ -9,6 +9,7 @@ use crate::transaction::Target;
 pub(super) struct Batcher {
     /// The targets about which the cloud has been asked.
     asked: Vec<Target>,
+    asked_about_strays: Vec<Target>,
     has_adoption_failed: bool,
 }
 
@@ -22,6 +23,10 @@ impl Batcher {
             self.asked.push(target.clone());
         }
         let following = steps.iter().take_while(|(its, _)| its == target).map(|(_, step)| step);
+        if matches!(steps[0].1, Step::Adopt(_)) && !self.asked_about_strays.contains(target) {
+            adopt::ask_ahead(job, following.clone())?;
+            self.asked_about_strays.push(target.clone());
+        }
         if !self.has_adoption_failed
             && let Ok(document) = job.document()
         {

@@ -23,6 +23,11 @@ pub enum StepError {
     #[error("{0} is not in the state")]
     NoSuchProvider(ProviderRef),
 
+    #[error("the selection has only components and providers, which stand for nothing in the cloud")]
+    NoObjects,
+    #[error("these providers find none of their objects, as happens with the credentials of another account:{}", bullets(.0.iter()))]
+    NothingFound(Vec<Urn>),
+
     #[error("{0} has no pending operations")]
     NothingPending(String),
     #[error("name an operation by its resource")]
@@ -62,6 +67,8 @@ impl Diagnostic for StepError {
         vec![match self {
             Self::NoResourceNamed => Remedy::ListResources,
             Self::Renamed { now, .. } => Remedy::Advice(format!("it was renamed, and is now {}", now.quoted())),
+            Self::NoObjects => Remedy::SelectDescendants,
+            Self::NothingFound(_) => Remedy::BelieveProviders,
             Self::ProviderUnused(_) => Remedy::ShowProvider,
             Self::NoOperationNamed | Self::NoSuchOperation(_) => Remedy::ListOperations,
             Self::ManyOperations { .. } => Remedy::ChooseOperation,

@@ -1,10 +1,10 @@
 //! What a step works with.
 
-use super::{Applied, Done, Step, entries, urns, values};
+use super::{Applied, Done, Step, adopt, entries, urns, values};
 use crate::pulumi::Pulumi;
 use crate::state::select::Selector;
 use crate::state::{Document, EntryId};
-use crate::tasks::{Chooser, Copies, Selected, Selection, TaskError, User, move_resources, repair, settle};
+use crate::tasks::{Chooser, Copies, Selected, Selection, TaskError, User, drift, move_resources, repair, settle};
 use crate::transaction::{Target, Transaction};
 
 /// An open transaction, seen from a step on one of its targets.
@@ -31,6 +31,8 @@ impl Job<'_> {
             Step::Seal { what, history } => values::seal(self, what, *history),
             Step::Move { to, request } => move_resources::run(self, to, request),
             Step::Settle(claim) => settle::run(self, claim),
+            Step::Adopt(stray) => adopt::run(self, stray),
+            Step::AcceptDrift { which, ignore, force } => drift::accept(self, which, ignore, *force),
             Step::Repair(request) => repair::run(self, request),
         }?;
         self.note(done);

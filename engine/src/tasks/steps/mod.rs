@@ -1,5 +1,6 @@
 //! Plans: typed steps on any number of stacks, in one transaction. One edit is a plan of one step.
 
+mod adopt;
 mod batch;
 mod entries;
 mod error;
@@ -8,6 +9,8 @@ mod step;
 mod urns;
 mod values;
 
+pub(super) use adopt::AdoptError;
+pub use adopt::Stray;
 pub use error::StepError;
 pub(super) use job::Job;
 pub use step::{Done, Exposed, Extent, Input, Parent, PatchKind, Step};

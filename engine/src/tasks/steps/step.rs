@@ -3,11 +3,13 @@
 use jsonptr::PointerBuf;
 use zeroize::Zeroizing;
 
+use super::Stray;
 use crate::Digest;
 use crate::edit::Patch;
 use crate::ops::pending::Settled;
 use crate::ops::{DeleteOptions, Deleted, Flag, Moved};
 use crate::repair::Repaired;
+use crate::state::Resource;
 use crate::state::select::{Selector, Template};
 use crate::state::urn::Urn;
 use crate::store::Stack;
@@ -37,6 +39,11 @@ pub enum Step {
     Move { to: Stack, request: MoveRequest },
     /// Settles pending operations as the user says.
     Settle(Claim),
+    /// Tracks an object that exists, as the cloud shows it, unless the state has it already.
+    Adopt(Stray),
+    /// Writes what the cloud shows of resources, but for the values in `ignore`, and forgets those that are gone. It takes
+    /// `force` to forget a protected one, or to believe a provider that finds nothing.
+    AcceptDrift { which: Selection, ignore: Vec<PointerBuf>, force: bool },
     /// Mends what is broken.
     Repair(RepairRequest),
 }
@@ -109,6 +116,10 @@ pub enum Done {
     Sealed(usize),
     /// Of [`Step::Move`].
     Moved { to: Stack, moved: Box<Moved> },
+    /// Of [`Step::Adopt`]. There is no resource if the state had it already.
+    Adopted(Option<Resource>),
+    /// Of [`Step::AcceptDrift`].
+    Accepted { changed: usize, deleted: Deleted },
     /// Of [`Step::Settle`].
     Settled(Vec<Settled>),
     /// `restored` is the copy that took the place of a damaged checkpoint unasked, with what was wrong.
