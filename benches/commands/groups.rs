@@ -17,7 +17,7 @@ const SMOKE_DIVISOR: usize = 100;
 
 type Group = (&'static str, fn(&mut Bench));
 
-pub const GROUPS: [Group; 11] = [
+pub const GROUPS: [Group; 12] = [
     ("small", |bench| bench.edits(&[100, 1000])),
     ("large", |bench| bench.edits(&[LARGE])),
     ("copy", Bench::copy),
@@ -29,6 +29,7 @@ pub const GROUPS: [Group; 11] = [
     ("scale", Bench::scale),
     ("chain", |bench| bench.growth(Shape::Chain, &[Verify, List, Rename, DeleteWithDependents, Repair])),
     ("growth", Bench::unusual_growth),
+    ("remote", crate::remote::run),
 ];
 
 pub struct Bench {
@@ -122,7 +123,7 @@ impl Bench {
         self.report.add(Row { ours, other });
     }
 
-    fn state(&self, resources: usize, shape: Shape) -> State {
+    pub fn state(&self, resources: usize, shape: Shape) -> State {
         State::new(if self.is_smoke { (resources / SMOKE_DIVISOR).max(SERVICE_SIZE) } else { resources }, shape)
     }
 }

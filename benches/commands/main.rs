@@ -1,14 +1,18 @@
 //! Times whole processes of suture beside `pulumi` and a synced copy, and prints Markdown tables.
 //!
-//! `cargo bench --bench commands [-- [--smoke] GROUP...]`. It needs GNU `time`, `dd` and .ci/install-pulumi.
+//! `cargo bench --bench commands [-- [--smoke] GROUP...]`. It needs GNU `time`, `dd`, .ci/install-pulumi and,
+//! for stacks in S3, .ci/install-servers.
 //! `--smoke` runs each command once on tiny states, which tries the benchmark itself and measures nothing.
 
+mod bucket;
 mod generate;
 mod groups;
 mod lsp;
+mod remote;
 mod report;
 mod runner;
 mod stacks;
+mod support;
 mod work;
 
 use std::process::ExitCode;

@@ -24,6 +24,8 @@ pub struct Row {
 #[derive(Default)]
 pub struct Report {
     rows: Vec<Row>,
+    /// Those of groups that have columns of their own. One that failed is absent.
+    tables: Vec<Option<String>>,
 }
 
 impl Report {
@@ -31,8 +33,12 @@ impl Report {
         self.rows.push(row);
     }
 
+    pub fn add_table(&mut self, table: crate::Result<String>) {
+        self.tables.push(table.inspect_err(|error| eprintln!("FAILED: {error}")).ok());
+    }
+
     pub fn has_failures(&self) -> bool {
-        self.sides().any(|side| side.measurement.is_none())
+        self.sides().any(|side| side.measurement.is_none()) || self.tables.contains(&None)
     }
 
     fn sides(&self) -> impl Iterator<Item = &Side> {
@@ -73,9 +79,12 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.times(f)?;
-        writeln!(f)?;
-        self.memory(f)
+        if !self.rows.is_empty() {
+            self.times(f)?;
+            writeln!(f)?;
+            self.memory(f)?;
+        }
+        self.tables.iter().flatten().try_for_each(|table| write!(f, "\n{table}"))
     }
 }
 

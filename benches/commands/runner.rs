@@ -1,7 +1,7 @@
 //! Times processes, each on a fresh copy of a state.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,7 +11,8 @@ use std::{env, io};
 use tempfile::TempDir;
 
 use crate::stacks::{Format, PASSPHRASE, SOURCE, State};
-use crate::work::{PLAN_FILE, Verb, Work};
+use crate::support::pulumi::tool;
+use crate::work::{PLAN_FILE, Program, Verb, Work};
 use crate::{Result, generate, lsp};
 
 /// Rounds of samples are taken until they have used this time, between these counts.
@@ -54,7 +55,6 @@ impl Task {
 
 pub struct Runner {
     scratch: TempDir,
-    pulumi: PathBuf,
     is_smoke: bool,
     /// Whether to stop at the fewest rounds.
     pub is_brief: bool,
@@ -68,9 +68,7 @@ impl Runner {
         let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
         fs::create_dir(scratch.path().join("shop"))?;
         fs::write(scratch.path().join("shop/Pulumi.yaml"), "name: shop\nruntime: python\n")?;
-        let tools = PathBuf::from(env::var_os("SUTURE_TEST_TOOLS").unwrap_or("/opt/suture-ci".into()));
-        let pulumi = tools.join("pulumi/bin/pulumi");
-        Ok(Self { scratch, pulumi, is_smoke, is_brief: false, originals: HashMap::new() })
+        Ok(Self { scratch, is_smoke, is_brief: false, originals: HashMap::new() })
     }
 
     /// Samples the tasks in turns, so that a machine whose speed drifts is the same for all. A failure is printed.
@@ -119,7 +117,7 @@ impl Runner {
         Ok(task)
     }
 
-    fn original(&mut self, state: State) -> Result<(PathBuf, u64)> {
+    pub fn original(&mut self, state: State) -> Result<(PathBuf, u64)> {
         if !self.originals.contains_key(&state) {
             let folder = self.path(&format!("original-{}", self.originals.len()));
             let size = generate::backend(&folder, state)?;
@@ -145,10 +143,7 @@ impl Runner {
 
         let words = [wrapper, &self.words(work, state)].concat();
         let mut command = self.command(&words, work, state)?;
-        let failed = |error: &dyn std::fmt::Display| {
-            let output = fs::read_to_string(self.path("output")).unwrap_or_default();
-            format!("{words:?}: {error}\n{output:.2000}")
-        };
+        let failed = |error: &dyn std::fmt::Display| format!("{words:?}: {error}\n{:.2000}", self.output());
         let (time, status) = if let Some(opening) = &task.opening {
             let (time, mut server) = lsp::diagnose(&mut command, opening).map_err(|error| failed(&error))?;
             (time, server.wait()?)
@@ -182,8 +177,8 @@ impl Runner {
 
     fn words(&self, work: Work, state: State) -> Vec<OsString> {
         let (program, arguments) = match work {
-            Work::Suture(verb) => (env!("CARGO_BIN_EXE_suture").into(), verb.arguments(state)),
-            Work::Pulumi(verb) => (self.pulumi.clone().into(), verb.arguments(state)),
+            Work::Suture(verb) => (self.executable(Program::Suture), verb.arguments(state)),
+            Work::Pulumi(verb) => (self.executable(Program::Pulumi), verb.arguments(state)),
             Work::Copy => {
                 let input = format!("if=../backend/{}", state.file(SOURCE));
                 ("dd".into(), [&input, "of=../backend/copy", "bs=1M", "conv=fsync"].map(str::to_owned).into())
@@ -192,21 +187,40 @@ impl Runner {
         [program].into_iter().chain(arguments.into_iter().map(OsString::from)).collect()
     }
 
-    fn command(&self, words: &[OsString], work: Work, state: State) -> io::Result<Command> {
-        let mut command = Command::new(&words[0]);
-        command.args(&words[1..]).current_dir(self.path("shop"));
-        let output = File::create(self.path("output"))?;
-        // Pulumi is not charged for storing an export.
-        let stdout = if work == Work::Pulumi(Verb::Export) { Stdio::null() } else { output.try_clone()?.into() };
-        command.stdin(Stdio::null()).stdout(stdout).stderr(output);
+    pub fn executable(&self, program: Program) -> OsString {
+        match program {
+            Program::Suture => env!("CARGO_BIN_EXE_suture").into(),
+            Program::Pulumi => tool("pulumi/bin/pulumi").into(),
+        }
+    }
+
+    /// A process in the project, with no variables but those that name `backend` and keep it off the network.
+    pub fn process(&self, program: &OsStr, backend: &str) -> io::Result<Command> {
+        let (mut command, output) = (Command::new(program), File::create(self.path("output"))?);
+        command.current_dir(self.path("shop")).stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         command.env_clear().env("PATH", env::var_os("PATH").unwrap_or_default()).env("HOME", self.scratch.path());
         command.envs([
-            ("PULUMI_BACKEND_URL", format!("file://{}", self.path("backend").display()).as_str()),
+            ("PULUMI_BACKEND_URL", backend),
             ("PULUMI_HOME", &self.path("home").to_string_lossy()),
             ("PULUMI_SKIP_UPDATE_CHECK", "true"),
             ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true"),
             ("AWS_EC2_METADATA_DISABLED", "true"),
         ]);
+        Ok(command)
+    }
+
+    /// What the last [`Runner::process`] printed.
+    pub fn output(&self) -> String {
+        fs::read_to_string(self.path("output")).unwrap_or_default()
+    }
+
+    fn command(&self, words: &[OsString], work: Work, state: State) -> io::Result<Command> {
+        let mut command = self.process(&words[0], &format!("file://{}", self.path("backend").display()))?;
+        command.args(&words[1..]);
+        // Pulumi is not charged for storing an export.
+        if work == Work::Pulumi(Verb::Export) {
+            command.stdout(Stdio::null());
+        }
         // With a passphrase at hand, a command that only reads may derive the key, which is not what is measured.
         if !matches!(work, Work::Suture(verb) if !verb.writes()) {
             command.env("PULUMI_CONFIG_PASSPHRASE", PASSPHRASE);
@@ -217,7 +231,7 @@ impl Runner {
         Ok(command)
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)
     }
 }

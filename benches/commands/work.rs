@@ -49,6 +49,12 @@ pub enum Work {
     Copy,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Program {
+    Suture,
+    Pulumi,
+}
+
 impl Verb {
     pub fn writes(self) -> bool {
         !matches!(
