@@ -185,6 +185,8 @@ fn shown_secrets_reach_the_audit_log_whatever_their_key() {
         ("stack output", ""),
         ("state get", " web"),
         ("state diff", " 1"),
+        ("state log", " web"),
+        ("state list", " --containing web"),
         ("state edit", " --yes --editor true"),
     ] {
         let run = || hosted.target.sandbox.words(&format!("{command}{rest}")).passphrase();

@@ -170,9 +170,13 @@ impl Service {
             return error(400, "no API version");
         }
         match (request.method.as_str(), &*request.path.split('/').skip(2).collect::<Vec<_>>()) {
-            ("GET", ["user"]) => ok(json!({ "githubLogin": "me", "organizations": [{ "githubLogin": "acme" }] })),
+            ("GET", ["user"]) => ok(json!({
+                "id": "1", "githubLogin": "me", "name": "me", "email": "", "avatarUrl": "", "identities": [],
+                "hasMFA": false, "isOrgManaged": false, "isManagedByMultiOrg": false,
+                "organizations": [{ "githubLogin": "acme", "name": "acme", "avatarUrl": "", "role": "member" }],
+            })),
             ("GET", ["user", "organizations", "default"]) if self.default_organization.is_some() => {
-                ok(json!({ "gitHubLogin": self.default_organization }))
+                ok(json!({ "GitHubLogin": self.default_organization, "Messages": [] }))
             }
             ("GET", ["capabilities"]) if !self.is_old => {
                 ok(json!({ "capabilities": [{ "capability": "batch-encrypt" }] }))
@@ -229,7 +233,7 @@ impl Service {
         let page: Vec<_> = found.by_ref().take(STACKS_PER_PAGE).collect();
         let next = found.next().map(|_| page[page.len() - 1].0);
         let stacks: Vec<_> = page.iter().map(|(name, stack)| stack.summary(name)).collect();
-        ok(json!({ "stacks": stacks, "continuationToken": next }))
+        ok(next.map_or(json!({ "stacks": stacks }), |next| json!({ "stacks": stacks, "continuationToken": next })))
     }
 
     /// The service rewrites the URNs and the secrets provider itself.

@@ -117,7 +117,7 @@ impl Stack {
             ("POST", ["renew_lease"]) if body["duration"].as_u64().is_some_and(|seconds| seconds <= 300) => {
                 ok(update.grant(id, seconds))
             }
-            ("POST", ["events", ..]) => Response::new(204, ""),
+            ("POST", ["events", ..]) => Response::new(200, ""),
             ("PATCH", ["checkpoint"]) if update.kind == "preview" => error(403, "Not permitted for a preview."),
             ("PATCH", ["checkpoint"])
                 if body["isInvalid"] == false && body["version"] == 3 && body["deployment"].is_object() =>
