@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use bytes::{Bytes, BytesMut};
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use http::{HeaderValue, Method};
-use reqwest::{Certificate, Client, NoProxy, Proxy};
+use reqwest::{Certificate, Client, Identity, NoProxy, Proxy};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
@@ -31,6 +31,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub(crate) struct Http {
     pub(crate) environment: Environment,
     trust: Trust,
+    identity: Option<Identity>,
     pub(crate) patience: Patience,
     /// For plain and for encrypted connections. Only the second needs the system's certificates, which are slow to load.
     clients: Arc<[OnceLock<Result<Client, Failure>>; 2]>,
@@ -45,7 +46,12 @@ impl fmt::Debug for Http {
 impl Http {
     pub(crate) fn new(environment: &Environment, trust: Trust) -> Result<Self, Failure> {
         let patience = Patience::new(environment)?;
-        Ok(Self { environment: environment.clone(), trust, patience, clients: Arc::default() })
+        Ok(Self { environment: environment.clone(), trust, identity: None, patience, clients: Arc::default() })
+    }
+
+    /// A client that shows a certificate to a server that asks for one.
+    pub(crate) fn with_identity(self, identity: Option<Identity>) -> Self {
+        Self { identity, clients: Arc::default(), ..self }
     }
 
     /// The same client for a service that either answers at once or is not there.
@@ -72,6 +78,9 @@ impl Http {
             // Go never sends this machine's own addresses to a proxy.
             let direct = format!("localhost,127.0.0.0/8,::1,{}", variable("NO_PROXY").unwrap_or("localhost"));
             builder = builder.proxy(Proxy::all(proxy)?.no_proxy(NoProxy::from_string(&direct)));
+        }
+        if let Some(identity) = self.identity.clone().filter(|_| encrypted) {
+            builder = builder.identity(identity);
         }
         match &self.trust {
             _ if !encrypted => builder.tls_certs_only([]),

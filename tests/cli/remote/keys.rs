@@ -26,17 +26,17 @@ impl Target {
         self.with(AWS_KEYS).with([("SUTURE_ALLOWED_HOSTS", format!("127.0.0.1:{}", MOTO.port).as_str())])
     }
 
-    fn create_key(&self, url: &str) -> Result<(SecretsProvider, Arc<dyn Crypter>), SecretsError> {
+    pub fn create_key(&self, url: &str) -> Result<(SecretsProvider, Arc<dyn Crypter>), SecretsError> {
         Keyring::new(self.environment.clone(), None).create(&url.parse()?, "dev", NewPassphrase::Usual)
     }
 
-    fn open_key(&self, provider: &SecretsProvider) -> Result<Arc<dyn Crypter>, SecretsError> {
+    pub fn open_key(&self, provider: &SecretsProvider) -> Result<Arc<dyn Crypter>, SecretsError> {
         Keyring::new(self.environment.clone(), None).open(&KeyRequest::new(provider.clone(), "dev"))
     }
 
     /// Seals a value under a new key, and opens it with another keyring.
     #[track_caller]
-    fn round_trip(&self, url: &str) -> SecretsProvider {
+    pub fn round_trip(&self, url: &str) -> SecretsProvider {
         let (provider, key) = self.create_key(url).map_err(|error| told(&error)).unwrap();
         let sealed = key.encrypt(&[Plaintext::new("\"hunter2\"".into())]).unwrap();
         assert_eq!(*self.open_key(&provider).unwrap().decrypt(&[&sealed[0]]).unwrap()[0], "\"hunter2\"");
@@ -49,7 +49,7 @@ pub fn kms_url() -> String {
 }
 
 #[track_caller]
-fn assert_fails<T>(outcome: Result<T, SecretsError>, words: &[&str]) {
+pub fn assert_fails<T>(outcome: Result<T, SecretsError>, words: &[&str]) {
     let message = told(&outcome.err().expect("a failure"));
     assert!(words.iter().all(|word| message.contains(word)) && !message.contains("dummy-"), "{message}");
 }

@@ -12,6 +12,7 @@ mod migrate;
 mod objects;
 mod proxy;
 mod pulumi_cloud;
+mod races;
 mod servers;
 mod sign_in;
 mod sst;
@@ -19,6 +20,7 @@ mod stand_ins;
 mod storage;
 mod target;
 mod transactions;
+mod vault;
 
 /// Runs the conformance suite on one kind of backend.
 macro_rules! conformance {
@@ -28,6 +30,7 @@ macro_rules! conformance {
                 storage::bytes_come_back_as_they_were_stored
                 storage::a_conditional_write_never_overwrites_another
                 storage::a_listing_is_exact_and_complete
+                races::an_update_at_any_step_loses_nothing
                 transactions::two_clients_exclude_each_other
                 transactions::a_writer_that_ignores_the_lock_is_not_overwritten
                 transactions::a_killed_move_is_finished_or_dropped
@@ -73,6 +76,8 @@ macro_rules! conformance {
 conformance!(file, local);
 conformance!(gcs, remote);
 conformance!(s3, remote, "needs SeaweedFS");
+conformance!(minio, remote, "needs MinIO");
+conformance!(ceph, remote, "needs Ceph");
 conformance!(azure, remote, "needs Azurite");
 conformance!(postgres, remote, "needs PostgreSQL");
 conformance!(sst_local, nothing_more);

@@ -39,12 +39,12 @@ fn free_port() -> u16 {
 }
 
 impl Server {
-    /// `script` runs in a new folder, with `$PORT` set, and must end in `exec`.
-    fn start(script: &str, variables: &[(&str, &str)]) -> Self {
+    /// `script` runs in a new folder, with `$PORT` set, and must end in `exec`. It lists any further processes in `helpers`.
+    pub fn start(script: &str, variables: &[(&str, &str)]) -> Self {
         let folder = tempfile::Builder::new().prefix("suture-server-").tempdir().unwrap().keep();
         let port = free_port();
         let keeper = format!(
-            r#"(set -e; {script}) >log 2>&1 </dev/null & read -r _; kill -9 $!; wait; rm -rf "$PWD" $LITTER "/tmp/seaweedfs-s3-$PORT.sock""#
+            r#"(set -e; {script}) >log 2>&1 </dev/null & read -r _; kill -9 $! $(cat helpers); wait; rm -rf "$PWD" $LITTER "/tmp/seaweedfs-s3-$PORT.sock""#
         );
         let mut command = Command::new("/bin/sh");
         command.args(["-c", &keeper]).current_dir(&folder).env_clear().envs(variables.iter().copied());
@@ -59,11 +59,11 @@ impl Server {
         Self { port, folder, keeper: Mutex::new(command.spawn().unwrap()) }
     }
 
-    fn log(&self) -> String {
+    pub fn log(&self) -> String {
         fs::read_to_string(self.folder.join("log")).unwrap_or_default()
     }
 
-    fn wait_until(&self, what: &str, mut condition: impl FnMut() -> bool) {
+    pub fn wait_until(&self, what: &str, mut condition: impl FnMut() -> bool) {
         let waited = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| wait_until(what, &mut condition)));
         if waited.is_err() {
             let log = self.log();
@@ -96,7 +96,7 @@ fn successful_answer(port: u16, request: &str) -> Option<String> {
     std::io::read_to_string(stream.take(length.unwrap_or(0))).ok().filter(|_| head.join("").starts_with("HTTP/1.1 2"))
 }
 
-fn program(relative: &str) -> String {
+pub fn program(relative: &str) -> String {
     format!("'{}'", tool(relative).display())
 }
 
@@ -119,6 +119,32 @@ pub static S3: LazyLock<Server> = LazyLock::new(|| {
     server.set_up(server.port, "GET /healthz", "", "");
     server
 });
+
+/// MinIO, with the bucket `state`.
+pub static MINIO: LazyLock<Server> = LazyLock::new(|| {
+    let script = format!("exec {} server data --address 127.0.0.1:$PORT", program("minio/bin/minio"));
+    let login = [("MINIO_ROOT_USER", AWS_KEYS[0].1), ("MINIO_ROOT_PASSWORD", AWS_KEYS[1].1)];
+    with_bucket(Server::start(&script, &[login[0], login[1], ("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off")]))
+});
+
+/// Ceph's gateway, with the bucket `state`.
+pub static CEPH: LazyLock<Server> = LazyLock::new(|| {
+    let (packages, monitor) = (tool("ceph").display().to_string(), free_port().to_string());
+    with_bucket(Server::start(
+        include_str!("ceph.sh"),
+        &[AWS_KEYS[0], AWS_KEYS[1], ("CEPH", &packages), ("MON", &monitor)],
+    ))
+});
+
+/// Signs in the old way, which takes one line.
+fn with_bucket(server: Server) -> Server {
+    let date = jiff::Timestamp::now().strftime("%a, %d %b %Y %H:%M:%S GMT");
+    let key = hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, AWS_KEYS[1].1.as_bytes());
+    let signature = BASE64.encode(hmac::sign(&key, format!("PUT\n\n\n{date}\n/state").as_bytes()));
+    let headers = format!("Date: {date}\r\nAuthorization: AWS {}:{signature}\r\n", AWS_KEYS[0].1);
+    server.set_up(server.port, "PUT /state", &headers, "");
+    server
+}
 
 /// Azurite, with the container `state`.
 pub static AZURITE: LazyLock<Server> = LazyLock::new(|| {
@@ -147,19 +173,26 @@ pub fn azure_signature(text: &str) -> String {
     BASE64.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &BASE64.decode(AZURE_KEY).unwrap()), text.as_bytes()))
 }
 
-/// PostgreSQL, with the user `test`. Its certificate is for `localhost`, from the authority in `authority.crt`, which
-/// also signed `client.crt`. Only a client with that certificate may use the database `template1`.
-pub static POSTGRES: LazyLock<Server> = LazyLock::new(|| {
-    let [openssl, initdb, postgres] =
-        ["openssl", "initdb", "postgres"].map(|name| program(&format!("servers/bin/{name}")));
-    let script = format!(
+/// A script that makes a `.crt` and a `.key` for `authority`, which signs `server` (localhost) and `client`, and `stranger`.
+pub fn certificates() -> String {
+    let openssl = program("servers/bin/openssl");
+    format!(
         r#"certify() {{ name=$1; shift; {openssl} req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 \
             -keyout $name.key -out $name.crt "$@"; }}
         leaf='-CA authority.crt -CAkey authority.key -addext basicConstraints=CA:FALSE'
         certify authority -subj /CN=authority
         certify stranger -subj /CN=stranger
         certify server -subj /CN=localhost $leaf -addext subjectAltName=DNS:localhost
-        certify client -subj /CN=test $leaf
+        certify client -subj /CN=test $leaf"#
+    )
+}
+
+/// PostgreSQL, with the user `test` and the [`certificates`]. Only their client may use the database `template1`.
+pub static POSTGRES: LazyLock<Server> = LazyLock::new(|| {
+    let [initdb, postgres] = ["initdb", "postgres"].map(|name| program(&format!("servers/bin/{name}")));
+    let certificates = certificates();
+    let script = format!(
+        r#"{certificates}
         echo {POSTGRES_PASSWORD} >password
         {initdb} -D data -U test --pwfile=password -A scram-sha-256 --no-sync
         printf 'hostssl template1 all all cert\nhost postgres,absent all all scram-sha-256\n' >data/pg_hba.conf

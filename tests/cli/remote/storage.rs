@@ -7,7 +7,7 @@ use suture_engine::storage::{Depth, Precondition, Storage, StorageError};
 
 use super::objects::{key, names, put, text, told};
 use super::proxy::{Call, Fault};
-use super::target::Target;
+use super::target::{Quirk, Target};
 
 fn as_it_is(storage: &dyn Storage, path: &str) -> Precondition {
     Precondition::Unchanged(storage.head(&key(path)).unwrap().unwrap().revision)
@@ -47,9 +47,14 @@ pub fn a_conditional_write_never_overwrites_another(target: Target) {
     put(&*ours, "a", "first", &Precondition::Absent).unwrap();
     assert_changed(put(&*theirs, "a", "late", &Precondition::Absent));
     let read = as_it_is(&*ours, "a");
-    put(&*theirs, "a", "theirs", &read).unwrap();
+    // A server may refuse a large write before it has read all of it.
+    let large = "theirs".repeat(200_000);
+    put(&*theirs, "a", &large, &read).unwrap();
     assert_changed(put(&*ours, "a", "stale", &read));
-    assert_eq!(text(&*ours, "a").unwrap(), "theirs");
+    assert!(text(&*ours, "a").unwrap() == large);
+    if target.quirk == Some(Quirk::WritesOverNothing) {
+        return;
+    }
     let read = as_it_is(&*ours, "a");
     theirs.delete(&key("a")).unwrap();
     assert_changed(put(&*ours, "a", "gone", &read));
@@ -122,11 +127,18 @@ pub fn every_call_survives_a_fault(target: Target) {
 pub fn a_write_whose_answer_was_lost_is_read_back_and_not_repeated(target: Target) {
     let (storage, proxy) = (target.open(), target.proxy());
     put(&*storage, "a", "old", &Precondition::Always).unwrap();
+    // On Ceph, it is the second spelling of the condition that writes.
     let read = as_it_is(&*storage, "a");
-    proxy.inject_once(Fault::LoseAnswer, Call::is_write);
+    proxy.heal();
+    put(&*storage, "a", "older", &read).unwrap();
+    let (needed, mut made, read) = (proxy.count(Call::is_write), 0, as_it_is(&*storage, "a"));
+    proxy.inject(move |call| {
+        made += usize::from(call.is_write());
+        (call.is_write() && made == needed).then_some(Fault::LoseAnswer)
+    });
     put(&*storage, "a", "new", &read).unwrap();
     let is_read_back = |call: &Call| call.is_download() && !call.0.contains("prefix=");
-    assert_eq!((proxy.count(Call::is_write), proxy.count(is_read_back)), (1, 1));
+    assert_eq!((proxy.count(Call::is_write), proxy.count(is_read_back)), (needed, 1));
 
     // Here the lost answer was a refusal, which must not pass for success.
     proxy.inject_once(Fault::LoseAnswer, Call::is_write);
@@ -139,4 +151,15 @@ pub fn a_silent_server_is_given_up_on(target: Target) {
     target.proxy().inject(|_| Some(Fault::Hang));
     let message = told(&target.open().delete(&key("suture/note.json")).unwrap_err());
     assert!(message.contains(".pulumi/suture/note.json") && message.contains("no answer for 1 sec"), "{message}");
+}
+
+#[test]
+fn a_refused_condition_on_an_unchanged_object_is_no_race() {
+    let target = Target::gcs();
+    let storage = target.open();
+    put(&*storage, "a", "old", &Precondition::Always).unwrap();
+    let read = as_it_is(&*storage, "a");
+    target.proxy().inject(|call| call.is_write().then_some(Fault::Status(412)));
+    let outcome = put(&*storage, "a", "new", &read);
+    assert!(matches!(outcome, Err(StorageError::Refused { .. })), "{outcome:?}");
 }

@@ -18,8 +18,17 @@ pub struct Target {
     pub url: String,
     /// What the sandbox's commands see of the variables that matter to the engine.
     pub environment: Environment,
+    pub quirk: Option<Quirk>,
     proxy: Option<Proxy>,
     _stand_in: Option<Listener>,
+}
+
+/// How a server's conditional writes differ from those of S3.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quirk {
+    /// It lets one through if the object is gone, which overwrites nobody's.
+    WritesOverNothing,
+    RefusesQuotedEtag,
 }
 
 impl Target {
@@ -28,7 +37,7 @@ impl Target {
         let environment = Environment::new(sandbox.project())
             .with("HOME", sandbox.path("home"))
             .with("AWS_EC2_METADATA_DISABLED", "true");
-        Self { url: sandbox.backend_url(), sandbox, environment, proxy: None, _stand_in: None }
+        Self { url: sandbox.backend_url(), sandbox, environment, quirk: None, proxy: None, _stand_in: None }
     }
 
     /// `url` gets the proxy's host and a name that no other test uses.
@@ -39,11 +48,21 @@ impl Target {
     }
 
     pub fn s3() -> Self {
+        Self::s3_on(&servers::S3)
+    }
+
+    pub fn minio() -> Self {
+        Self { quirk: Some(Quirk::WritesOverNothing), ..Self::s3_on(&servers::MINIO) }
+    }
+
+    pub fn ceph() -> Self {
+        Self { quirk: Some(Quirk::RefusesQuotedEtag), ..Self::s3_on(&servers::CEPH) }
+    }
+
+    fn s3_on(server: &servers::Server) -> Self {
         let parameters = "disableSSL=true&s3ForcePathStyle=true&region=us-east-1";
-        Self::behind_proxy(servers::S3.port, |host, name| {
-            format!("s3://state/team/{name}?endpoint={host}&{parameters}")
-        })
-        .with(AWS_KEYS)
+        Self::behind_proxy(server.port, |host, name| format!("s3://state/team/{name}?endpoint={host}&{parameters}"))
+            .with(AWS_KEYS)
     }
 
     pub fn azure() -> Self {

@@ -7,7 +7,7 @@ use super::objects::{key, names, put, text};
 use super::proxy::Fault;
 use super::servers::POSTGRES_PASSWORD;
 use super::storage::faults_of;
-use super::target::Target;
+use super::target::{Quirk, Target};
 use crate::support::{State, deployment_of};
 
 const DEV: &str = "stacks/shop/dev.json";
@@ -108,11 +108,13 @@ pub fn a_move_loses_nothing_on_a_bad_network(target: Target) {
 pub fn an_outage_in_mid_commit_leaves_the_stacks_locked_for_recovery(target: Target) {
     let target = target.with_two_stacks().with([("SUTURE_NETWORK_RETRIES", "1")]);
     let (mut is_down, net) = (false, target.live_name("net"));
+    let refuses_quotes = target.quirk == Some(Quirk::RefusesQuotedEtag);
     target.proxy().inject(move |call| match is_down {
         true => Some(Fault::Drop),
         false => {
             let is_copy = call.0.contains("SELECT");
-            is_down = call.is_write() && !is_copy && call.names(&net);
+            let is_refused = refuses_quotes && call.0.contains("if-match: \"");
+            is_down = call.is_write() && !is_copy && !is_refused && call.names(&net);
             is_down.then_some(Fault::LoseAnswer)
         }
     });

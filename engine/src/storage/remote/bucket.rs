@@ -111,7 +111,18 @@ impl<S: Service> Driver for Bucket<S> {
         match failure.status() {
             _ if *when == Precondition::Always => Err(failure),
             // A lease also gives 412, and no retry of the command gets past it.
-            Some(304 | 412) if !failure.code().starts_with("Lease") => Ok(Written::PreconditionFailed),
+            Some(304 | 412) if !failure.code().starts_with("Lease") => {
+                let Precondition::Unchanged(Revision(read)) = when else { return Ok(Written::PreconditionFailed) };
+                let bare = read.trim_matches('"');
+                if self.head(name)?.is_none_or(|now| now.revision.0.trim_matches('"') != bare) {
+                    Ok(Written::PreconditionFailed)
+                } else if bare != read {
+                    // Nothing has changed. Ceph takes an ETag only without the quotes that it gave it in.
+                    self.put(name, content, &Precondition::Unchanged(Revision(bare.to_owned())))
+                } else {
+                    Err(failure)
+                }
+            }
             _ if is_missing(&failure) || failure.code() == "BlobAlreadyExists" => Ok(Written::PreconditionFailed),
             // Some look-alikes of S3 have no conditional write. The stack's lock is then the only guard, as for Pulumi.
             Some(501) => {
