@@ -12,7 +12,7 @@ use suture_engine::base::text::{count, shell_quote};
 use suture_engine::keys::Keyring;
 use suture_engine::state::Limits;
 use suture_engine::store::{Backend, Runner, Stack};
-use suture_engine::transaction::{Journal, Loaded, Status, Target};
+use suture_engine::transaction::{Loaded, Target, Unfinished};
 use suture_engine::verify;
 use suture_engine::workspace::{Workspace, working_directory};
 use suture_engine::{BackendUrl, Environment};
@@ -235,8 +235,7 @@ impl Context {
 
     pub fn warn_of_unfinished(&self, target: &Target) {
         let Some(stack) = target.stack() else { return };
-        let mut records = Journal::of(stack.backend()).records(Status::Active).into_iter().flatten().flatten();
-        if let Some(record) = records.find(|record| record.stack_index(stack.id()).is_some()) {
+        if let Some(record) = Unfinished::on(std::slice::from_ref(stack)).unwrap_or_default().first() {
             self.ui.warn(format_args!(
                 "{stack} has an unfinished transaction, {}, and may be half-written; unless that is still running, run `{}`",
                 record.id,

@@ -2,7 +2,7 @@
 
 use suture_engine::store::Stack;
 use suture_engine::tasks::fleet::Fleet;
-use suture_engine::transaction::{Journal, Loaded, Status, Target, TransactionError};
+use suture_engine::transaction::{Loaded, Target, TransactionError, Unfinished};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result, ShownFailure};
@@ -19,9 +19,9 @@ pub fn listed(context: &Context) -> Result<Fleet> {
 /// As [`listed`], with a warning for each that has an unfinished transaction.
 pub fn all(context: &Context) -> Result<Fleet> {
     let (fleet, backend) = (listed(context)?, context.backend()?);
-    let unfinished: Vec<_> = Journal::of(&backend).records(Status::Active).into_iter().flatten().flatten().collect();
+    let unfinished = Unfinished::in_backend(&backend).unwrap_or_default();
     for (stack, _) in fleet.stacks() {
-        if unfinished.iter().any(|record| record.stack_index(stack.id()).is_some()) {
+        if unfinished.iter().any(|left| left.stacks.contains(stack)) {
             context.warn_of_unfinished(&Target::Stack(stack.clone()));
         }
     }

@@ -101,17 +101,15 @@ fn tell(ui: Ui, progress: &Progress, notice: Notice<'_>) {
         Notice::Waiting { stack, locks } => {
             ui.status(format_args!("Waiting for the lock on {stack}:{}", bullets(locks.iter())))
         }
-        Notice::Recovered { record, outcome } => {
+        Notice::Recovered { id, operations, outcome } => {
             let what = match outcome {
                 Outcome::Finished => "Finished",
                 Outcome::Dropped => "Nothing had been written, so dropped",
+                Outcome::RolledBack => "Rolled back",
                 _ => "Abandoned, keeping its copies,",
             };
-            ui.status(format_args!(
-                "{what} the interrupted transaction {}:{}",
-                record.id,
-                bullets(record.operations.iter())
-            ));
+            let colon = if operations.is_empty() { "" } else { ":" };
+            ui.status(format_args!("{what} the interrupted transaction {id}{colon}{}", bullets(operations.iter())));
         }
         Notice::ReleasedDeadLock { stack, lock } => {
             ui.status(format_args!("Released a dead process's lock on {stack}, {lock}"))

@@ -31,8 +31,8 @@ pub fn describe(context: &Context, purge: &Purge, report: &mut Report) {
     }
     if !purge.stuck.is_empty() {
         report.warn(format!(
-            "these files hold a secret's value in the clear, and are damaged, superseded or under another key, so \
-             remove them yourself:{}",
+            "these files hold a secret's value in the clear, and are damaged, superseded, under another key or \
+             closed to us, so remove them yourself:{}",
             listed(&purge.stuck)
         ));
     }

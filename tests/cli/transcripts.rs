@@ -7,6 +7,7 @@ use crate::support::{NET_PASSPHRASE, PASSPHRASE, Sandbox, fixture_path};
 /// A `sed` script that masks what differs between runs, and the widths of the columns that hold it.
 const MASKS: &str = r"
 s/[0-9]{8}T[0-9]{12}Z-[0-9a-f]{6}-[0-9a-f]{6}/<transaction>/g
+s/(<transaction>[.][0-9]+)([.][0-9a-f]{16})+/\1.<hash>/g
 s/[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/<uuid>/g
 s/([ @])[0-9a-f]{8}([ )])/\1<version>\2/g
 s/[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]{8,}Z?/<time>/g

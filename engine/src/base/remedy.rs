@@ -148,8 +148,6 @@ pub enum Remedy {
     MoveBack { urn: String, from: Box<StackId>, to: Box<StackId> },
     /// Restore a version rather than undo.
     RestoreInstead,
-    /// Look at what was written meanwhile, and then try again.
-    ReviewAndTryAgain,
     /// Look at this stack's updates after `version`.
     ReviewUpdates { stack: StackId, version: u64 },
     /// Import this overwritten `version` again, and then repeat the change.
@@ -175,6 +173,8 @@ pub enum Remedy {
     Recover,
     /// Recover the transaction when its other backend can be reached.
     RecoverLater,
+    /// Take back what the transaction wrote, instead of finishing it.
+    RollBack,
     /// Close the transaction without finishing it.
     Abandon,
 

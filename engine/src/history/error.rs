@@ -24,8 +24,6 @@ pub enum HistoryError {
     Overwritten(Box<Overwritten>),
     #[error("{file} is not as `{summary}` left it, so that cannot be undone")]
     FileChanged { file: FileRef, summary: String },
-    #[error("another transaction, which involves {0}, became the last while we waited for the lock")]
-    Overtaken(StackId),
     #[error("going back to the legacy layout would hide {0} from Pulumi")]
     LayoutInUse(StackId),
 }
@@ -57,7 +55,6 @@ impl Diagnostic for HistoryError {
     fn kind(&self) -> ErrorKind {
         match self {
             Self::Apply(error) => error.kind(),
-            Self::Overtaken(_) => ErrorKind::TryAgain,
             _ => ErrorKind::Failed,
         }
     }
@@ -72,7 +69,6 @@ impl Diagnostic for HistoryError {
             Self::NothingToUndo(_) | Self::FileChanged { .. } => {
                 vec![Remedy::RestoreInstead]
             }
-            Self::Overtaken(_) => vec![Remedy::ReviewAndTryAgain],
             _ => Vec::new(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod consult;
 mod error;
+mod examine;
 mod timeline;
 mod transactions;
 mod undo;
@@ -10,8 +11,9 @@ mod version;
 
 pub(crate) use consult::is_worth_consulting;
 pub use error::{HistoryError, Overwritten};
+pub use examine::Examined;
 pub use timeline::Timeline;
 pub use transactions::summary;
-pub use undo::Undo;
+pub(crate) use undo::Undo;
 pub use update::{Update, UpdateFile, updates};
 pub use version::{Event, Source, Version, VersionName};

@@ -1,15 +1,15 @@
 //! Every version of a stack, and finding one by name.
 
-use std::sync::Arc;
+use jiff::Timestamp;
 
-use super::transactions::checkpoint_index;
 use super::version::Place;
 use super::{HistoryError, Source, UpdateFile, Version, VersionName};
 use crate::Digest;
 use crate::state::Compression;
-use crate::storage::{Depth, Metadata, ObjectKey, StorageError};
+use crate::storage::{Depth, Metadata, ObjectKey, StorageError, together};
 use crate::store::{Stack, stem, time_in};
-use crate::transaction::{Journal, Status, TransactionError};
+use crate::transaction::journal::{CopyOf, Side, Status};
+use crate::transaction::{Journal, TransactionError};
 
 /// Anything shorter is more likely one of Pulumi Cloud's version numbers than the start of a name.
 const SHORTEST_PREFIX: usize = 4;
@@ -26,11 +26,25 @@ pub struct Timeline {
 impl Timeline {
     /// Takes no lock. The stack's live file may be missing or damaged.
     pub fn of(stack: &Stack) -> Result<Self, TransactionError> {
-        let mut timeline = Self { stack: stack.clone(), versions: Vec::new(), unreadable: Vec::new() };
-        timeline.add_journal(Status::Done)?;
-        timeline.add_journal(Status::Abandoned)?;
-        timeline.add_runs()?;
-        timeline.add_saves()?;
+        type Part = fn(&mut Timeline) -> Result<(), TransactionError>;
+        let parts: [Part; 6] = [
+            Self::add_journal,
+            Self::add_runs,
+            Self::add_backups,
+            Self::add_retained,
+            Self::add_live,
+            Self::add_previous,
+        ];
+        let empty = || Self { stack: stack.clone(), versions: Vec::new(), unreadable: Vec::new() };
+        let mut timeline = empty();
+        let make = |add: Part| {
+            let mut part = empty();
+            add(&mut part).map(|()| part)
+        };
+        for part in together(stack.storage().is_remote(), parts, make)? {
+            timeline.versions.extend(part.versions);
+            timeline.unreadable.extend(part.unreadable);
+        }
         timeline.versions.sort_by_key(|version| (version.source != Source::Live, std::cmp::Reverse(version.time)));
         Ok(timeline)
     }
@@ -95,21 +109,21 @@ impl Timeline {
         near.into_iter().take(SUGGESTIONS).map(|(_, name)| name.clone()).collect()
     }
 
-    fn add_journal(&mut self, status: Status) -> Result<(), TransactionError> {
-        let (records, unreadable) = Journal::of(self.stack.backend()).records_of(self.stack.id(), status)?;
-        self.unreadable.extend(unreadable);
-        for record in records.into_iter().map(Arc::new) {
-            let Some(index) = checkpoint_index(&record, &self.stack) else { continue };
-            let (file, staged) = (&record.files[index], Journal::new_key(&record.id, index));
-            let is_staged = status == Status::Abandoned && self.stack.storage().head(&staged)?.is_some();
-            for (source, key, digest) in [
-                (Source::Abandoned, staged, file.after.filter(|_| is_staged)),
-                (Source::Journal, Journal::old_key(&record.id, index), file.before),
-            ] {
-                if digest.is_some() {
-                    let name = VersionName::derived(format_args!("{}", key.name()));
-                    let version = Version::new(&self.stack, name, source, record.time, Place::File(key));
-                    self.versions.push(Version { digest, record: Some(record.clone()), ..version });
+    fn add_journal(&mut self) -> Result<(), TransactionError> {
+        let journal = Journal::of(&self.stack)?;
+        self.unreadable.extend(journal.unreadable);
+        let mut time = Timestamp::MAX;
+        for entry in journal.entries {
+            // The journal knows the order. A clock that was ahead must not put a transaction after its successor.
+            time = time.min(entry.record.time);
+            let Some((index, _)) = entry.record.checkpoint_of(self.stack.id()) else { continue };
+            for (source, side) in [(Source::Abandoned, Side::After), (Source::Journal, Side::Before)] {
+                let Some(copy) = CopyOf::new(&entry.record, index, side) else { continue };
+                if side == Side::Before || (entry.status == Status::Abandoned && entry.archive.has(&copy)?) {
+                    let (name, digest) = (VersionName::derived(format_args!("{copy}")), Some(copy.digest));
+                    let version =
+                        Version::new(&self.stack, name, source, time, Place::Kept(entry.archive.clone(), copy));
+                    self.versions.push(Version { digest, record: Some(entry.record.clone()), ..version });
                 }
             }
         }
@@ -117,7 +131,7 @@ impl Timeline {
     }
 
     /// What Pulumi keeps at the end of a run.
-    fn add_runs(&mut self) -> Result<(), StorageError> {
+    fn add_runs(&mut self) -> Result<(), TransactionError> {
         for run in self.stack.runs()? {
             let Some(state) = run.state else { continue };
             // Numbered updates may start within the same second.
@@ -127,6 +141,10 @@ impl Timeline {
             let version = Version::new(&self.stack, name, Source::History, state.time, Place::Run(state));
             self.versions.push(Version { update, ..version });
         }
+        Ok(())
+    }
+
+    fn add_backups(&mut self) -> Result<(), TransactionError> {
         for file in self.list(&self.stack.backups_folder())? {
             let stem = stem(&file.key, ".json");
             self.versions.extend(stem.and_then(|stem| self.stamped("backup", Source::Backup, stem, &file)));
@@ -134,8 +152,7 @@ impl Timeline {
         Ok(())
     }
 
-    /// The live file, and what lies beside it.
-    fn add_saves(&mut self) -> Result<(), StorageError> {
+    fn add_retained(&mut self) -> Result<(), TransactionError> {
         let plain = self.stack.checkpoint_key(Compression::None);
         for file in plain.folder().map(|folder| self.list(&folder)).transpose()?.unwrap_or_default() {
             let checkpoint = file.key.name().rsplit_once('.').and_then(|(start, _)| start.strip_prefix(plain.name()));
@@ -143,30 +160,35 @@ impl Timeline {
                 self.versions.extend(self.stamped("retained", Source::Retained, file.key.name(), &file));
             }
         }
-        let mut backups = self.stack.previous_checkpoints()?;
-        backups.sort_by_key(|file| file.modified);
-        for (mut files, word, source) in
-            [(self.stack.checkpoints()?, "live", Source::Live), (backups, "bak", Source::Previous)]
-        {
-            let newest = files.pop().map(|file| (VersionName(word.to_owned()), source, file));
-            let older = files.into_iter().map(|file| {
-                let source = if source == Source::Live { Source::Superseded } else { source };
-                (VersionName::derived(format_args!("{} {}", file.key, file.modified)), source, file)
-            });
-            for (name, source, file) in newest.into_iter().chain(older) {
-                let time = file.modified;
-                let place = if source == Source::Previous { Place::File(file.key) } else { Place::Checkpoint(file) };
-                self.versions.push(Version::new(&self.stack, name, source, time, place));
-            }
-        }
         Ok(())
+    }
+
+    fn add_live(&mut self) -> Result<(), TransactionError> {
+        self.add_variants(self.stack.checkpoints()?, "live", [Source::Live, Source::Superseded], Place::Checkpoint);
+        Ok(())
+    }
+
+    fn add_previous(&mut self) -> Result<(), TransactionError> {
+        let mut files = self.stack.previous_checkpoints()?;
+        files.sort_by_key(|file| file.modified);
+        self.add_variants(files, "bak", [Source::Previous; 2], Place::File);
+        Ok(())
+    }
+
+    /// One file in several compressions. The last is the newest, which gets the name `word` and the first source.
+    fn add_variants(&mut self, mut files: Vec<Metadata>, word: &str, sources: [Source; 2], at: fn(Metadata) -> Place) {
+        let newest = files.pop().map(|file| (VersionName(word.to_owned()), sources[0], file));
+        let name = |file: &Metadata| VersionName::derived(format_args!("{} {}", file.key, file.modified));
+        for (name, source, file) in newest.into_iter().chain(files.into_iter().map(|it| (name(&it), sources[1], it))) {
+            self.versions.push(Version::new(&self.stack, name, source, file.modified, at(file)));
+        }
     }
 
     /// A copy whose name ends in its time. Its own name leaves out the stack's, so that it survives a rename.
     fn stamped(&self, kind: &str, source: Source, stem: &str, file: &Metadata) -> Option<Version> {
         let time = time_in(stem)?;
         let name = VersionName::derived(format_args!("{kind} {}", time.as_nanosecond()));
-        Some(Version::new(&self.stack, name, source, time, Place::File(file.key.clone())))
+        Some(Version::new(&self.stack, name, source, time, Place::File(file.clone())))
     }
 
     fn list(&self, folder: &ObjectKey) -> Result<Vec<Metadata>, StorageError> {

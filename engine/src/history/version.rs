@@ -13,7 +13,8 @@ use crate::Digest;
 use crate::state::{Compression, Document, Limits, LoadError};
 use crate::storage::{Metadata, ObjectKey, StorageError};
 use crate::store::{RunState, Stack};
-use crate::transaction::{Journal, Record, TransactionError};
+use crate::transaction::journal::{Archive, CopyOf, Reading};
+use crate::transaction::{Record, TransactionError};
 
 /// `live`, `bak`, or eight hex digits that name the same copy for as long as it exists.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -76,7 +77,7 @@ pub struct Version {
     pub source: Source,
     /// When the copy was made.
     pub time: Timestamp,
-    /// Its file, unless a service keeps it.
+    /// Its file, unless a service keeps it. For the journal's copies, which may take several, only the folder is real.
     pub key: Option<ObjectKey>,
     /// The hash that the journal gives one of its copies.
     pub digest: Option<Digest>,
@@ -92,13 +93,15 @@ pub struct Version {
 pub(super) enum Place {
     Checkpoint(Metadata),
     Run(RunState),
-    File(ObjectKey),
+    File(Metadata),
+    Kept(Arc<dyn Archive>, CopyOf),
 }
 
 impl Version {
     pub(super) fn new(stack: &Stack, name: VersionName, source: Source, time: Timestamp, place: Place) -> Self {
         let key = match &place {
-            Place::Checkpoint(Metadata { key, .. }) | Place::File(key) => Some(key.clone()),
+            Place::Checkpoint(file) | Place::File(file) => Some(file.key.clone()),
+            Place::Kept(archive, copy) => Some(archive.folder().join(copy)),
             Place::Run(state) => state.file.clone(),
         };
         Self { name, source, time, key, digest: None, record: None, update: None, stack: stack.clone(), place }
@@ -109,17 +112,12 @@ impl Version {
         let too_large =
             || TransactionError::Unreadable { target: self.to_string(), error: LoadError::TooLarge(limits.max_size) };
         let (stack, limit) = (&self.stack, limits.max_size);
-        let bytes = match (&self.place, self.digest) {
-            (Place::File(key), Some(digest)) => {
-                if stack.storage().head(key)?.is_some_and(|file| file.size > limit) {
-                    return Err(too_large());
-                }
-                return Journal::of(stack.backend()).copy(key, digest);
-            }
-            (Place::File(key), None) => stack.storage().get_within(key, limit).map(|found| found.map(|it| it.bytes)),
-            (Place::Checkpoint(file), _) if file.size > limit => return Err(too_large()),
-            (Place::Checkpoint(file), _) => stack.read(&file.key).map(|found| found.map(|it| it.bytes)),
-            (Place::Run(state), _) => stack.read_run(state, limit),
+        let bytes = match &self.place {
+            Place::Kept(archive, copy) => return archive.read(copy, Reading::within(limit)),
+            Place::File(file) => stack.storage().get_within(&file.key, limit).map(|found| found.map(|it| it.bytes)),
+            Place::Checkpoint(file) if file.size > limit => return Err(too_large()),
+            Place::Checkpoint(file) => stack.read(&file.key).map(|found| found.map(|it| it.bytes)),
+            Place::Run(state) => stack.read_run(state, limit),
         };
         match bytes {
             Ok(Some(bytes)) => Ok(bytes),

@@ -114,6 +114,10 @@ impl Storage for Faulty {
         self.call("list", folder, || self.inner.list(folder, depth))
     }
 
+    fn keys(&self, folder: &ObjectKey) -> Result<Vec<ObjectKey>, StorageError> {
+        self.call("list", folder, || self.inner.keys(folder))
+    }
+
     fn delete(&self, key: &ObjectKey) -> Result<(), StorageError> {
         self.call("delete", key, || self.inner.delete(key))
     }

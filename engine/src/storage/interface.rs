@@ -90,7 +90,7 @@ pub enum StorageError {
     /// `object` is a path or a URL without credentials; `hint` answers the likely cause.
     #[error("cannot {action} {object}: {cause}")]
     Failed { action: &'static str, object: String, cause: String, hint: Option<Box<Remedy>> },
-    /// As `Failed`, but certain to have changed nothing.
+    /// As `Failed`, but certain to have changed nothing. For a read it means that access was denied.
     #[error("cannot {action} {object}: {cause}")]
     Refused { action: &'static str, object: String, cause: String, hint: Option<Box<Remedy>> },
     #[error("cannot read {object}: it holds more than the limit of {limit} bytes")]
@@ -144,19 +144,28 @@ pub trait Storage: fmt::Debug + Send + Sync {
     /// The objects in `folder`, ordered by key. A folder that does not exist is empty.
     fn list(&self, folder: &ObjectKey, depth: Depth) -> Result<Vec<Metadata>, StorageError>;
 
+    /// The keys of the objects directly in `folder`, in order. Some services need far less time for these alone.
+    fn keys(&self, folder: &ObjectKey) -> Result<Vec<ObjectKey>, StorageError> {
+        Ok(self.list(folder, Depth::Children)?.into_iter().map(|file| file.key).collect())
+    }
+
     /// Succeeds if the object is already gone.
     fn delete(&self, key: &ObjectKey) -> Result<(), StorageError>;
 
-    /// Moves `staged`, which holds `content`, to `key`, where it gets a fresh modification time.
+    /// Gives `key` the `content`, and a fresh modification time. If `staged` exists it holds the same, and may be used up.
     fn promote(
         &self,
-        staged: &ObjectKey,
+        _staged: &ObjectKey,
         key: &ObjectKey,
         content: &Content,
         when: &Precondition,
     ) -> Result<(), StorageError> {
-        self.put(key, content, when)?;
-        self.delete(staged)
+        self.put(key, content, when)
+    }
+
+    /// Whether each call is a round trip, so that those which do not depend on each other are best sent together.
+    fn is_remote(&self) -> bool {
+        self.path_of(&ObjectKey::trusted("stacks")).is_none()
     }
 
     /// Where the object is or would be, if it is a file on this machine.

@@ -6,6 +6,7 @@ mod interface;
 mod key;
 mod local;
 pub mod remote;
+mod together;
 
 pub(crate) use interface::LARGEST_NOTE;
 pub use interface::{Content, Depth, Hold, Location, Metadata, Object, Precondition, Revision, Storage, StorageError};
@@ -13,3 +14,4 @@ pub use key::{ObjectKey, ObjectKeyError};
 pub use local::paths::belongs_to_backend;
 pub use local::{Access, LocalStorage};
 pub(crate) use local::{backend_around, paths};
+pub(crate) use together::together;

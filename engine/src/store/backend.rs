@@ -65,6 +65,10 @@ impl Backend {
         backends
     }
 
+    pub(crate) fn any_is_remote(backends: &[Self]) -> bool {
+        backends.iter().any(|backend| backend.storage().is_remote())
+    }
+
     pub(crate) fn store(&self) -> &Arc<dyn StackStore> {
         &self.store
     }

@@ -38,6 +38,11 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
     /// One of [`StackStore::checkpoints`].
     fn read(&self, stack: &Stack, checkpoint: &ObjectKey) -> Result<Option<Object>>;
 
+    /// The checkpoint that Pulumi would read, unless it holds more than `limit` bytes.
+    fn read_live(&self, stack: &Stack, limit: u64) -> Result<Option<Object>> {
+        stack.find_and_read(limit)
+    }
+
     /// What a compression adds to the key of a checkpoint.
     fn suffix(&self, compression: Compression) -> &'static str {
         compression.suffix()
@@ -221,7 +226,7 @@ pub(crate) struct Claim<'a> {
 pub(crate) struct Staged<'a> {
     pub key: &'a ObjectKey,
     pub content: &'a Content,
-    /// The journal's copy of the content. Publishing uses it up.
+    /// The journal's copy of the content, which publishing may use up. A remote storage does not always have it.
     pub copy: &'a ObjectKey,
 }
 

@@ -12,7 +12,7 @@ use crate::base::names::StackId;
 use crate::json::{Kind, Node};
 use crate::state::Compression;
 use crate::state::secrets::SecretsProvider;
-use crate::storage::{LARGEST_NOTE, Metadata, Object, ObjectKey, Storage, StorageError};
+use crate::storage::{LARGEST_NOTE, Metadata, Object, ObjectKey, Storage, StorageError, together};
 
 /// A stack of an open backend. It need not exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,6 +87,20 @@ impl Stack {
         self.backend.store().read(self, checkpoint)
     }
 
+    /// The checkpoint that Pulumi would read, unless it holds more than `limit` bytes.
+    pub(crate) fn read_live(&self, limit: u64) -> Result<Option<Object>, StorageError> {
+        self.backend.store().read_live(self, limit)
+    }
+
+    /// As [`Stack::read_live`], in two steps.
+    pub(super) fn find_and_read(&self, limit: u64) -> Result<Option<Object>, StorageError> {
+        match self.checkpoint()? {
+            Some(file) if file.size > limit => Err(StorageError::TooLarge { object: self.to_string(), limit }),
+            Some(file) => self.read(&file.key),
+            None => Ok(None),
+        }
+    }
+
     /// Pulumi's runs, newest first.
     pub(crate) fn runs(&self) -> Result<Vec<Run>, StorageError> {
         self.backend.store().runs(self)
@@ -112,7 +126,7 @@ impl Stack {
             return Ok(Vec::new());
         }
         let keys = Compression::ALL.iter().map(|variant| self.checkpoint_key(*variant).with_suffix(".bak"));
-        keys.filter_map(|key| self.storage().head(&key).transpose()).collect()
+        Ok(together(self.storage().is_remote(), keys, |key| self.storage().head(&key))?.into_iter().flatten().collect())
     }
 
     /// The stack's tags, by name.

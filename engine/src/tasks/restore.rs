@@ -177,8 +177,8 @@ pub(super) fn hazards(
 
 /// The summaries of the transactions since `version` that involved other stacks, and that still stand.
 fn shared_since(timeline: &Timeline, version: &Version) -> Vec<String> {
-    let later =
-        timeline.versions().iter().filter(|other| other.source == Source::Journal && other.time >= version.time);
+    let place = timeline.versions().iter().position(|other| other.name == version.name).unwrap_or_default();
+    let later = timeline.versions().iter().take(place + 1).filter(|other| other.source == Source::Journal);
     let records: Vec<_> = later.filter_map(|other| other.record.as_deref()).collect();
     let mut shared = Vec::new();
     for record in &records {

@@ -6,7 +6,7 @@ use super::{Candidates, StepError, TaskError, User};
 use crate::state::select::{Filter, SelectError, Selector, select};
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId};
-use crate::transaction::{Journal, Status, Target};
+use crate::transaction::{Journal, Target};
 
 /// The resources that a request is about. With no selector the filter alone selects, and with neither the user picks.
 #[derive(Clone, Debug, Default)]
@@ -167,10 +167,10 @@ impl Chooser<'_> {
     /// The state keeps no aliases, so the journal is asked what became of an old name.
     fn renamed_to(&self, selector: &Selector) -> Option<Urn> {
         let stack = self.target.stack()?;
-        let mut later = Vec::new();
-        for mut record in Journal::of(stack.backend()).records(Status::Done).ok()?.flatten() {
+        let (journal, mut later) = (Journal::of(stack).ok()?, Vec::new());
+        for record in journal.done() {
             let Some(index) = record.stack_index(stack.id()) else { continue };
-            let renames = std::mem::take(&mut record.stacks[index].renames);
+            let renames = &record.stacks[index].renames;
             let found = renames.iter().find(|rename| selector.names(&rename.from)).map(|rename| rename.to.clone());
             let Some(mut urn) = found else {
                 later.push(renames);

@@ -15,15 +15,16 @@ pub struct Undone {
 
 /// Gives every file of the stack's last transaction the bytes that it had before. Repeating it goes further back.
 ///
-/// The transaction must hold [`Undo::targets`]. With `expected`, any other record is refused. `announce` hears which
-/// record it is before anything is compared, and so before a refusal to overwrite later work.
+/// The transaction must hold `stack` and have no edits, since it begins again if other stacks are involved. With
+/// `expected`, any other record is refused. `announce` hears which record
+/// it is before anything is compared, and so before a refusal to overwrite later work.
 pub fn undo(
     transaction: &mut Transaction,
     stack: &Stack,
     expected: Option<&RecordId>,
     announce: impl FnOnce(&Record),
 ) -> Result<Undone, TaskError> {
-    let next = Undo::next(stack, transaction.environment());
+    let next = Undo::next(transaction, stack);
     if let Err(HistoryError::NothingToUndo(_)) = next {
         Target::Stack(stack.clone()).check_exists()?;
     }

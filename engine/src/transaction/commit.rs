@@ -1,23 +1,27 @@
 //! From a verified transaction to durable files: plan the record, stage, write the record, publish, finish.
 
+mod keep;
 mod local;
 mod plan;
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 
 use super::interrupt::Progress;
+use super::journal::{Archive, Shelf};
 use super::locks::Locks;
+use super::open::{OtherSlot, Slot};
 use super::publish::{Opened, read_other};
-use super::{FileRef, Journal, RecordId, Transaction, TransactionError};
-use crate::Digest;
-use crate::storage::{Metadata, Precondition, StorageError};
+use super::{RecordId, Transaction, TransactionError};
+use crate::base::parallel::{join, join_if};
+use crate::storage::{Metadata, ObjectKey, Precondition, StorageError, together};
 
 /// Writes the transaction's stacks and other files through the journal.
 pub(super) fn commit(transaction: &Transaction, locks: &mut Locks) -> Result<RecordId, TransactionError> {
     let (opened, writes) = plan::plan(transaction)?;
-    let mut commit = Commit { transaction, opened, writes };
+    let mut commit = Commit { transaction, opened, writes, wholes: Vec::new(), recorded: Mutex::default() };
     let mut progress = transaction.options.interrupt.defer()?;
     // If the process dies from here on, its locks stay, and whoever takes them over finishes or clears what it left.
     locks.must_stay(&mut progress, true);
@@ -26,10 +30,9 @@ pub(super) fn commit(transaction: &Transaction, locks: &mut Locks) -> Result<Rec
         locks.must_stay(&mut progress, false);
     }
     outcome?;
-    for backend in &commit.opened.backends {
-        // The change is complete, and the next one prunes whatever this one cannot.
-        let _ = Journal::of(backend).prune();
-    }
+    // The change is complete, and the next one removes whatever this one cannot.
+    let progress = &mut *progress;
+    let _ = join_if(commit.opened.is_remote(), || commit.tidy(), || locks.release(progress, &[]));
     Ok(commit.opened.record.id)
 }
 
@@ -38,6 +41,10 @@ struct Commit<'a> {
     opened: Opened,
     /// One for each of the record's files, in the same order.
     writes: Vec<Write>,
+    /// Likewise, the whole copies of their old content.
+    wholes: Vec<Option<ObjectKey>>,
+    /// The archives that a copy of the record may have reached.
+    recorded: Mutex<Vec<Arc<dyn Archive>>>,
 }
 
 /// The content of one file before and after the transaction. `None` means that there is no such file.
@@ -56,16 +63,17 @@ fn precondition(file: Option<&Metadata>) -> Precondition {
 
 impl Commit<'_> {
     fn run(&mut self, locks: &Locks, progress: &mut Progress) -> Result<(), TransactionError> {
-        if let Err(error) = self.stage(locks) {
-            // Files that cannot be removed now have no record, so a later commit prunes them.
-            let _ = self.opened.discard_files();
-            return Err(error);
-        }
-        if let Err(error) = self.opened.write_record() {
-            return Err(self.give_up(error.into()));
-        }
+        self.check_writable()?;
+        self.note_links();
+        let originals: Vec<_> = (0..self.writes.len()).map(|index| self.original(index)).collect();
+        let prepared = match self.opened.is_remote() {
+            true => self.prepare_remotely(&originals, locks),
+            false => self.prepare_locally(&originals, locks),
+        };
+        prepared.map_err(|error| self.give_up(error))?;
         for (index, write) in self.writes.iter().enumerate() {
-            let outcome = self.opened.publish(index, write.after.as_deref(), &write.when, locks);
+            let staged = (write.after.as_deref(), &self.opened.staged_key(index));
+            let outcome = self.opened.publish(index, staged, &write.when, locks);
             match outcome {
                 Err(error) if index == 0 && has_changed_nothing(&error) => return Err(self.give_up(error)),
                 _ => progress.has_written = true,
@@ -73,12 +81,80 @@ impl Commit<'_> {
             outcome.map_err(|error| self.unfinished(error))?;
         }
         progress.has_written = true;
-        self.opened.finish(&self.transaction.options).map_err(|error| self.unfinished(error))
+        let finish = || {
+            self.opened.follow_up(&self.transaction.options)?;
+            self.opened.finish(&self.wholes, &self.opened.archives)
+        };
+        finish().map_err(|error| self.unfinished(error.into()))
+    }
+
+    /// Writing the new content is slow and so comes first, which leaves others the least time to change something
+    /// between our checks and the commit point. It mostly waits for the disk, so the files are studied meanwhile.
+    fn prepare_locally(&mut self, originals: &[Option<PathBuf>], locks: &Locks) -> Result<(), TransactionError> {
+        let (staged, studies) = join(|| self.stage_new(originals), || self.study());
+        staged?;
+        self.note(&studies);
+        self.claim(locks)?;
+        self.expect(self.check_unchanged()?);
+        self.wholes = self.keep_old(&studies, originals)?;
+        locks.check()?;
+        self.transaction.options.interrupt.check()?;
+        Ok(self.write_record()?)
+    }
+
+    /// Over a network, one round trip writes everything and the next checks everything. The record may arrive first,
+    /// because recovery drops one of which nothing is published.
+    fn prepare_remotely(&mut self, originals: &[Option<PathBuf>], locks: &Locks) -> Result<(), TransactionError> {
+        let studies = self.study();
+        self.note(&studies);
+        self.claim(locks)?;
+        let (wholes, (staged, recorded)) =
+            join(|| self.keep_old(&studies, originals), || join(|| self.stage_new(originals), || self.write_record()));
+        // A copy fails if its file is gone, of which the checks give the better account.
+        let (found, held) = join(|| self.check_unchanged(), || locks.check());
+        self.expect(found?);
+        held?;
+        self.wholes = wholes?;
+        staged.and(recorded)?;
+        self.transaction.options.interrupt.check()
+    }
+
+    fn claim(&self, locks: &Locks) -> Result<(), StorageError> {
+        let changed = self.transaction.slots.iter().filter(|slot| slot.is_changed()).map(|slot| &slot.loaded);
+        let written = changed.filter_map(|read| Some((read.target().stack()?.clone(), precondition(read.metadata()))));
+        locks.claim(&written.collect::<Vec<_>>(), &self.opened.record.operations)
+    }
+
+    /// Recovery never publishes the first file, since before that there is nothing to finish. A disk stages it all the
+    /// same, in order to rename it.
+    fn staged(&self) -> impl Iterator<Item = usize> {
+        let is_needed = |index: &usize| *index > 0 || !self.opened.archive_of(0).storage().is_remote();
+        (0..self.writes.len()).filter(|index| self.writes[*index].after.is_some()).filter(is_needed)
+    }
+
+    fn stage_new(&self, originals: &[Option<PathBuf>]) -> Result<(), StorageError> {
+        let stage = |index: usize| {
+            let (storage, content) = (self.opened.archive_of(index).storage(), self.writes[index].after.as_deref());
+            storage.put_copy(&self.opened.staged_key(index), content.unwrap_or_default(), originals[index].as_deref())
+        };
+        together(self.opened.is_remote(), self.staged(), stage).map(drop)
+    }
+
+    /// Each stack gets a copy. A transaction counts only if all are there.
+    fn write_record(&self) -> Result<(), StorageError> {
+        let write = |(stack, archive): (usize, &Arc<dyn Archive>)| {
+            let outcome = archive.open(&self.opened.record.copy_for(stack));
+            if !matches!(outcome, Err(StorageError::Refused { .. })) {
+                self.recorded.lock().unwrap_or_else(PoisonError::into_inner).push(archive.clone());
+            }
+            outcome
+        };
+        together(self.opened.is_remote(), self.opened.archives.iter().enumerate(), write).map(drop)
     }
 
     /// Takes back the record while nothing is published. If that fails too, recovery must decide.
     fn give_up(&self, cause: TransactionError) -> TransactionError {
-        match self.opened.discard() {
+        match self.opened.discard(&self.recorded.lock().unwrap_or_else(PoisonError::into_inner)) {
             Ok(()) => cause,
             Err(_) => self.unfinished(cause),
         }
@@ -88,89 +164,48 @@ impl Commit<'_> {
         TransactionError::Unfinished { id: self.opened.record.id.clone(), source: cause.into() }
     }
 
-    /// Puts the new and the old content of every file into the journal. Writing the new is slow and so comes first,
-    /// which leaves others the least time to change something between our checks and the commit point.
-    fn stage(&mut self, locks: &Locks) -> Result<(), TransactionError> {
-        self.check_writable()?;
-        self.note_links()?;
-        let originals: Vec<_> = (0..self.writes.len()).map(|index| self.original(index)).collect();
-        // Writing mostly waits for the disk or the network, so the hashes are computed meanwhile.
-        let (staged, digests) = crate::base::parallel::join(|| self.stage_new(&originals), || self.digests());
-        staged?;
-        for (file, (before, after)) in self.opened.record.files.iter_mut().zip(digests) {
-            (file.before, file.after) = (before, after);
-        }
-        let changed = self.transaction.slots.iter().filter(|slot| slot.is_changed()).map(|slot| &slot.loaded);
-        let written = changed.filter_map(|read| Some((read.target().stack()?.clone(), precondition(read.metadata()))));
-        locks.claim(&written.collect::<Vec<_>>(), &self.opened.record.operations)?;
-        self.check_unchanged()?;
-        self.keep_old(&originals)?;
-        locks.check()?;
-        self.transaction.options.interrupt.check()
-    }
-
-    fn digests(&self) -> Vec<(Option<Digest>, Option<Digest>)> {
-        let of = |write: &Write| match (&write.before, &write.after) {
-            (Some(before), Some(after)) => {
-                let (before, after) = Digest::of_versions(before, after);
-                (Some(before), Some(after))
-            }
-            (before, after) => (before.as_deref().map(Digest::of), after.as_ref().map(Digest::of_pieces)),
-        };
-        self.writes.iter().map(of).collect()
-    }
-
-    fn stage_new(&self, originals: &[Option<PathBuf>]) -> Result<(), StorageError> {
-        let Opened { record, backends } = &self.opened;
-        for (index, file) in record.files.iter().enumerate() {
-            if let Some(content) = &self.writes[index].after {
-                let copy = Journal::new_key(&record.id, index);
-                backends[file.backend].storage().put_copy(&copy, content, originals[index].as_deref())?;
-            }
-        }
-        Ok(())
-    }
-
-    fn keep_old(&self, originals: &[Option<PathBuf>]) -> Result<(), TransactionError> {
-        let Opened { record, backends } = &self.opened;
-        for (index, file) in record.files.iter().enumerate() {
-            let Some(bytes) = &self.writes[index].before else { continue };
-            let (backend, copy) = (&backends[file.backend], Journal::old_key(&record.id, index));
-            match &file.file {
-                FileRef::Key(key) => {
-                    backend.store().keep(key, bytes, &copy)?;
-                    for purge in &self.transaction.purges {
-                        purge.seal_copy(backend.storage(), &copy, &self.transaction.options)?;
-                    }
-                }
-                FileRef::Settings(_) => {
-                    backend.storage().put_copy(&copy, std::slice::from_ref(bytes), originals[index].as_deref())?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses if anything changed since it was read. Each checkpoint is then published only over the revision seen here.
-    fn check_unchanged(&mut self) -> Result<(), TransactionError> {
-        for (index, slot) in self.transaction.slots.iter().enumerate() {
-            let Some(stack) = slot.loaded.target().stack() else { continue };
+    /// Refuses if anything changed since it was read. Returns each stack's checkpoint as it is now.
+    fn check_unchanged(&self) -> Result<Vec<Option<Metadata>>, TransactionError> {
+        let check_stack = |slot: &Slot| {
+            let Some(stack) = slot.loaded.target().stack() else { return Ok(None) };
             let now = stack.checkpoint()?;
-            if !slot.loaded.is_current(now.as_ref(), |key| stack.read(key))? {
-                return Err(TransactionError::Changed(stack.to_string()));
-            }
-            if let Some(file) = self.opened.record.files.iter().position(|file| file.stack == Some(index)) {
-                self.writes[file].when = precondition(now.as_ref());
-            }
-        }
-        for other in &self.transaction.others {
+            let is_current = slot.loaded.is_current(now.as_ref(), |key| stack.read(key))?;
+            if is_current { Ok(now) } else { Err(TransactionError::Changed(stack.to_string())) }
+        };
+        let check_other = |other: &OtherSlot| {
             let (backend, file) = (other.file.backend().unwrap_or(&self.opened.backends[0]), other.file.reference());
             let now = read_other(backend, &file)?.map(|object| object.metadata.revision);
-            if now.as_ref() != other.before.as_ref().map(|object| &object.metadata.revision) {
-                return Err(TransactionError::Changed(file.to_string()));
+            let is_current = now.as_ref() == other.before.as_ref().map(|object| &object.metadata.revision);
+            if is_current { Ok(()) } else { Err(TransactionError::Changed(file.to_string())) }
+        };
+        let (is_remote, Transaction { slots, others, .. }) = (self.opened.is_remote(), self.transaction);
+        let (stacks, others) =
+            join_if(is_remote, || together(is_remote, slots, check_stack), || together(is_remote, others, check_other));
+        stacks.and_then(|stacks| others.map(|_| stacks))
+    }
+
+    /// Each checkpoint is published only over the revision that was last seen.
+    fn expect(&mut self, checkpoints: Vec<Option<Metadata>>) {
+        for (file, write) in self.opened.record.files.iter().zip(&mut self.writes) {
+            if let Some(stack) = file.stack {
+                write.when = precondition(checkpoints[stack].as_ref());
             }
         }
-        Ok(())
+    }
+
+    fn tidy(&self) -> Result<(), StorageError> {
+        let prune = |(stack, shelf): (usize, &Arc<Shelf>)| {
+            let files = self.opened.record.files.iter().zip(&self.wholes);
+            let added: Vec<_> = files.filter(|(file, _)| file.kept_by() == stack).flat_map(|(_, it)| it).collect();
+            match self.transaction.purges.is_empty() {
+                true => shelf.prune(&self.opened.record.id, &added),
+                false => Shelf::list(shelf.stack())?.prune(&self.opened.record.id, &added),
+            }
+        };
+        let (is_remote, shelves) = (self.opened.is_remote(), self.transaction.shelves.iter().enumerate());
+        let (tidied, pruned) =
+            join_if(is_remote, || self.opened.tidy(self.staged()), || together(is_remote, shelves, prune));
+        pruned.and(tidied)
     }
 }
 

@@ -5,8 +5,9 @@ use std::fmt;
 
 use bytes::Bytes;
 
+use super::journal::Reading;
 use super::publish::Opened;
-use super::{FileRef, Journal, RecordId};
+use super::{FileRef, RecordId};
 use crate::base::text::bullets;
 use crate::state::urn::Urn;
 use crate::state::{Document, Limits};
@@ -23,6 +24,8 @@ pub struct Conflict {
     pub doubled: Vec<Vec<Urn>>,
     /// The former URN of each resource that no stack holds any more.
     pub missing: Vec<Urn>,
+    /// Whether those files only have their old content again, so that the others can follow.
+    pub(super) can_roll_back: bool,
 }
 
 /// Resources by what survives a move: their type and id, or for a component its name. Providers are copied, and every
@@ -45,14 +48,13 @@ impl Conflict {
     pub(super) fn describe(opened: &Opened, live: &[Option<Object>], strange: &[usize], limits: &Limits) -> Self {
         let record = &opened.record;
         let checkpoints = || record.files.iter().enumerate().filter(|(_, file)| file.stack.is_some());
-        let old = checkpoints().filter_map(|(index, file)| {
-            opened.journal_of(file).copy(&Journal::old_key(&record.id, index), file.before?).ok()
-        });
+        let old = checkpoints().filter_map(|(index, _)| opened.before(index, Reading::within(limits.max_size)).ok()?);
         let before = census(old, limits);
         let now = census(checkpoints().filter_map(|(index, _)| Some(live[index].as_ref()?.bytes.clone())), limits);
 
         let is_doubled = |identity, urns: &Vec<Urn>| urns.len() > before.get(identity).map_or(1, Vec::len);
         Self {
+            can_roll_back: false,
             id: record.id.clone(),
             operations: record.operations.clone(),
             files: strange.iter().map(|index| record.files[*index].file.clone()).collect(),

@@ -1,17 +1,19 @@
 //! The files in a backend that hold a stack's earlier states.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
-use super::{FileRef, Journal, Record, Status, Target, TransactionError};
+use super::journal::{Archive, Format1, Shelf};
+use super::{FileRef, Journal, Record, Target, TransactionError};
 use crate::base::names::StackId;
 use crate::state::Compression;
-use crate::storage::{Depth, LocalStorage, ObjectKey};
+use crate::storage::{Depth, LocalStorage, ObjectKey, StorageError};
 use crate::store::Stack;
 
 /// Who made a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Keeper {
-    /// The journal, a damaged file that a repair set aside, and the `.bak`, which either tool may have written.
+    /// A journal of format 1, a damaged file that a repair set aside, and the `.bak`, which either tool may have written.
     Suture,
     /// History, backups and retained saves.
     Pulumi,
@@ -24,47 +26,58 @@ pub(super) struct Copy {
     pub keeper: Keeper,
 }
 
-/// Every copy that may hold a value of `target`. Those of a loose file have keys in its folder.
-pub(super) fn around(target: &Target) -> Result<Vec<Copy>, TransactionError> {
+/// Every copy that may hold a value of a target.
+#[derive(Default)]
+pub(super) struct Copies {
+    /// Those of a loose file have keys in its folder.
+    pub files: Vec<Copy>,
+    pub shelves: Vec<Arc<Shelf>>,
+    /// The journal's folders of related stacks that we may not read.
+    pub denied: Vec<ObjectKey>,
+}
+
+pub(super) fn around(target: &Target) -> Result<Copies, TransactionError> {
+    let mut copies = Copies::default();
     let stack = match target {
         Target::Stack(stack) => stack,
         Target::File(path) => {
             let (_, key) = LocalStorage::around(path)?;
-            return Ok([".bak", ".damaged"].map(|it| Copy { key: key.with_suffix(it), keeper: Keeper::Suture }).into());
+            copies.files =
+                [".bak", ".damaged"].map(|it| Copy { key: key.with_suffix(it), keeper: Keeper::Suture }).into();
+            return Ok(copies);
         }
-        Target::Stream(_) => return Ok(Vec::new()),
+        Target::Stream(_) => return Ok(copies),
     };
-    let (mut copies, mut stacks, mut next) = (Vec::new(), vec![stack.id().clone()], 0);
+    let (mut stacks, mut next) = (vec![stack.id().clone()], 0);
     // Resources bring their values from other stacks, and from the names that this one had before.
     while let Some(id) = stacks.get(next).cloned() {
-        let other = stack.backend().stack(id);
-        let records = records_of(&other)?;
-        for related in records.iter().flat_map(|record| exchanged_with(record, other.id())) {
+        let (other, is_own) = (stack.backend().stack(id), next == 0);
+        next += 1;
+        let look = || {
+            let shelf = Arc::new(Shelf::list(&other)?);
+            let journal = Journal::on(&shelf, |_| true)?;
+            Ok((shelf, of(&other, &journal)?, journal))
+        };
+        let (shelf, files, journal) = match look() {
+            Err(TransactionError::Storage(StorageError::Refused { .. })) if !is_own => {
+                copies.denied.push(other.journal_folder());
+                continue;
+            }
+            found => found?,
+        };
+        for related in journal.entries.iter().flat_map(|entry| exchanged_with(&entry.record, other.id())) {
             if !stacks.contains(related) {
                 stacks.push(related.clone());
             }
         }
-        let found = listed(&other, &records)?.into_iter();
         // Another stack's history is that stack's own affair.
-        copies.extend(found.filter(|copy| next == 0 || copy.keeper == Keeper::Suture));
-        next += 1;
+        copies.files.extend(files.into_iter().filter(|copy| is_own || copy.keeper == Keeper::Suture));
+        copies.shelves.push(shelf);
     }
     let mut superseded = stack.checkpoints()?;
     superseded.pop();
-    copies.extend(superseded.into_iter().map(|file| Copy { key: file.key, keeper: Keeper::Nobody }));
+    copies.files.extend(superseded.into_iter().map(|file| Copy { key: file.key, keeper: Keeper::Nobody }));
     Ok(copies)
-}
-
-/// A stack's own copies. Each keeper's newest come first, and no checkpoint is read.
-pub(super) fn of(stack: &Stack) -> Result<Vec<Copy>, TransactionError> {
-    listed(stack, &records_of(stack)?)
-}
-
-fn records_of(stack: &Stack) -> Result<Vec<Record>, TransactionError> {
-    let journal = Journal::of(stack.backend());
-    let (done, _) = journal.records_of(stack.id(), Status::Done)?;
-    let (abandoned, _) = journal.records_of(stack.id(), Status::Abandoned)?;
-    Ok([done, abandoned].concat())
 }
 
 /// The stacks of the same backend that may have given resources to `stack` in this transaction, or got some.
@@ -79,7 +92,8 @@ fn exchanged_with<'a>(record: &'a Record, stack: &StackId) -> Vec<&'a StackId> {
     changed.filter(|index| is_related(*index)).map(|index| &record.stacks[index].id).collect()
 }
 
-fn listed(stack: &Stack, records: &[Record]) -> Result<Vec<Copy>, TransactionError> {
+/// A stack's own copies, other than those on its shelf. Each keeper's newest come first, and no checkpoint is read.
+pub(super) fn of(stack: &Stack, journal: &Journal) -> Result<Vec<Copy>, TransactionError> {
     let plain = stack.checkpoint_key(Compression::None);
     let (mut suture, mut pulumi) = (Vec::new(), Vec::new());
     if let Some(folder) = plain.folder() {
@@ -91,13 +105,16 @@ fn listed(stack: &Stack, records: &[Record]) -> Result<Vec<Copy>, TransactionErr
             }
         }
     }
-    for record in records {
+    let archive = Format1::of(stack.backend());
+    for record in journal.entries.iter().map(|entry| &entry.record).filter(|record| record.format == 1) {
         let own = record.stack_index(stack.id());
         for (index, file) in record.files.iter().enumerate() {
             let is_beside = matches!(&file.file, FileRef::Key(key) if key.as_str().starts_with(plain.as_str()));
             if file.backend == record.home && (file.stack == own || is_beside) {
                 // Only an abandoned transaction leaves new content behind.
-                suture.extend([Journal::old_key(&record.id, index), Journal::new_key(&record.id, index)]);
+                suture.extend(
+                    archive.whole(&record.id, index).into_iter().chain([archive.staged_key(&record.id, index)]),
+                );
             }
         }
     }

@@ -51,6 +51,8 @@ pub enum TransactionError {
     Mixed,
     #[error("cannot read the journal's {object}: {problem}")]
     Journal { object: String, problem: String },
+    #[error("the transaction {id} is unfinished and cannot be recovered: {problem}")]
+    BadRecord { id: RecordId, problem: String },
     #[error(transparent)]
     Conflict(Box<Conflict>),
     #[error("the transaction {id} also involves {location}, which cannot be used, so its outcome is undecided")]
@@ -75,9 +77,9 @@ impl TransactionError {
         }
     }
 
-    /// Whether an unfinished transaction is in the way that [`Options::abandon`](super::Options::abandon) would close.
+    /// For an error of recovery, whether [`Options::abandon`](super::Options::abandon) may get past it.
     pub fn can_be_abandoned(&self) -> bool {
-        matches!(self, Self::Conflict(_) | Self::Unreachable { .. } | Self::Copied { .. })
+        !matches!(self, Self::Locked { .. } | Self::Interrupted)
     }
 
     /// Whether any checkpoint may have changed.
@@ -96,9 +98,11 @@ impl Diagnostic for TransactionError {
             Self::Key(error) => error.kind(),
             Self::Unreadable { .. } => ErrorKind::Unreadable,
             Self::NewErrors { .. } => ErrorKind::NewErrors,
-            Self::Conflict(_) | Self::Unreachable { .. } | Self::Copied { .. } | Self::Unfinished { .. } => {
-                ErrorKind::Unfinished
-            }
+            Self::Conflict(_)
+            | Self::BadRecord { .. }
+            | Self::Unreachable { .. }
+            | Self::Copied { .. }
+            | Self::Unfinished { .. } => ErrorKind::Unfinished,
             _ => ErrorKind::Failed,
         }
     }
@@ -130,11 +134,15 @@ impl Diagnostic for TransactionError {
             }
             Self::FileBusy(_) => vec![Remedy::WaitForLock],
             Self::LockLost(_) | Self::Changed(_) => vec![Remedy::TryAgain],
+            Self::Conflict(conflict) if conflict.can_roll_back => vec![Remedy::RollBack, Remedy::Abandon],
             Self::Conflict(_) | Self::Copied { .. } => vec![Remedy::Abandon],
+            Self::BadRecord { .. } => {
+                vec![Remedy::advice("if a newer suture wrote the record, recover with that one"), Remedy::Abandon]
+            }
             Self::Unreachable { source, .. } => [source.remedies(), vec![Remedy::RecoverLater]].concat(),
             Self::Unfinished { source, .. } => {
                 let causes = if source.kind() == ErrorKind::TryAgain { Vec::new() } else { source.remedies() };
-                [causes, vec![Remedy::Recover]].concat()
+                [causes, vec![Remedy::Recover, Remedy::RollBack]].concat()
             }
             _ => Vec::new(),
         }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::publish::Opened;
 use super::{Notice, Options, Transaction, TransactionError};
-use crate::storage::{Depth, ObjectKey, StorageError};
+use crate::storage::{ObjectKey, StorageError, together};
 use crate::store::Backend;
 
 /// A move in a bucket is two round trips, so several run at once.
@@ -68,7 +68,7 @@ fn neighbours<'a>(
 ) -> Result<HashSet<ObjectKey>, StorageError> {
     let mut found = HashSet::default();
     for folder in keys.filter_map(ObjectKey::folder).collect::<BTreeSet<_>>() {
-        found.extend(backend.storage().list(&folder, Depth::Children)?.into_iter().map(|file| file.key));
+        found.extend(backend.storage().keys(&folder)?);
     }
     Ok(found)
 }
@@ -91,8 +91,7 @@ impl Transaction {
 
     /// The files directly in `folder`, with the moves so far.
     pub(super) fn files_in(&self, backend: &Backend, folder: &ObjectKey) -> Result<BTreeSet<ObjectKey>, StorageError> {
-        let stored = backend.storage().list(folder, Depth::Children)?;
-        let mut files: BTreeSet<ObjectKey> = stored.into_iter().map(|file| file.key).collect();
+        let mut files = BTreeSet::from_iter(backend.storage().keys(folder)?);
         if let Some(Moves { origins, leaving }) = self.moves.get(backend.location()) {
             files.retain(|file| !leaving.contains(file));
             let near =
@@ -105,9 +104,19 @@ impl Transaction {
 
 impl Opened {
     /// Makes whichever of the record's moves are not made yet.
-    pub fn move_files(&self, options: &Options) -> Result<(), StorageError> {
+    pub(super) fn move_files(&self, options: &Options) -> Result<(), StorageError> {
+        self.make_moves(&self.record.moves, options)
+    }
+
+    /// Takes back whichever of them are made.
+    pub(super) fn move_files_back(&self, options: &Options) -> Result<(), StorageError> {
+        let back = |file: &FileMove| FileMove { backend: file.backend, from: file.to.clone(), to: file.from.clone() };
+        self.make_moves(&self.record.moves.iter().map(back).collect::<Vec<_>>(), options)
+    }
+
+    fn make_moves(&self, moves: &[FileMove], options: &Options) -> Result<(), StorageError> {
         for (index, backend) in self.backends.iter().enumerate() {
-            let mut moves: Vec<&FileMove> = self.record.moves.iter().filter(|file| file.backend == index).collect();
+            let mut moves: Vec<&FileMove> = moves.iter().filter(|file| file.backend == index).collect();
             let stored = neighbours(backend, moves.iter().flat_map(|file| [&file.from, &file.to]))?;
             moves.retain(|file| stored.contains(&file.from));
             let make = |file: &&FileMove| {
@@ -118,26 +127,11 @@ impl Opened {
             };
             let mut done = 0;
             for round in moves.chunks(WORKERS * MOVES_PER_WORKER) {
-                let shares: Vec<&[&FileMove]> = round.chunks(MOVES_PER_WORKER).collect();
-                in_parallel(&shares, &|share| share.iter().try_for_each(make))?;
+                together(true, round.chunks(MOVES_PER_WORKER), |share| share.iter().try_for_each(make))?;
                 done += round.len();
                 (options.observer)(Notice::MovedFiles { done, total: moves.len() });
             }
         }
         Ok(())
-    }
-}
-
-fn in_parallel<T: Sync>(
-    jobs: &[T],
-    run: &(impl Fn(&T) -> Result<(), StorageError> + Sync),
-) -> Result<(), StorageError> {
-    match jobs {
-        [] => Ok(()),
-        [only] => run(only),
-        [first, rest @ ..] => {
-            let (first, rest) = crate::base::parallel::join(|| run(first), || in_parallel(rest, run));
-            first.and(rest)
-        }
     }
 }

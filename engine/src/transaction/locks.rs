@@ -1,12 +1,14 @@
 //! Locks a transaction's stacks: waits for others, and takes over from the dead.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::interrupt::Progress;
-use super::{Journal, Notice, Options, RecordId, TransactionError};
-use crate::storage::{Hold, Precondition, StorageError};
+use super::journal::{Archive, Format1, Shelf};
+use super::{Notice, Options, RecordId, TransactionError};
+use crate::storage::{Hold, Precondition, StorageError, together};
 use crate::store::{self, Backend, Claim, Holder, Lease, Lock, LockId, Stack};
 
 /// Two racers can both give way. Then nobody holds the lock, so even a caller that will not wait tries again.
@@ -163,7 +165,11 @@ impl Locks {
             let home = held.stack.backend();
             for mark in held.inherited.iter().filter_map(|(lock, _)| lock.mark()) {
                 let Some(transaction) = mark.transaction.as_deref().filter(|id| seen.insert(*id)) else { continue };
-                left.extend(locks_of(transaction, home)?);
+                match locks_of(transaction, home) {
+                    // A role that is limited to some stacks cannot look further.
+                    Err(StorageError::Refused { .. }) => {}
+                    found => left.extend(found?),
+                }
                 // A lock in a copy of a backend says nothing of those in the original's neighbours.
                 if !mark.backends.contains(home.location()) {
                     continue;
@@ -194,12 +200,11 @@ impl Locks {
 
     /// `pulumi cancel` removes a lock without telling its holder.
     pub fn check(&self) -> Result<(), TransactionError> {
-        for held in &self.held {
-            if !held.lease.is_held()? {
-                return Err(TransactionError::LockLost(held.stack.id().clone()));
-            }
-        }
-        Ok(())
+        let check = |held: &Held| match held.lease.is_held()? {
+            true => Ok(()),
+            false => Err(TransactionError::LockLost(held.stack.id().clone())),
+        };
+        together(Backend::any_is_remote(&self.backends), &self.held, check).map(drop)
     }
 
     /// While this is on, the locks outlive any error, panic or signal, and keep Pulumi off half-written stacks.
@@ -211,8 +216,9 @@ impl Locks {
         }
     }
 
-    pub fn release_inherited(&mut self) -> Result<(), TransactionError> {
-        for Held { stack, inherited, .. } in &mut self.held {
+    /// Removes the dead holders' locks from the stacks that are not in `kept`.
+    pub fn release_inherited(&mut self, kept: &[Stack]) -> Result<(), TransactionError> {
+        for Held { stack, inherited, .. } in self.held.iter_mut().filter(|held| !kept.contains(&held.stack)) {
             for (lock, _hold) in inherited.drain(..) {
                 remove_dead(stack, &lock)?;
                 (self.options.observer)(Notice::ReleasedDeadLock { stack, lock: &lock });
@@ -223,13 +229,20 @@ impl Locks {
 
     /// Unlocks the stacks that are not in `kept`.
     pub fn release_except(&mut self, kept: &[Stack]) {
-        let mut progress = self.options.interrupt.progress();
-        for Held { stack, lease, .. } in self.held.extract_if(.., |held| !kept.contains(&held.stack)) {
-            progress.leases.retain(|other| other.id() != lease.id());
+        let interrupt = self.options.interrupt.clone();
+        self.release(&mut interrupt.progress(), kept);
+    }
+
+    /// As [`Locks::release_except`], for a caller that keeps signals waiting.
+    pub fn release(&mut self, progress: &mut Progress, kept: &[Stack]) {
+        let going: Vec<Held> = self.held.extract_if(.., |held| !kept.contains(&held.stack)).collect();
+        progress.leases.retain(|lease| going.iter().all(|held| held.lease.id() != lease.id()));
+        let Ok(_) = together(Backend::any_is_remote(&self.backends), going, |Held { stack, lease, .. }| {
             if let Err(error) = lease.release() {
                 (self.options.observer)(Notice::UnlockFailed { stack: &stack, error: &error });
             }
-        }
+            Ok::<_, Infallible>(())
+        });
     }
 }
 
@@ -257,7 +270,8 @@ fn with_siblings(vouched: &[LockId], stacks: &[Stack]) -> Result<Vec<LockId>, St
 /// Removes a dead holder's lock, and what it had staged for a record that it never wrote.
 pub(super) fn remove_dead(stack: &Stack, lock: &Lock) -> Result<(), StorageError> {
     if let Some(id) = lock.transaction().and_then(|id| id.parse().ok()) {
-        Journal::of(stack.backend()).remove_orphans(&id)?;
+        Shelf::list(stack)?.remove_orphans(&id)?;
+        Format1::of(stack.backend()).remove_orphans(&id)?;
     }
     stack.break_lock(lock)
 }

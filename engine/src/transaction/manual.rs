@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::locks::remove_dead;
 use super::recover::lock_and_recover;
-use super::{Journal, Options, RecordId, Status, TransactionError};
+use super::{Options, RecordId, TransactionError, Unfinished};
 use crate::base::names::StackId;
 use crate::base::text::bullets;
 use crate::storage::StorageError;
@@ -62,7 +62,7 @@ pub fn hold(stack: &Stack, options: &Options) -> Result<LockId, LockError> {
     // Two people's locks on one stack would each keep the other's commands out.
     let options = Options { shared_locks: Vec::new(), ..options.clone() };
     let stacks = std::slice::from_ref(stack);
-    Ok(lock_and_recover(stacks, &RecordId::new(Timestamp::now(), stacks), &options)?.hand_over(stack)?)
+    Ok(lock_and_recover(stacks, &RecordId::new(Timestamp::now(), stacks), &options, || ())?.0.hand_over(stack)?)
 }
 
 /// Removes some of a stack's locks. Unless forced it removes none if a holder is alive, or if that would free a stack
@@ -92,12 +92,7 @@ fn check_release(stack: &Stack, locks: &[Lock], unproven: &[&Lock]) -> Result<()
     if locks.is_empty() || staying.iter().any(|lock| lock.transaction().is_some()) {
         return Ok(());
     }
-    for record in Journal::of(stack.backend()).records(Status::Active)? {
-        let record = record?;
-        if record.stack_index(stack.id()).is_some() {
-            let unproven = unproven.iter().map(|lock| lock.id.clone()).collect();
-            return Err(LockError::Unfinished { stack: stack.id().clone(), id: record.id, unproven });
-        }
-    }
-    Ok(())
+    let Some(unfinished) = Unfinished::on(std::slice::from_ref(stack))?.pop() else { return Ok(()) };
+    let unproven = unproven.iter().map(|lock| lock.id.clone()).collect();
+    Err(LockError::Unfinished { stack: stack.id().clone(), id: unfinished.id, unproven })
 }

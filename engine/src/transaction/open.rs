@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use foldhash::HashMap;
@@ -10,14 +11,18 @@ use jiff::Timestamp;
 use super::delegated::Delegated;
 use super::file_moves::Moves;
 use super::follow::Place;
+use super::journal::Shelf;
 use super::locks::Locks;
 use super::new_stack::Unreserved;
-use super::{FileRef, Loaded, Need, Options, Purge, RecordId, Target, TransactionError, Verified, loose, recover};
+use super::{
+    FileRef, Loaded, Need, Options, Purge, Record, RecordId, Target, TransactionError, Verified, loose, recover,
+};
 use crate::Digest;
+use crate::base::parallel::join_if;
 use crate::keys::{Keyring, Passphrase};
 use crate::state::secrets::Exposure;
 use crate::state::{Document, EntryId, Limits, LoadError, UrnMap};
-use crate::storage::{Hold, Location, Metadata, Object, ObjectKey};
+use crate::storage::{Hold, Location, Metadata, Object, ObjectKey, StorageError, together};
 use crate::store::{Backend, Stack};
 
 /// A file that is not a live checkpoint.
@@ -93,10 +98,12 @@ pub struct Transaction {
     pub(super) id: RecordId,
     pub(super) options: Options,
     pub(super) slots: Vec<Slot>,
+    /// In step with `slots`, if those are locked stacks.
+    pub(crate) shelves: Vec<Arc<Shelf>>,
     pub(super) others: Vec<OtherSlot>,
     pub(super) moves: BTreeMap<Location, Moves>,
     pub(super) operations: Vec<String>,
-    pub(super) undoes: Option<RecordId>,
+    pub(super) undoes: Option<Record>,
     pub(super) plan: Option<Digest>,
     pub(super) tolerates_errors: bool,
     pub(super) delegated: Option<Delegated>,
@@ -131,13 +138,6 @@ impl Transaction {
         targets.iter().for_each(|target| distinct.extend((!distinct.contains(&target)).then_some(target)));
         let stacks: Vec<Stack> = distinct.iter().filter_map(|target| target.stack().cloned()).collect();
         let id = RecordId::new(Timestamp::now(), &stacks);
-        let guard = match distinct.as_slice() {
-            [_, _, ..] if stacks.len() < distinct.len() => return Err(TransactionError::Mixed),
-            _ if options.dry_run => None,
-            [Target::File(path)] => Some(Guard::Loose { _hold: loose::hold(path, &options)? }),
-            [Target::Stream(_)] => Some(Guard::Loose { _hold: None }),
-            _ => Some(Guard::Stacks(Box::new(recover::lock_and_recover(&stacks, &id, &options)?))),
-        };
         let load = |target: &Target| {
             let revision = |file: &Metadata| (file.key.clone(), file.revision.clone());
             let loaded = match earlier.iter().find(|read| read.target() == target).zip(target.stack()) {
@@ -148,12 +148,28 @@ impl Transaction {
             };
             Ok(Slot::new(loaded))
         };
-        let slots = distinct.into_iter().map(load).collect::<Result<_, TransactionError>>()?;
+        let is_remote = Backend::any_is_remote(&Backend::each_of(&stacks));
+        let load_all = || together::<_, _, TransactionError>(is_remote, distinct.iter().copied(), load);
+        let list_all = || together(is_remote, &stacks, |stack| Shelf::list(stack).map(Arc::new));
+        let (guard, slots, shelves) = match distinct.as_slice() {
+            [_, _, ..] if stacks.len() < distinct.len() => return Err(TransactionError::Mixed),
+            _ if options.dry_run => (None, load_all()?, Vec::new()),
+            [Target::File(path)] => {
+                (Some(Guard::Loose { _hold: loose::hold(path, &options)? }), load_all()?, Vec::new())
+            }
+            [Target::Stream(_)] => (Some(Guard::Loose { _hold: None }), load_all()?, Vec::new()),
+            _ => {
+                let read = || join_if(is_remote, load_all, list_all);
+                let (locks, (slots, shelves)) = recover::lock_and_recover(&stacks, &id, &options, read)?;
+                (Some(Guard::Stacks(Box::new(locks))), slots?, shelves?)
+            }
+        };
         let (others, moves, operations) = (Vec::new(), BTreeMap::new(), Vec::new());
         Ok(Self {
             id,
             options,
             slots,
+            shelves,
             others,
             moves,
             operations,
@@ -166,6 +182,27 @@ impl Transaction {
             purges: Vec::new(),
             guard,
         })
+    }
+
+    /// Unlocks, forgets all edits, and begins again with `stacks` too. Returns false if it has them all already.
+    pub(crate) fn widen(&mut self, stacks: &[Stack]) -> Result<bool, TransactionError> {
+        let mut targets: Vec<Target> = self.targets().cloned().collect();
+        let wanted: Vec<Target> = stacks.iter().cloned().map(Target::Stack).collect();
+        if wanted.iter().all(|target| targets.contains(target)) {
+            return Ok(false);
+        }
+        targets.extend(wanted);
+        (self.guard, self.slots) = (None, Vec::new());
+        *self = Self::begin(&targets, self.options.clone())?;
+        Ok(true)
+    }
+
+    /// The stack's part of the journal. Under a lock it was listed along with the loading.
+    pub(crate) fn shelf(&self, stack: &Stack) -> Result<Arc<Shelf>, StorageError> {
+        match self.shelves.iter().find(|shelf| shelf.stack() == stack) {
+            Some(shelf) => Ok(shelf.clone()),
+            None => Shelf::list(stack).map(Arc::new),
+        }
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
@@ -318,7 +355,7 @@ impl Transaction {
         self.operations.push(operation.into());
     }
 
-    pub(crate) fn set_undoes(&mut self, record: RecordId) {
+    pub(crate) fn set_undoes(&mut self, record: Record) {
         self.undoes = Some(record);
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Interrupt, KeyUse, Outcome, Record};
+use super::{Interrupt, KeyUse, Outcome, RecordId};
 use crate::Environment;
 use crate::keys::Keyring;
 use crate::state::Limits;
@@ -19,7 +19,9 @@ pub enum Notice<'a> {
     },
     /// A transaction that a dead process left was dealt with.
     Recovered {
-        record: &'a Record,
+        id: &'a RecordId,
+        /// Empty if its record cannot be read.
+        operations: &'a [String],
         outcome: Outcome,
     },
     ReleasedDeadLock {
@@ -56,6 +58,8 @@ pub struct Options {
     pub take_over: Vec<LockId>,
     /// Close an unfinished transaction that cannot be finished, instead of refusing.
     pub abandon: bool,
+    /// Take back what an unfinished transaction has written, instead of writing the rest.
+    pub roll_back: bool,
     /// In Pulumi Cloud, import instead of writing under the update lease. A racing update can then be overwritten.
     pub without_update_lease: bool,
     pub limits: Limits,
@@ -78,6 +82,7 @@ impl Options {
             shared_locks: Vec::new(),
             take_over: Vec::new(),
             abandon: false,
+            roll_back: false,
             without_update_lease: false,
             limits: Limits::default(),
             interrupt: Interrupt::default(),

@@ -1,17 +1,19 @@
 //! When a plain value becomes a secret, no copy that suture made keeps it.
 //!
 //! Earlier copies are sealed before the commit point and the transaction's own as it is staged, so that recovery, which
-//! has no key, finds nothing left to do. Each file is replaced whole, and sealing one twice does no harm.
+//! has no key, finds nothing left to do. Sealing a copy twice does no harm.
+
+use std::sync::Arc;
 
 use bytes::Bytes;
 use jsonptr::PointerBuf;
 
 use super::copies::{self, Copy, Keeper};
+use super::journal::{Format1, Original, Sealer, Shelf};
 use super::keys::KeyFinder;
 use super::open::Slot;
-use super::original::Original;
 use super::scrub::{Scrubbed, Scrubber};
-use super::{Journal, KeyError, Need, OpenKey, Options, Target, Transaction, TransactionError};
+use super::{KeyError, Need, OpenKey, Options, Target, Transaction, TransactionError};
 use crate::Digest;
 use crate::diff::Diff;
 use crate::keys::SecretsError;
@@ -33,6 +35,24 @@ pub struct Purge {
     /// Where the state itself still has one in the clear.
     pub remaining: Vec<(Urn, PointerBuf)>,
     exposure: Exposure,
+    /// Where those of `sealed` are: in files of their own, and on shelves.
+    files: Vec<ObjectKey>,
+    shelves: Vec<Arc<Shelf>>,
+}
+
+struct Sealing<'a> {
+    purge: &'a Purge,
+    options: &'a Options,
+}
+
+impl Sealer for Sealing<'_> {
+    fn scrub(&self, checkpoint: &Bytes) -> Scrubbed {
+        self.purge.scrubber(self.options).checkpoint(checkpoint)
+    }
+
+    fn encrypt(&self, bytes: &[u8]) -> Result<Original, TransactionError> {
+        Original::new(bytes, &self.purge.key).map_err(|error| self.purge.failure(error))
+    }
 }
 
 impl Transaction {
@@ -56,7 +76,8 @@ impl Transaction {
                 remaining.extend(places.map(|it| (record.urn().clone(), record.node().pointer_to(it.span().start))));
             }
             let (target, sealed, history, stuck) = (slot.loaded.target().clone(), Vec::new(), Vec::new(), Vec::new());
-            let mut purge = Purge { target, key, sealed, history, stuck, remaining, exposure };
+            let (files, shelves) = (Vec::new(), Vec::new());
+            let mut purge = Purge { target, key, sealed, history, stuck, remaining, exposure, files, shelves };
             purge.survey(slot.seals_history, &self.options)?;
             self.purges.push(purge);
         }
@@ -100,9 +121,10 @@ impl Purge {
     }
 
     fn survey(&mut self, seals_history: bool, options: &Options) -> Result<(), TransactionError> {
-        let (mut sealed, mut history, mut stuck) = (Vec::new(), Vec::new(), Vec::new());
+        let copies = copies::around(&self.target)?;
+        let (mut sealed, mut history, mut stuck) = (Vec::new(), Vec::new(), copies.denied);
         self.with_storage(|storage| {
-            for Copy { key, keeper } in copies::around(&self.target)? {
+            for Copy { key, keeper } in copies.files {
                 let Some(object) = storage.get(&key)? else { continue };
                 match self.scrubbed(&object, options)? {
                     Scrubbed::Clean => {}
@@ -114,13 +136,32 @@ impl Purge {
             }
             Ok(())
         })?;
-        (self.sealed, self.history, self.stuck) = (sealed, history, stuck);
+        (self.files, self.sealed, self.history, self.stuck) = (sealed.clone(), sealed, history, stuck);
+        for shelf in copies.shelves {
+            let (exposed, damaged) = shelf.exposed(&self.sealer(options), options.limits.max_size)?;
+            self.shelves.extend((!exposed.is_empty()).then_some(shelf));
+            self.sealed.extend(exposed);
+            self.stuck.extend(damaged);
+        }
         Ok(())
     }
 
+    pub(super) fn sealer<'a>(&'a self, options: &'a Options) -> impl Sealer + use<'a> {
+        Sealing { purge: self, options }
+    }
+
+    fn scrubber<'a>(&'a self, options: &'a Options) -> Scrubber<'a> {
+        Scrubber { target: &self.target, exposure: &self.exposure, key: &self.key, options }
+    }
+
     pub(super) fn seal_earlier_copies(&self, options: &Options) -> Result<(), TransactionError> {
+        for shelf in &self.shelves {
+            let _deferred = options.interrupt.defer()?;
+            // Another of the transaction's stacks may have had values sealed there since.
+            Shelf::list(shelf.stack())?.reseal(&self.sealer(options), options.limits.max_size)?;
+        }
         self.with_storage(|storage| {
-            for key in &self.sealed {
+            for key in &self.files {
                 let _deferred = options.interrupt.defer()?;
                 self.seal_copy(storage, key, options)?;
             }
@@ -136,25 +177,26 @@ impl Purge {
     ) -> Result<(), TransactionError> {
         let Some(object) = storage.get(key)? else { return Ok(()) };
         let Scrubbed::Sealed(sealed) = self.scrubbed(&object, options)? else { return Ok(()) };
-        if Journal::keeps(key) {
-            let mut original = match Original::read(storage, key)? {
+        if Format1::keeps(key) {
+            let beside = Format1::original_of(key);
+            let mut original = match Original::read(storage, &beside, options.limits.max_size)? {
                 Some(original) => original,
-                None => Original::new(&object.bytes, &self.key).map_err(|error| self.failure(error))?,
+                None => self.sealer(options).encrypt(&object.bytes)?,
             };
             original.sealed.push(Digest::of(&sealed));
-            original.write(storage, key)?;
+            original.write(storage, &beside, storage.path_of(key).as_deref())?;
         }
         Ok(storage.put(key, &[sealed], &Precondition::Unchanged(object.metadata.revision))?)
     }
 
     fn scrubbed(&self, Object { metadata, bytes }: &Object, options: &Options) -> Result<Scrubbed, TransactionError> {
-        let scrubber = Scrubber { target: &self.target, exposure: &self.exposure, key: &self.key, options };
+        let scrubber = self.scrubber(options);
         let name = metadata.key.name();
         let scrubbed =
             if name.contains(".history.json") { scrubber.update_record(bytes) } else { Ok(scrubber.checkpoint(bytes)) };
         Ok(match scrubbed.map_err(|error| self.failure(error))? {
             // Undo still has the original.
-            Scrubbed::Stuck if Journal::keeps(&metadata.key) => Scrubbed::Sealed(Bytes::new()),
+            Scrubbed::Stuck if Format1::keeps(&metadata.key) => Scrubbed::Sealed(Bytes::new()),
             Scrubbed::Stuck if name.ends_with(".damaged") => {
                 scrubber.masked(bytes).map_or(Scrubbed::Stuck, Scrubbed::Sealed)
             }

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{FileMove, TransactionError};
 use crate::base::names::StackId;
+use crate::state::Document;
 use crate::state::urn::Urn;
 use crate::storage::{Location, ObjectKey};
 use crate::store::{Backend, Stack};
+use crate::verify::{Scope, errors};
 use crate::{Digest, Environment};
-
-pub(crate) const JOURNAL_FORMAT: u32 = 1;
 
 const TIME_FORMAT: &str = "%Y%m%dT%H%M%S%6fZ";
 
@@ -26,9 +26,14 @@ pub struct RecordId(String);
 
 impl RecordId {
     pub(super) fn new(time: Timestamp, stacks: &[Stack]) -> Self {
+        Self(format!("{}-{}-{:06x}", time.strftime(TIME_FORMAT), Self::hash_of(stacks), fastrand::u32(..1 << 24)))
+    }
+
+    /// The [`RecordId::stacks_hash`] of transactions over `stacks`.
+    pub(super) fn hash_of(stacks: &[Stack]) -> String {
         let mut names: Vec<String> = stacks.iter().map(|stack| format!("{stack}\n")).collect();
         names.sort();
-        Self(format!("{}-{:.6}-{:06x}", time.strftime(TIME_FORMAT), Digest::of_pieces(names), fastrand::u32(..1 << 24)))
+        format!("{:.6}", Digest::of_pieces(names))
     }
 
     pub fn as_str(&self) -> &str {
@@ -78,20 +83,22 @@ pub struct Record {
     pub host: String,
     /// For people to read. Nothing parses them.
     pub operations: Vec<String>,
-    /// Empty unless the transaction reaches outside one backend. Each of these holds a copy of the record, and the
-    /// first one's decides.
+    /// Empty unless the transaction reaches outside one backend.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub backends: Vec<Location>,
     /// The index of the backend that holds this copy. It means wherever the copy is found, not what `backends` says.
     #[serde(default)]
     pub home: usize,
-    /// The stacks that were locked.
+    /// The stacks that were locked. Each has a copy of the record, with only its own renames.
     pub stacks: Vec<RecordedStack>,
     /// In the order in which they are published.
     pub files: Vec<FileChange>,
     /// Made after `files` are published. The journal keeps no copy or hash of these files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<FileMove>,
+    /// Whether this copy leaves `moves` to the first stack's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub moves_in_first: bool,
     /// The transaction that this one takes back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<RecordId>,
@@ -132,6 +139,12 @@ pub struct FileChange {
     /// The index in `stacks` of the stack whose live checkpoint this is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<usize>,
+    /// For any other file, the index of the stack in whose part of the journal its copies are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub keeper: Option<usize>,
+    /// What the old checkpoint held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub was: Option<Health>,
     /// The BLAKE3 hash of the stored bytes, or null if the file did not exist.
     pub before: Option<Digest>,
     /// Likewise, or null if the file is deleted.
@@ -142,6 +155,30 @@ pub struct FileChange {
     /// The target of the symbolic link that a deleted file was, or that a new one is to be if that has its content.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
+}
+
+impl FileChange {
+    pub(crate) fn kept_by(&self) -> usize {
+        self.stack.or(self.keeper).unwrap_or_default()
+    }
+}
+
+/// A checkpoint in a few numbers.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Health {
+    /// In bytes, as stored.
+    pub size: u64,
+    /// Null if it does not load.
+    pub resources: Option<usize>,
+    /// How many integrity errors it has, or null likewise.
+    pub errors: Option<usize>,
+}
+
+impl Health {
+    pub(crate) fn of(size: u64, document: Option<&Document>, scope: &Scope) -> Self {
+        Self { size, resources: document.map(Document::len), errors: document.map(|it| errors(it, scope).len()) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -164,12 +201,16 @@ impl fmt::Display for FileRef {
 }
 
 impl Record {
+    /// The format that is written.
+    pub(super) const FORMAT: u32 = 2;
+
     /// Anyone who can write to a backend can write a record, so one may not point at just any file on this host.
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let backends = self.backends.len().max(1);
         let indexes = self.stacks.iter().map(|stack| stack.backend).chain(self.files.iter().map(|file| file.backend));
         if indexes.chain(self.moves.iter().map(|file| file.backend)).chain([self.home]).any(|index| index >= backends)
-            || self.files.iter().any(|file| file.stack.is_some_and(|index| index >= self.stacks.len()))
+            || self.stacks.is_empty()
+            || self.files.iter().any(|file| file.kept_by() >= self.stacks.len())
             || self.stacks.iter().any(|stack| stack.moved_from.is_some_and(|index| index >= self.stacks.len()))
         {
             return Err("it refers to a backend or stack that it does not list");
@@ -188,6 +229,27 @@ impl Record {
     /// The index in `stacks` of a stack of the backend that holds this copy.
     pub fn stack_index(&self, stack: &StackId) -> Option<usize> {
         self.stacks.iter().position(|recorded| recorded.backend == self.home && recorded.id == *stack)
+    }
+
+    /// The change of the stack's live checkpoint, with its index in `files`.
+    pub(crate) fn checkpoint_of(&self, stack: &StackId) -> Option<(usize, &FileChange)> {
+        let stack = self.stack_index(stack)?;
+        self.files.iter().enumerate().find(|(_, file)| file.stack == Some(stack))
+    }
+
+    /// The record's stacks in `home`, the backend that holds this copy.
+    pub(super) fn stacks_in(&self, home: &Backend) -> Vec<Stack> {
+        self.stacks.iter().filter(|it| it.backend == self.home).map(|it| home.stack(it.id.clone())).collect()
+    }
+
+    /// The copy that goes to one of `stacks`. It leaves out the long lists that this stack can do without.
+    pub(super) fn copy_for(&self, stack: usize) -> Self {
+        let mut copy = Self { home: self.stacks[stack].backend, ..self.clone() };
+        copy.stacks.iter_mut().enumerate().filter(|(index, _)| *index != stack).for_each(|(_, it)| it.renames.clear());
+        if stack > 0 {
+            copy.moves_in_first = !std::mem::take(&mut copy.moves).is_empty();
+        }
+        copy
     }
 
     /// The backends that the record's indexes mean. `home` is where it was found; others in `open` are used as they are.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashSet;
 
 use super::copies::{self, Keeper};
+use super::journal::{CopyOf, Journal, Reading, Side};
 use super::keys::{KeyFinder, Need};
 use super::open::Draft;
 use super::{Target, Transaction, TransactionError};
@@ -144,7 +145,15 @@ impl Transaction {
                 remove_known(new, &earlier);
             }
         };
-        let copies = copies::of(stack)?;
+        let journal = Journal::on(&self.shelf(stack)?, |_| true)?;
+        for entry in journal.entries.iter().filter(|entry| entry.record.format > 1).take(COPIES_SEARCHED) {
+            let copy =
+                entry.record.checkpoint_of(stack.id()).and_then(|it| CopyOf::new(&entry.record, it.0, Side::Before));
+            if let Some(copy) = copy.filter(|_| !new.is_empty()) {
+                remove_those_in(new, entry.archive.read(&copy, Reading::within(self.limits().max_size)).ok());
+            }
+        }
+        let copies = copies::of(stack, &journal)?;
         for keeper in [Keeper::Suture, Keeper::Pulumi] {
             for copy in copies.iter().filter(|copy| copy.keeper == keeper).take(COPIES_SEARCHED) {
                 if new.is_empty() {

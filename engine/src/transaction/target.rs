@@ -64,9 +64,9 @@ impl Target {
         };
         let parts = |object: Object| (Some(object.metadata), object.bytes);
         let found = match self {
-            Self::Stack(stack) => match within_limit(stack.checkpoint()?)? {
-                Some(key) => stack.read(&key)?.map(parts),
-                None => None,
+            Self::Stack(stack) => match stack.read_live(limits.max_size) {
+                Err(StorageError::TooLarge { limit, .. }) => return Err(self.unreadable(LoadError::TooLarge(limit))),
+                live => live?.map(parts),
             },
             Self::File(path) => {
                 let (folder, key) = LocalStorage::around(path)?;

@@ -6,12 +6,12 @@ use jiff::tz::TimeZone;
 use jsonptr::PointerBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
+use suture_engine::Digest;
 use suture_engine::base::text::count;
-use suture_engine::history::{self, Source, Timeline, Version, VersionName};
+use suture_engine::history::{self, Examined, Source, Timeline, VersionName};
 use suture_engine::state::select::Selector;
 use suture_engine::tasks::blame::Blame;
-use suture_engine::transaction::{RecordId, Target};
-use suture_engine::{Digest, verify};
+use suture_engine::transaction::RecordId;
 
 use super::patch::parse_pointer;
 use crate::app::context::Context;
@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(short = 'n', long, default_value_t = 20, value_name = "COUNT")]
     limit: usize,
 
-    /// List them all, which reads every one
+    /// List them all
     #[arg(short, long, conflicts_with = "limit")]
     all: bool,
 
@@ -98,7 +98,7 @@ impl Verb for Args {
         if self.selector.is_some() || !self.filter.filter().is_empty() {
             return self.blame(context, &timeline, limit);
         }
-        let (entries, has_more) = entries(context, &target, &timeline, limit);
+        let (entries, has_more) = entries(context, &timeline, limit);
         if context.ui.json {
             context.ui.print_json(&entries)?;
         } else {
@@ -158,37 +158,24 @@ fn is_mere_copy(source: Source) -> bool {
 }
 
 /// Reads only as many versions as it takes to fill `limit` entries, and says whether any are left.
-fn entries(context: &Context, target: &Target, timeline: &Timeline, limit: usize) -> (Vec<LogEntry>, bool) {
+fn entries(context: &Context, timeline: &Timeline, limit: usize) -> (Vec<LogEntry>, bool) {
     let mut entries: Vec<LogEntry> = Vec::new();
     let mut by_hash: HashMap<Digest, usize> = HashMap::new();
-    for version in timeline.versions() {
-        let bytes = version.bytes_within(&context.limits());
-        let hash = bytes.as_ref().ok().map(|bytes| version.digest.unwrap_or_else(|| Digest::of(bytes)));
+    for examined in timeline.examined(context.limits()) {
+        let (version, hash) = (examined.version, examined.hash);
         match hash.and_then(|hash| by_hash.get(&hash).copied()) {
             Some(twin) if is_mere_copy(version.source) => entries[twin].copies.push(version.name.clone()),
             Some(twin) if is_mere_copy(entries[twin].source) => {
                 // It takes its own place in time, and the copy's row goes.
                 let copy = entries.remove(twin);
                 let copies = [vec![copy.version], copy.copies].concat();
-                entries.push(LogEntry { copies, ..LogEntry::new(version, hash, copy.health) });
+                entries.push(LogEntry { copies, ..LogEntry::new(examined) });
                 by_hash.extend(entries.iter().enumerate().skip(twin).filter_map(|(at, it)| Some((it.hash?, at))));
             }
             _ if entries.len() == limit => return (entries, true),
-            twin => {
-                let health = twin.map(|twin| entries[twin].health.clone()).unwrap_or_else(|| {
-                    match bytes.and_then(|bytes| version.parse(bytes, &context.limits())) {
-                        Ok(document) => {
-                            let errors = verify::errors(&document, &target.scope()).len();
-                            let resources = Some(document.len());
-                            Health { valid: errors == 0, resources, errors: Some(errors), problem: None }
-                        }
-                        Err(error) => {
-                            Health { valid: false, resources: None, errors: None, problem: Some(error.to_string()) }
-                        }
-                    }
-                });
+            _ => {
                 by_hash.extend(hash.map(|hash| (hash, entries.len())));
-                entries.push(LogEntry::new(version, hash, health).credited(timeline));
+                entries.push(LogEntry::new(examined).credited(timeline));
             }
         }
     }
@@ -196,8 +183,10 @@ fn entries(context: &Context, target: &Target, timeline: &Timeline, limit: usize
 }
 
 impl LogEntry {
-    fn new(version: &Version, hash: Option<Digest>, health: Health) -> Self {
-        let event = version.event();
+    fn new(examined: Examined<'_>) -> Self {
+        let Examined { version, event, hash, health, .. } = examined;
+        let (resources, errors) = health.as_ref().map_or((None, None), |health| (health.resources, health.errors));
+        let health = Health { valid: errors == Some(0), resources, errors, problem: health.err() };
         Self {
             version: version.name.clone(),
             source: version.source,

@@ -3,15 +3,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::base::text::bullets;
-use suture_engine::store::{LockId, Stack};
-use suture_engine::transaction::{self, Journal, Notice, Outcome, RecordId, Status};
+use suture_engine::store::{Backend, LockId, Stack};
+use suture_engine::transaction::{self, Notice, Options, Outcome, RecordId, TransactionError, Unfinished};
 
 use crate::app::context::Context;
-use crate::app::failure::{Exit, Result};
+use crate::app::failure::{Exit, Failure, Result};
 use crate::commands::Verb;
 use crate::write::{self, LockFlags, WriteFlags};
 
-/// Finish or drop a transaction that a killed suture left, and release its locks
+/// Finish or take back a transaction that a killed suture left, and release its locks
 ///
 /// If any of it was written, the rest is; otherwise it is dropped. Every writing command does this first. Without
 /// --stack it covers the whole backend.
@@ -19,9 +19,14 @@ use crate::write::{self, LockFlags, WriteFlags};
 #[command(after_long_help = "\
 Examples:
   suture state recover
+  suture state recover --roll-back
   suture state recover --take-over 5968ea7c-2a01-47f3-bb57-157d538a3571")]
 pub struct Args {
-    /// Close a transaction that cannot be finished because something else has written since, keeping its copies
+    /// Take back what it wrote, instead of writing the rest
+    #[arg(long, conflicts_with = "abandon")]
+    roll_back: bool,
+
+    /// If it cannot be finished, close it as it stands, keeping its copies
     #[arg(long)]
     abandon: bool,
 
@@ -29,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     take_over: Vec<LockId>,
 
-    /// Do not ask before abandoning
+    /// Do not ask before rolling back or abandoning
     #[arg(short, long)]
     yes: bool,
 
@@ -46,6 +51,7 @@ pub struct Args {
 pub struct Recovery {
     finished: Vec<RecordId>,
     dropped: Vec<RecordId>,
+    rolled_back: Vec<RecordId>,
     abandoned: Vec<RecordId>,
     released_locks: Vec<LockId>,
     /// Found by a dry run, and left as they are.
@@ -54,11 +60,13 @@ pub struct Recovery {
 
 impl Verb for Args {
     fn run(self: Box<Self>, context: &Context) -> Result<Exit> {
-        let (stacks, unfinished) = scope(context)?;
-        let recovery =
-            if self.dry_run { Recovery { unfinished, ..Recovery::default() } } else { self.recover(context, &stacks)? };
-        let Recovery { finished, dropped, abandoned, released_locks, unfinished } = &recovery;
-        match finished.len() + dropped.len() + abandoned.len() + released_locks.len() {
+        let scope = Scope::of(context)?;
+        let recovery = match self.dry_run {
+            true => Recovery { unfinished: scope.unfinished, ..Recovery::default() },
+            false => self.recover(context, &scope)?,
+        };
+        let Recovery { finished, dropped, rolled_back, abandoned, released_locks, unfinished } = &recovery;
+        match finished.len() + dropped.len() + rolled_back.len() + abandoned.len() + released_locks.len() {
             _ if context.ui.json => context.ui.print_json(&recovery),
             _ if !unfinished.is_empty() => context.ui.print_line(format!("Unfinished:{}", bullets(unfinished.iter()))),
             0 => context.ui.print_line("There is nothing to recover."),
@@ -69,7 +77,7 @@ impl Verb for Args {
 }
 
 impl Args {
-    fn recover(&self, context: &Context, stacks: &[Stack]) -> Result<Recovery> {
+    fn recover(&self, context: &Context, scope: &Scope) -> Result<Recovery> {
         let recovery = Arc::new(Mutex::new(Recovery::default()));
         let mut options = self.lock.options(context)?;
         let (tell, log) = (options.observer.clone(), recovery.clone());
@@ -78,12 +86,18 @@ impl Args {
             log.lock().unwrap_or_else(PoisonError::into_inner).note(&notice);
             tell(notice);
         });
-        match transaction::recover(stacks, &options) {
-            Err(error) if self.abandon && error.can_be_abandoned() => {
-                context.ui.warn(error);
-                write::consent(context, &WriteFlags { yes: self.yes, ..WriteFlags::default() }, false)?;
+        let consent = || write::consent(context, &WriteFlags { yes: self.yes, ..WriteFlags::default() }, false);
+        if self.roll_back && !scope.unfinished.is_empty() {
+            context.ui.status(format_args!("Rolling back:{}", bullets(scope.unfinished.iter())));
+            consent()?;
+            options.roll_back = true;
+        }
+        match scope.recover(&options) {
+            Err(error) if self.abandon && !scope.unfinished.is_empty() && error.can_be_abandoned() => {
+                context.ui.warn(Failure::from(error).message);
+                consent()?;
                 options.abandon = true;
-                transaction::recover(stacks, &options)
+                scope.recover(&options)
             }
             outcome => outcome,
         }
@@ -95,34 +109,50 @@ impl Args {
 impl Recovery {
     fn note(&mut self, notice: &Notice<'_>) {
         match notice {
-            Notice::Recovered { record, outcome: Outcome::Finished } => self.finished.push(record.id.clone()),
-            Notice::Recovered { record, outcome: Outcome::Dropped } => self.dropped.push(record.id.clone()),
-            Notice::Recovered { record, .. } => self.abandoned.push(record.id.clone()),
+            Notice::Recovered { id, outcome, .. } => match outcome {
+                Outcome::Finished => &mut self.finished,
+                Outcome::Dropped => &mut self.dropped,
+                Outcome::RolledBack => &mut self.rolled_back,
+                _ => &mut self.abandoned,
+            }
+            .push((*id).clone()),
             Notice::ReleasedDeadLock { lock, .. } => self.released_locks.push(lock.id.clone()),
             _ => {}
         }
     }
 }
 
-/// The stacks to recover, and the unfinished transactions on them. A stack with nothing to recover is left out, so that
-/// a running update on it is no obstacle.
-fn scope(context: &Context) -> Result<(Vec<Stack>, Vec<RecordId>)> {
-    let named =
-        if context.place.stack.is_some() || context.place.state_file.is_some() { Some(context.stack()?) } else { None };
-    let backend = named.as_ref().map_or_else(|| context.backend(), |stack| Ok(stack.backend().clone()))?;
-    let (mut stacks, mut unfinished) = (Vec::new(), Vec::new());
-    for record in Journal::of(&backend).records(Status::Active)? {
-        let record = record?;
-        if named.as_ref().is_none_or(|stack| record.stack_index(stack.id()).is_some()) {
-            let own = record.stacks.iter().filter(|stack| stack.backend == record.home);
-            stacks.extend(own.map(|stack| backend.stack(stack.id.clone())));
-            unfinished.push(record.id);
+struct Scope {
+    /// One with nothing to recover is left out, so that a running update on it is no obstacle.
+    stacks: Vec<Stack>,
+    unfinished: Vec<RecordId>,
+    /// The backend, if no stack was named.
+    whole: Option<Backend>,
+}
+
+impl Scope {
+    fn of(context: &Context) -> Result<Self> {
+        let (found, locked, whole) = if context.place.stack.is_some() || context.place.state_file.is_some() {
+            let named = vec![context.stack()?];
+            (Unfinished::on(&named)?, named, None)
+        } else {
+            let backend = context.backend()?;
+            (Unfinished::in_backend(&backend)?, backend.locked_stacks()?, Some(backend))
+        };
+        let mut unfinished: Vec<RecordId> = found.iter().map(|left| left.id.clone()).collect();
+        unfinished.sort();
+        unfinished.dedup();
+        let mut stacks: Vec<Stack> = found.into_iter().flat_map(|left| left.stacks).collect();
+        for stack in locked {
+            if stack.locks()?.iter().any(|lock| lock.transaction().is_some()) {
+                stacks.push(stack);
+            }
         }
+        Ok(Self { stacks, unfinished, whole })
     }
-    for stack in named.map_or_else(|| backend.locked_stacks(), |stack| Ok(vec![stack]))? {
-        if stack.locks()?.iter().any(|lock| lock.mark().is_some_and(|mark| mark.transaction.is_some())) {
-            stacks.push(stack);
-        }
+
+    fn recover(&self, options: &Options) -> Result<(), TransactionError> {
+        transaction::recover(&self.stacks, options)?;
+        self.whole.as_ref().map_or(Ok(()), |backend| transaction::recover_strays(backend, options))
     }
-    Ok((stacks, unfinished))
 }

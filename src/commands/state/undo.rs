@@ -1,6 +1,6 @@
 use std::cell::OnceCell;
 
-use suture_engine::history::{self, HistoryError, Overwritten, Timeline, Undo};
+use suture_engine::history::{self, HistoryError, Overwritten, Timeline};
 use suture_engine::store::Stack;
 use suture_engine::tasks::{self, TaskError};
 use suture_engine::transaction::{Record, RecordId, Target};
@@ -50,7 +50,7 @@ impl Edit for Undoing {
     }
 
     fn prepare(&mut self, context: &Context) -> Result<Vec<Target>> {
-        Ok(Undo::targets(&context.stack()?, context.environment())?)
+        Ok(vec![Target::Stack(context.stack()?)])
     }
 
     fn apply(&self, session: &mut Session<'_>) -> Result<()> {

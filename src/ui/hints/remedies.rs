@@ -112,7 +112,7 @@ pub fn hint(remedy: &Remedy) -> String {
             &format!("to bring it back: suture state move {} --source {from} --dest {to}", quote(urn))
         }
         RestoreInstead => "`suture state log` lists the versions that `suture state restore` can bring back",
-        ReviewAndTryAgain => "look at `suture state log`, then run the command again",
+
         ReviewUpdates { stack, version } => &format!(
             "look at what came after version {version} with `suture stack history -s {}`",
             quote(&stack.to_string())
@@ -145,6 +145,7 @@ pub fn hint(remedy: &Remedy) -> String {
         UsePlan => "`suture state apply` makes several edits under one lock",
         Recover => "run `suture state recover` to finish it",
         RecoverLater => "run `suture state recover` when that backend is back",
+        RollBack => "if it cannot be finished, `suture state recover --roll-back` takes back what it wrote",
         Abandon => {
             "`suture state recover --abandon` closes the transaction and keeps its copies for `suture state log`"
         }

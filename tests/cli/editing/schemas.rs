@@ -109,7 +109,7 @@ fn what_the_commands_print_and_store_passes() {
     let named = read(&Path::new("desk").join(buffer["$schema"].as_str().unwrap()));
     assert_eq!(named, read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("schemas/edit-buffer.schema.json")));
     cases.push(("edit-buffer".into(), "buffer".into(), buffer));
-    let record = files_under(&sandbox.stored("suture/done")).remove(0);
+    let record = sandbox.journal_files(".json").remove(0);
     cases.push(("journal-record".into(), "record".into(), read(&record)));
     assert_eq!(failures(&cases), "");
 }

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{column, log, name_of, record_run, things};
-use crate::support::{Sandbox, State, deployment_of, files_under};
+use crate::support::{Sandbox, State, deployment_of};
 
 #[test]
 fn our_transactions_and_pulumis_runs_are_one_timeline() {
@@ -65,15 +65,20 @@ fn backups_and_retained_copies_are_found_in_any_compression() {
 fn a_kept_copy_that_was_altered_is_never_used() {
     let sandbox = Sandbox::with(&things("A B"));
     sandbox.words("state delete B").ok();
-    let kept = files_under(&sandbox.stored("suture/files")).remove(0);
-    fs::remove_file(&kept).unwrap();
-    sandbox.write(&kept, things("Z").checkpoint());
-
+    let alter = |ending: &str| {
+        let kept = sandbox.journal_files(ending).remove(0);
+        fs::remove_file(&kept).unwrap();
+        sandbox.write(&kept, things("Z").checkpoint());
+    };
     let rows = log(&sandbox);
-    let row = rows.iter().find(|row| row["source"] == "journal").unwrap();
-    assert!(row["valid"] == false && row["problem"].as_str().unwrap().contains("altered"));
+    let name = name_of(rows.iter().find(|row| row["source"] == "journal").unwrap());
+
+    // The patch of the live file still leads there.
+    alter(".whole");
+    sandbox.words(&format!("stack export --version {name}")).ok().says("::B").never_says("::Z");
+    alter(".patch");
     sandbox.words("state undo --yes").code(1).says("altered");
-    sandbox.words(&format!("state restore {} --yes", name_of(row))).code(1).says("altered");
+    sandbox.words(&format!("state restore {name} --yes")).code(1).says("altered");
     assert_eq!(sandbox.names("dev"), ["shop-dev", "A"]);
 }
 

@@ -1,6 +1,7 @@
 //! `state log`, `diff`, `undo` and `restore`, `stack history`, and the preview of every write.
 
 mod diff;
+mod journal;
 mod log;
 mod preview;
 mod pulumi;

@@ -42,7 +42,7 @@ fn give_away(sandbox: &Sandbox) -> (u32, u32) {
 }
 
 fn staged(sandbox: &Sandbox) -> Vec<PathBuf> {
-    files_under(&sandbox.stored("suture/files"))
+    [".new", ".whole", ".patch"].map(|ending| sandbox.journal_files(ending)).concat()
 }
 
 #[test]
@@ -104,8 +104,8 @@ fn an_acl_is_kept_and_none_is_gained() {
     for file in [&dev, &export] {
         setxattr(file, "system.posix_acl_access", &list, XattrFlags::empty()).unwrap();
     }
-    fs::create_dir_all(sandbox.stored("suture/files")).unwrap();
-    setxattr(sandbox.stored("suture/files"), "system.posix_acl_default", &list, XattrFlags::empty()).unwrap();
+    fs::create_dir_all(sandbox.stored("suture/stacks")).unwrap();
+    setxattr(sandbox.stored("suture/stacks"), "system.posix_acl_default", &list, XattrFlags::empty()).unwrap();
 
     sandbox.words("state move db --dest net --yes").ok();
     sandbox.words("stack export --file dev.json").ok();
@@ -204,7 +204,7 @@ fn recovering_one_stack_frees_all_that_the_dead_process_had_locked() {
             assert_eq!(holder.lock_files("net").len(), 1);
             sandbox.words(next).ok();
             assert!(holder.lock_files("net").is_empty() && sandbox.lock_files("dev").is_empty(), "{flags} {next}");
-            assert!(staged(holder).iter().all(|file| file.extension().unwrap() == "old"));
+            assert!(staged(holder).iter().all(|file| file.extension().unwrap() != "new"));
         }
     }
 }

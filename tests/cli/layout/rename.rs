@@ -196,7 +196,7 @@ fn config_keys_follow_into_another_project_in_the_same_transaction() {
         let (new, file) = (format!("organization/store/{name}"), format!("Pulumi.{name}.yaml"));
         fs::set_permissions(sandbox.write("Pulumi.dev.yaml", settings("shop")), fs::Permissions::from_mode(0o600))
             .unwrap();
-        sandbox.pause_at("promote suture/done", rename(&sandbox, &new)).unwrap().kill();
+        sandbox.pause_at("copy suture/stacks/shop/dev/000001", rename(&sandbox, &new)).unwrap().kill();
         sandbox.words("state recover").ok();
         assert_eq!(sandbox.read(&file), settings("store"));
         assert_eq!(sandbox.project().join(&file).metadata().unwrap().permissions().mode() & 0o777, 0o600);

@@ -178,7 +178,7 @@ fn a_checkpoint_is_read_once_and_its_history_never() {
         sandbox.fail_at("outage", call, upgrade(&sandbox)).map(|(description, _)| description)
     });
     let is_large =
-        |key: &&str| ["stacks/", "history/", "backups/", "suture/files/"].iter().any(|folder| key.starts_with(folder));
+        |key: &&str| ["stacks/", "history/", "backups/", "suture/stacks/"].iter().any(|folder| key.starts_with(folder));
     let reads = calls.filter_map(|call| call.strip_prefix("get ").filter(is_large).map(str::to_owned));
     let reads: Vec<String> = reads.filter(|key| !key.ends_with("-tags")).collect();
     assert_eq!(reads, ["stacks/dev.json", "stacks/prod.json"]);

@@ -36,7 +36,7 @@ impl Sandbox {
 
     /// Expects `run` to end with `code` and to leave the backend as it was.
     #[track_caller]
-    fn refuses(&self, run: Run, code: i32) -> Outcome {
+    pub fn refuses(&self, run: Run, code: i32) -> Outcome {
         let before = self.snapshot();
         let outcome = run.code(code);
         assert_eq!(self.snapshot(), before);

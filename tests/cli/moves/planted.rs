@@ -189,7 +189,7 @@ fn no_reading_verb_prints_one_that_is_stored_unencrypted() {
 #[test]
 fn no_failure_of_the_storage_and_no_signal_lets_it_out() {
     let line = "stack import --keep-pending < PLAIN_EXPORT";
-    for call in ["put suture/files", "copy", "put suture/active", "promote stacks/", "promote suture/"] {
+    for call in ["put suture/stacks", "copy", "put suture/active", "promote stacks/", "delete suture/active"] {
         let sandbox = sandbox();
         for fault in ["fail", "panic"] {
             let (_, outcome) = sandbox.fail_at(fault, call, command(&sandbox, line).passphrase()).expect(call);

@@ -86,7 +86,7 @@ fn every_string_that_holds_a_value_is_sealed_and_undo_gives_back_the_very_bytes(
     states.push(sandbox.checkpoint_bytes("dev"));
     sandbox.quietly("state seal A /outputs/port --yes");
     assert_eq!(sandbox.resource("dev", "Z")["outputs"]["port"], 5432);
-    for file in files_under(&sandbox.stored("suture/files")) {
+    for file in [".whole", ".patch", ".sealed"].map(|ending| sandbox.journal_files(ending)).concat() {
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600, "{}", file.display());
     }
 
@@ -171,13 +171,13 @@ fn compressed_damaged_and_loose_copies_are_sealed() {
 #[test]
 fn a_crash_leaves_no_copy_behind_a_sealed_state_and_undo_still_works() {
     // The first stops between a copy's encrypted original and the copy itself.
-    for step in ["put suture/files", "put suture/active", "promote stacks/", "copy stacks/shop/dev.json.bak"] {
+    for step in ["put suture/stacks", "put suture/active", "promote stacks/", "copy stacks/shop/dev.json.bak"] {
         let sandbox = Sandbox::with(&State::new().custom("A").input("token", LEAKED));
         let first = sandbox.checkpoint_bytes("dev");
         sandbox.words("state protect A --yes").ok();
         let seal = sandbox.words("state seal A /inputs/token --yes").passphrase();
         match step {
-            "put suture/files" => drop(sandbox.fail_at("lost-answer", step, seal).expect(step)),
+            "put suture/stacks" => drop(sandbox.fail_at("lost-answer", step, seal).expect(step)),
             _ => sandbox.pause_at(step, seal).expect(step).kill(),
         }
         sandbox.words("state recover").ok();

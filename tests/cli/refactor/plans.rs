@@ -1,7 +1,7 @@
 //! `state apply`.
 
 use super::{apply, state};
-use crate::support::{Sandbox, State, files_under, reference, secret, utf16};
+use crate::support::{Sandbox, State, reference, secret, utf16};
 
 fn three_stacks() -> Sandbox {
     let stack = |name: &str| State::of(name).custom("a").custom("b").depends_on(["a"]);
@@ -22,7 +22,7 @@ fn three_stacks_change_in_one_transaction_with_one_undo() {
     assert_eq!(sandbox.names("dev"), ["shop-dev", "x", "b"]);
     assert_eq!(sandbox.resource("test", "b")["protect"], true);
     assert_eq!(sandbox.names("net/prod"), ["net-prod", "a"]);
-    assert_eq!(files_under(&sandbox.stored("suture/done")).len(), 1);
+    assert_eq!(sandbox.journal_files(".json").len(), 3);
     state(&sandbox, "undo --yes").ok();
     assert_eq!(checkpoints(&sandbox), before);
 }

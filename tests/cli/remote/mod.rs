@@ -13,6 +13,8 @@ mod objects;
 mod proxy;
 mod pulumi_cloud;
 mod races;
+mod roles;
+mod round_trips;
 mod servers;
 mod sign_in;
 mod sst;

@@ -136,7 +136,8 @@ pub fn an_edit_downloads_the_checkpoint_once_and_can_be_undone(target: Target) {
     let traffic = target.proxy().traffic();
     assert!(traffic.serial > 3 && traffic.sent > before.len() && traffic.received > before.len(), "{traffic:?}");
     let live = target.live_name("dev");
-    let is_state = |call: &super::proxy::Call| [&live, ".old", ".new", ".bak"].iter().any(|ending| call.names(ending));
+    let is_state =
+        |call: &super::proxy::Call| [&live, ".whole", ".patch", ".new", ".bak"].iter().any(|ending| call.names(ending));
     // Cloudflare's API cannot copy, so the journal's copy and the snapshot each take one more.
     let downloads = if target.url.starts_with("sst+cloudflare") { 3 } else { 1 };
     assert_eq!(

@@ -15,6 +15,12 @@ pub const FOREIGN_LOCK_ID: &str = "01eab422-4cc0-4fa9-b9a2-cad61f5fd64e";
 const FOREIGN_LOCK: &str = r#"{"pid":9150,"username":"ops","hostname":"runner","timestamp":"2024-01-02T03:04:05.6Z"}"#;
 
 impl Sandbox {
+    /// The files in the stacks' parts of the journal whose names end so. Closed records end in `.json`.
+    pub fn journal_files(&self, ending: &str) -> Vec<PathBuf> {
+        let files = super::files_under(&self.stored("suture/stacks")).into_iter();
+        files.filter(|file| file.to_string_lossy().ends_with(ending)).collect()
+    }
+
     /// The checkpoint file that exists, else where a plain one would be.
     pub fn checkpoint_path(&self, stack: &str) -> PathBuf {
         let variant = |suffix| self.stored(&format!("stacks/{}.json{suffix}", self.place(stack)));

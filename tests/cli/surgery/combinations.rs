@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{SIGNATURE, Sandbox, State, files_under};
+use crate::support::{SIGNATURE, Sandbox, State};
 
 #[test]
 fn with_a_state_file_no_command_writes_to_the_backend() {
@@ -84,7 +84,7 @@ fn no_edit_writes_a_secret_that_pulumi_cannot_read() {
 fn the_journal_has_no_hash_of_a_plan_that_sets_a_secret() {
     let sandbox = Sandbox::fixture("healthy");
     sandbox.suture(["state", "apply", "-", "--yes"]).stdin("set orders-db /inputs/password 1234\n").passphrase().ok();
-    let records = files_under(&sandbox.stored("suture/done"));
+    let records = sandbox.journal_files(".json");
     assert!(!sandbox.read(&records[0]).contains("\"plan\""));
 }
 

@@ -56,8 +56,8 @@ fn assert_settled(sandbox: &Sandbox, call: &str) -> bool {
         let backup = fs::read_to_string(live.with_added_extension("bak")).ok();
         assert_eq!(backup, dev.then(|| state(stack, "old").checkpoint()), "after {call}");
     }
-    let journal = |folder: &str| files_under(&sandbox.stored("suture").join(folder)).len();
-    assert_eq!((journal("active"), journal("done")), (0, usize::from(dev)), "after {call}");
+    assert!(files_under(&sandbox.stored("suture/active")).is_empty(), "after {call}");
+    assert_eq!(sandbox.journal_files(".json").len(), if dev { STACKS.len() } else { 0 }, "after {call}");
     dev
 }
 
@@ -97,8 +97,9 @@ fn a_kill_at_any_call_leaves_the_old_state_or_the_new() {
         half_written += usize::from(sides(&sandbox) == [true, false]);
 
         recovery(&sandbox).ok();
-        let staged = if assert_settled(&sandbox, &call) { STACKS.len() } else { 0 };
-        assert_eq!(files_under(&sandbox.stored("suture/files")).len(), staged, "after {call}");
+        // Each stack has the record, its old checkpoint, and that as a patch.
+        let kept = if assert_settled(&sandbox, &call) { 3 * STACKS.len() } else { 0 };
+        assert_eq!(sandbox.journal_files("").len(), kept, "after {call}");
     }
     assert!(half_written > 0);
 }
@@ -144,7 +145,7 @@ fn recovery_overwrites_nothing_that_was_written_since() {
 
     recovery(&sandbox).args(["--abandon", "--yes"]).ok();
     assert_eq!(sandbox.names("net")[1], "theirs");
-    let kept = files_under(&sandbox.stored("suture/files"));
+    let kept = sandbox.journal_files(".whole");
     assert!(kept.iter().any(|file| sandbox.read(file) == state("net", "old").checkpoint()));
     sandbox.suture(["state", "protect", "new"]).ok();
 }
@@ -170,45 +171,15 @@ fn a_record_cannot_reach_any_file_or_come_from_the_future() {
     for (from, to, message) in [
         (r#""key": "stacks/shop/net.json""#, r#""settings": "/tmp/.bashrc""#, "not a stack's settings file"),
         ("stacks/shop/net.json", "../../net.json", "not a path inside a backend"),
-        (r#""format": 1"#, r#""format": 2"#, "it has format 2"),
+        (r#""format": 2"#, r#""format": 3"#, "it has format 3"),
     ] {
         let sandbox = sandbox();
         sandbox.pause_at(HALF_WAY, transaction(&sandbox)).unwrap().kill();
-        let record = files_under(&sandbox.stored("suture/active")).remove(0);
-        sandbox.write(&record, sandbox.read(&record).replace(from, to));
+        for record in files_under(&sandbox.stored("suture/active")) {
+            sandbox.write(&record, sandbox.read(&record).replace(from, to));
+        }
         let before = sandbox.snapshot();
         recovery(&sandbox).code(1).says(message);
         assert_eq!(sandbox.snapshot(), before);
     }
-}
-
-#[test]
-fn the_journal_keeps_a_fixed_number_of_records_for_each_stack() {
-    use suture_engine::transaction::KEPT_RECORDS;
-
-    let sandbox = sandbox();
-    sandbox.suture(["state", "protect", "old", "-s", "net"]).ok();
-    for verb in ["protect", "unprotect"].iter().cycle().take(KEPT_RECORDS + 3) {
-        sandbox.suture(["state", verb, "old"]).ok();
-    }
-    for folder in ["done", "files"] {
-        assert_eq!(files_under(&sandbox.stored("suture").join(folder)).len(), KEPT_RECORDS + 1);
-    }
-}
-
-#[test]
-fn a_file_without_a_record_is_as_old_as_its_id_whatever_its_time() {
-    let sandbox = sandbox();
-    // A link to a checkpoint has the checkpoint's time, even while its transaction is running.
-    let placed = |year: u32| {
-        ["0.old", "suture-abcdef.tmp"].map(|end| {
-            let path = sandbox.stored(&format!("suture/files/{year}0101T000000000000Z-abcdef-123456.{end}"));
-            sandbox.write(&path, "{}");
-            fs::File::open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
-            path
-        })
-    };
-    let (stale, fresh) = (placed(2020), placed(9000));
-    sandbox.suture(["state", "protect", "old"]).ok();
-    assert_eq!([stale, fresh].map(|files| files.map(|file| file.exists())), [[false; 2], [true; 2]]);
 }

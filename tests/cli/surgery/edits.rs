@@ -42,7 +42,7 @@ fn a_provider_takes_all_that_needs_it_along() {
 
     delete().args(["--target-dependents", "--force"]).ok().says("3 resources deleted");
     assert_eq!(sandbox.names("dev"), ["shop-dev", "other"]);
-    assert_eq!(sandbox.snapshot().keys().filter(|path| path.contains("suture/done")).count(), 1);
+    assert_eq!(sandbox.journal_files(".json").len(), 1);
 }
 
 /// pulumi/pulumi#4984

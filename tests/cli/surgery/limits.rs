@@ -80,8 +80,7 @@ fn no_file_beside_the_state_is_read_past_its_limit() {
 fn a_huge_journal_record_is_named_and_not_read() {
     let sandbox = Sandbox::with(&State::new().custom("A").custom("B"));
     sandbox.words("state delete A --yes").ok();
-    let done = files_under(&sandbox.stored("suture/done")).remove(0);
-    make_huge(&sandbox.stored("suture/active").join(done.file_name().unwrap()));
+    make_huge(&sandbox.stored("suture/active/shop--dev--20240101T000000000000Z-aaaaaa-bbbbbb.json"));
     capped(&sandbox, "state recover --yes").code(1).says("suture/active").says("limit of 67108864 bytes");
 }
 

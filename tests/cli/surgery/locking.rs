@@ -107,7 +107,7 @@ fn interference_before_the_commit_is_refused() {
     ];
     for (message, interfere) in interferences {
         let sandbox = sandbox();
-        let rename = sandbox.pause_at("put suture/files", sandbox.suture(RENAME)).unwrap();
+        let rename = sandbox.pause_at("put suture/stacks", sandbox.suture(RENAME)).unwrap();
         interfere(&sandbox);
         let mut expected = sandbox.snapshot();
         expected.retain(|path, _| !path.contains("/locks/"));

@@ -12,3 +12,4 @@ mod reading;
 mod real_files;
 mod saved_files;
 mod strictness;
+mod way_out;

@@ -131,6 +131,12 @@ fn refused(action: &'static str, path: &Path) -> impl Fn(io::Error) -> StorageEr
     }
 }
 
+/// As [`failed`], for a read.
+fn unreadable(action: &'static str, path: &Path) -> impl Fn(io::Error) -> StorageError + use<> {
+    let (refused, failed) = (refused(action, path), failed(action, path));
+    move |error| if error.kind() == io::ErrorKind::PermissionDenied { refused(error) } else { failed(error) }
+}
+
 fn failed(action: &'static str, path: &Path) -> impl Fn(io::Error) -> StorageError + use<> {
     let object = path.display().to_string();
     move |error| {
@@ -165,7 +171,7 @@ impl Storage for LocalStorage {
                 crate::base::buffer::read_up_to(&file, usize::try_from(metadata.size).map_err(io::Error::other)?)?;
             Ok(Object { metadata, bytes })
         };
-        if_present(File::open(&path).and_then(read)).map_err(failed("read", &path))
+        if_present(File::open(&path).and_then(read)).map_err(unreadable("read", &path))
     }
 
     fn head(&self, key: &ObjectKey) -> Result<Option<Metadata>, StorageError> {
@@ -191,7 +197,7 @@ impl Storage for LocalStorage {
         let (mut found, mut folders) = (Vec::new(), vec![folder.clone()]);
         while let Some(folder) = folders.pop() {
             let path = self.path(&folder);
-            let failed = failed("list", &path);
+            let failed = unreadable("list", &path);
             for entry in if_present(fs::read_dir(&path)).map_err(&failed)?.into_iter().flatten() {
                 let entry = entry.map_err(&failed)?;
                 let key = folder.join(entry.file_name().to_string_lossy());

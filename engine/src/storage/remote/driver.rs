@@ -54,6 +54,11 @@ pub(super) trait Driver: Send + Sync + 'static {
     /// One page of the objects whose names begin with `prefix`, and the token for the next.
     fn list(&self, prefix: &str, depth: Depth, page: Option<&str>) -> Result<(Vec<Entry>, Option<String>), Failure>;
 
+    /// The names alone of the objects directly below `prefix`, if the service has a cheaper way to them than `list`.
+    fn names(&self, _prefix: &str) -> Result<Option<Vec<String>>, Failure> {
+        Ok(None)
+    }
+
     fn delete(&self, name: &str) -> Result<(), Failure>;
 
     /// The likely cause of a failure, with the service's name.
@@ -136,7 +141,14 @@ impl<D: Driver> Remote<D> {
         call: impl Fn(&str) -> Result<T, Failure>,
     ) -> Result<T, StorageError> {
         let name = self.name(key);
-        self.patience.retry(|| call(&name)).map_err(|failure| self.failed(action, key, &failure))
+        self.patience.retry(|| call(&name)).map_err(|failure| match self.failed(action, key, &failure) {
+            StorageError::Failed { action: action @ ("read" | "list"), object, cause, hint }
+                if failure.status() == Some(403) =>
+            {
+                StorageError::Refused { action, object, cause, hint }
+            }
+            error => error,
+        })
     }
 
     fn holds(&self, key: &ObjectKey, content: &Content) -> Result<bool, StorageError> {
@@ -222,6 +234,16 @@ impl<D: Driver> Storage for Remote<D> {
         }
         found.sort_by(|left, right| left.key.cmp(&right.key));
         Ok(found)
+    }
+
+    fn keys(&self, folder: &ObjectKey) -> Result<Vec<ObjectKey>, StorageError> {
+        let Some(names) = self.retry("list", folder, |name| self.driver.names(&format!("{name}/")))? else {
+            return Ok(self.list(folder, Depth::Children)?.into_iter().map(|file| file.key).collect());
+        };
+        let key = |name: &String| name.strip_prefix(&self.place.root)?.parse().ok();
+        let mut keys: Vec<ObjectKey> = names.iter().filter_map(key).collect();
+        keys.sort();
+        Ok(keys)
     }
 
     fn delete(&self, key: &ObjectKey) -> Result<(), StorageError> {

@@ -53,6 +53,14 @@ pub(super) fn stacks_in(storage: &dyn Storage, layout: Layout) -> Result<Vec<Sta
 }
 
 impl StackId {
+    /// `PROJECT/STACK`, or `STACK` in the legacy layout. In Pulumi Cloud the organization comes first.
+    pub(crate) fn path(&self) -> String {
+        let (organization, project) = (self.organization.as_ref(), self.project.as_ref());
+        let parts =
+            [organization.map(|name| name.as_str()), project.map(|name| name.as_str()), Some(self.name.as_str())];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("/")
+    }
+
     /// The stack whose checkpoint has this key, in either layout.
     pub(crate) fn of_checkpoint(key: &ObjectKey) -> Option<Self> {
         let path = key.as_str().strip_prefix("stacks/")?;
@@ -86,12 +94,13 @@ impl Backend {
 }
 
 impl Stack {
-    /// `PROJECT/STACK`, or `STACK` in the legacy layout. In Pulumi Cloud the organization comes first.
     pub(in crate::store) fn path(&self) -> String {
-        let (organization, project) = (self.id().organization.as_ref(), self.id().project.as_ref());
-        let parts =
-            [organization.map(|name| name.as_str()), project.map(|name| name.as_str()), Some(self.id().name.as_str())];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("/")
+        self.id().path()
+    }
+
+    /// The stack's own part of the journal. Pruning leaves alone any file there whose name is not one of the journal's.
+    pub(crate) fn journal_folder(&self) -> ObjectKey {
+        ObjectKey::trusted(format!("suture/stacks/{}", self.path()))
     }
 
     /// The checkpoint in one compression, whether or not it exists.

@@ -16,7 +16,7 @@ use crate::Environment;
 use crate::base::names::{ProjectName, SELF_MANAGED_ORGANIZATION, StackId, StackRef};
 use crate::json::Node;
 use crate::state::Compression;
-use crate::storage::{LARGEST_NOTE, Location, Metadata, Object, ObjectKey, Storage, StorageError};
+use crate::storage::{LARGEST_NOTE, Location, Metadata, Object, ObjectKey, Storage, StorageError, together};
 
 #[derive(Debug)]
 pub(super) struct Diy {
@@ -61,16 +61,24 @@ impl StackStore for Diy {
 
     /// Of the variants in several compressions, Pulumi reads the newest, or on a tie the later name.
     fn checkpoints(&self, stack: &Stack) -> Result<Vec<Metadata>, StorageError> {
-        let mut found = Vec::new();
-        for variant in Compression::ALL.iter() {
-            found.extend(self.storage.head(&stack.checkpoint_key(*variant))?);
-        }
+        let head = |variant: &Compression| self.storage.head(&stack.checkpoint_key(*variant));
+        let mut found: Vec<_> =
+            together(self.storage.is_remote(), Compression::ALL, head)?.into_iter().flatten().collect();
         found.sort_by_key(|file| file.modified);
         Ok(found)
     }
 
     fn read(&self, _: &Stack, checkpoint: &ObjectKey) -> Result<Option<Object>, StorageError> {
         self.storage.get(checkpoint)
+    }
+
+    /// A stack seldom has more than one variant, so asking for all at once saves a round trip and costs nothing.
+    fn read_live(&self, stack: &Stack, limit: u64) -> Result<Option<Object>, StorageError> {
+        let get = |variant: &Compression| self.storage.get_within(&stack.checkpoint_key(*variant), limit);
+        match self.storage.is_remote().then(|| together(true, Compression::ALL, get)) {
+            None | Some(Err(StorageError::TooLarge { .. })) => stack.find_and_read(limit),
+            Some(found) => Ok(found?.into_iter().flatten().max_by_key(|file| file.metadata.modified)),
+        }
     }
 
     fn runs(&self, stack: &Stack) -> Result<Vec<Run>, StorageError> {

@@ -4,7 +4,7 @@ use super::{Difference, Migration, UpgradeError, migrate};
 use crate::base::names::{ProjectName, StackId};
 use crate::state::Document;
 use crate::store::{Backend, Layout, Liveness, Stack};
-use crate::transaction::{self, Journal, Loaded, Options, OtherFile, Status, Target, Transaction, TransactionError};
+use crate::transaction::{self, Loaded, Options, OtherFile, Target, Transaction, TransactionError, Unfinished};
 
 /// Each stack keeps two lock files open, and some systems allow only 256 open files.
 const MOST_STACKS: usize = 100;
@@ -14,12 +14,7 @@ const MOST_BYTES: usize = 256 << 20;
 /// Settles what a killed run left in the backend. Its stacks may already be gone from the legacy layout while their
 /// history is not, so a listing would not lead to them.
 pub(crate) fn resume(backend: &Backend, options: &Options) -> Result<(), TransactionError> {
-    let mut stacks = Vec::new();
-    for record in Journal::of(backend).records(Status::Active)? {
-        let record = record?;
-        let own = record.stacks.iter().filter(|stack| stack.backend == record.home);
-        stacks.extend(own.map(|stack| backend.stack(stack.id.clone())));
-    }
+    let mut stacks: Vec<_> = Unfinished::in_backend(backend)?.into_iter().flat_map(|left| left.stacks).collect();
     for stack in backend.locked_stacks()? {
         let holders = stack.locks()?.iter().map(|lock| stack.liveness(lock)).collect::<Result<Vec<_>, _>>()?;
         stacks.extend(holders.iter().all(|holder| *holder == Liveness::Dead).then_some(stack));

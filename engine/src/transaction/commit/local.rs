@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::Commit;
 use crate::storage::{StorageError, paths};
+use crate::transaction::FileRef;
 use crate::transaction::publish::path_of;
-use crate::transaction::{FileRef, Journal, Status, TransactionError};
 
 impl Commit<'_> {
     fn path(&self, index: usize) -> Option<PathBuf> {
@@ -57,11 +57,8 @@ impl Commit<'_> {
     }
 
     /// A link stays one when a settings file is renamed, and comes back when its deletion is undone.
-    pub(super) fn note_links(&mut self) -> Result<(), TransactionError> {
-        let undone = match &self.opened.record.undoes {
-            Some(id) => Journal::of(&self.opened.backends[0]).record(Status::Done, id)?,
-            None => None,
-        };
+    pub(super) fn note_links(&mut self) {
+        let undone = &self.transaction.undoes;
         let link_at = |index| self.path(index)?.read_link().ok()?.into_os_string().into_string().ok();
         let link_of = |(index, write): (usize, &super::Write)| {
             let file = &self.opened.record.files[index].file;
@@ -76,6 +73,5 @@ impl Commit<'_> {
         for (file, link) in self.opened.record.files.iter_mut().zip(links) {
             file.link = link;
         }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crate::store::{Backend, Holder, Stack};
 use crate::transaction::open::Slot;
 use crate::transaction::publish::Opened;
 use crate::transaction::{
-    FileChange, FileRef, JOURNAL_FORMAT, Record, RecordedStack, Rename, Target, Transaction, TransactionError,
+    FileChange, FileRef, OtherFile, Record, RecordedStack, Rename, Target, Transaction, TransactionError,
 };
 
 /// The order of publication. Stacks that gain resources come first, so that a crash leaves a resource in two stacks
@@ -29,12 +29,35 @@ struct Planned {
 }
 
 impl Planned {
-    /// A file that is no stack's live checkpoint. Its hashes are filled in while it is staged.
-    fn other(backend: usize, file: FileRef, write: Write) -> Self {
+    /// A file that is no stack's live checkpoint. `keeper` is the stack that keeps its copies.
+    fn other(backend: usize, keeper: usize, file: FileRef, write: Write) -> Self {
         let turn = if write.after.is_some() { Turn::OtherFile } else { Turn::OtherFileDeleted };
-        let file = FileChange { backend, file, stack: None, before: None, after: None, keeps_bak: false, link: None };
-        Self { turn, file, write }
+        Self { turn, file: FileChange { keeper: Some(keeper), ..change_of(backend, file) }, write }
     }
+}
+
+/// The hashes are filled in while the file is staged.
+fn change_of(backend: usize, file: FileRef) -> FileChange {
+    let (stack, keeper, was, before, after, link) = (None, None, None, None, None, None);
+    FileChange { backend, file, stack, keeper, was, before, after, keeps_bak: false, link }
+}
+
+/// The stack that a file belongs to, so that whoever may read the copy may read the file. Failing that, the first in its
+/// backend.
+fn keeper_of(file: &OtherFile, stacks: &[&Stack]) -> usize {
+    let is_near = |stack: &&Stack| file.backend().is_none_or(|backend| backend == stack.backend());
+    let owns = |stack: &&Stack| match file {
+        OtherFile::Stored(_, key) => {
+            let path = key.as_str().strip_prefix("suture/").unwrap_or(key.as_str()).split_once('/');
+            path.and_then(|(_, path)| path.strip_prefix(&stack.id().path()))
+                .is_some_and(|it| it.starts_with(['.', '/']))
+        }
+        OtherFile::Settings(path) => {
+            path.file_stem().is_some_and(|stem| *stem == *format!("Pulumi.{}", stack.id().name))
+        }
+    };
+    let owner = stacks.iter().position(|stack| is_near(stack) && owns(stack));
+    owner.or_else(|| stacks.iter().position(is_near)).unwrap_or_default()
 }
 
 /// The record, and the content of each of its files.
@@ -44,7 +67,7 @@ pub(super) fn plan(transaction: &Transaction) -> Result<(Opened, Vec<Write>), Tr
     let index_of = |backend: &Backend| backends.iter().position(|known| known == backend).unwrap_or_default();
 
     let (mut planned, mut recorded) = (Vec::new(), Vec::new());
-    for (index, (slot, stack)) in transaction.slots.iter().zip(stacks).enumerate() {
+    for (index, (slot, stack)) in transaction.slots.iter().zip(stacks.iter().copied()).enumerate() {
         let (backend, mut moved_from) = (index_of(stack.backend()), None);
         if slot.is_changed() {
             planned.extend(plan_stack(transaction, index, stack, backend)?);
@@ -58,7 +81,8 @@ pub(super) fn plan(transaction: &Transaction) -> Result<(Opened, Vec<Write>), Tr
             after: other.after.clone().map(|bytes| vec![bytes]),
             when: precondition(other.before.as_ref().map(|object| &object.metadata)),
         };
-        planned.push(Planned::other(other.file.backend().map_or(0, index_of), other.file.reference(), write));
+        let keeper = keeper_of(&other.file, &stacks);
+        planned.push(Planned::other(recorded[keeper].backend, keeper, other.file.reference(), write));
     }
     planned.sort_by_key(|planned| planned.turn);
     let (files, writes): (Vec<FileChange>, _) = planned.into_iter().map(|it| (it.file, it.write)).unzip();
@@ -75,7 +99,7 @@ pub(super) fn plan(transaction: &Transaction) -> Result<(Opened, Vec<Write>), Tr
     }
     let author = Holder::here(&transaction.options.environment, "");
     let record = Record {
-        format: JOURNAL_FORMAT,
+        format: Record::FORMAT,
         id: transaction.id.clone(),
         time: author.timestamp.unwrap_or_default(),
         user: author.username,
@@ -86,13 +110,14 @@ pub(super) fn plan(transaction: &Transaction) -> Result<(Opened, Vec<Write>), Tr
         stacks: recorded,
         files,
         moves,
-        undoes: transaction.undoes.clone(),
+        moves_in_first: false,
+        undoes: transaction.undoes.as_ref().map(|record| record.id.clone()),
         plan: transaction.plan,
     };
     if let Err(problem) = record.check() {
         return Err(TransactionError::Journal { object: "new record".into(), problem: problem.into() });
     }
-    Ok((Opened { record, backends }, writes))
+    Ok((Opened::new(record, backends, &transaction.shelves)?, writes))
 }
 
 /// The checkpoint of the stack in the slot `index`, and any others that must go with it.
@@ -117,7 +142,7 @@ fn plan_stack(
         for file in stack.checkpoints()?.into_iter().filter(|file| file.key != key) {
             let before = stack.read(&file.key)?.map(|object| object.bytes);
             let write = Write { before, after: None, when: Precondition::Always };
-            planned.push(Planned::other(backend, FileRef::Key(file.key), write));
+            planned.push(Planned::other(backend, index, FileRef::Key(file.key), write));
         }
         // A state that lives on under another name leaves no `.bak`, which would invite bringing it back twice.
         if transaction.slots.iter().any(|other| other.origin == Some(index)) {
@@ -125,8 +150,7 @@ fn plan_stack(
         }
     }
     let turn = if after.is_some() { turn_of(slot) } else { Turn::StackDeleted };
-    let (file, stack) = (FileRef::Key(key), Some(index));
-    let file = FileChange { backend, file, stack, before: None, after: None, keeps_bak, link: None };
+    let file = FileChange { stack: Some(index), keeps_bak, ..change_of(backend, FileRef::Key(key)) };
     // The condition is set when the checkpoint is last looked at, just before the commit point.
     let write = Write { before: slot.loaded.bytes().cloned(), after, when: Precondition::Always };
     planned.push(Planned { turn, file, write });

@@ -9,8 +9,9 @@ use tempfile::TempDir;
 
 use super::disk::{self, Image, Item};
 use crate::base::names::{ProjectName, StackId, StackName};
+use crate::history::{Source, Timeline};
 use crate::ops::{self, Flag, Move, MoveKeys, MoveOptions};
-use crate::state::Document;
+use crate::state::{Document, Limits};
 use crate::store::{Backend, Stack};
 use crate::tasks;
 use crate::tasks::upgrade::{Choices, Supervisor, Upgraded, upgrade_backend};
@@ -122,7 +123,10 @@ impl Machine {
         let expected = if happened { &ends.new } else { &ends.old };
         assert!(happened || found == old, "what was published was taken back: {image:#?}");
         assert_eq!(visible(&mended), visible(expected), "from {image:#?}");
-        assert_eq!(records(&mended), records(expected), "from {image:#?}");
+        // A whole copy that the transaction made needless may stay until the next one.
+        let (kept, earlier) = (records(&mended), records(&ends.old));
+        assert!(records(expected).iter().all(|name| kept.contains(name)), "from {image:#?}");
+        assert!(kept.iter().all(|name| records(expected).contains(name) || earlier.contains(name)), "from {image:#?}");
         happened
     }
 }
@@ -162,7 +166,7 @@ fn published(image: &Image) -> BTreeMap<&str, &str> {
 
 /// The journal's records, and the old copies that undoing them needs.
 fn records(image: &Image) -> Vec<&str> {
-    let is_kept = |name: &str| name.contains("/suture/") && (name.ends_with(".json") || name.ends_with(".old"));
+    let is_kept = |name: &str| name.contains("/suture/") && (name.ends_with(".json") || name.ends_with(".whole"));
     files(image, is_kept).into_keys().collect()
 }
 
@@ -237,6 +241,30 @@ fn an_edit() {
         ops::set_flag(document, &[entry(document, "a")], Flag::Protect, true).unwrap();
     };
     Machine::new(&[DEV]).cut_at_every_step(|machine| machine.commit(protect), recover);
+}
+
+#[test]
+fn an_edit_that_turns_the_last_ones_copy_into_a_patch() {
+    let machine = Machine::new(&[DEV]);
+    machine.write(DEV, &state("stack a b c d e f g h").to_text());
+    let first = fs::read(machine.root.join(DEV)).unwrap();
+    let protect = |machine: &Machine, name: &str| {
+        machine.commit(|transaction, targets| {
+            let document = transaction.document_mut(&targets[0]).unwrap();
+            ops::set_flag(document, &[entry(document, name)], Flag::Protect, true).unwrap();
+        });
+    };
+    protect(&machine, "a");
+    machine.cut_at_every_step(
+        |machine| protect(machine, "b"),
+        |machine, ends| {
+            assert_eq!(records(&ends.new).iter().filter(|name| name.ends_with(".whole")).count(), 1);
+            machine.recover();
+            let timeline = Timeline::of(&machine.stack(DEV)).unwrap();
+            let oldest = timeline.versions().iter().rfind(|version| version.source == Source::Journal).unwrap();
+            assert_eq!(oldest.bytes_within(&Limits::default()).unwrap(), first);
+        },
+    );
 }
 
 #[test]

@@ -25,6 +25,7 @@ const TIMEOUTS_PER_TRANSFER: u32 = 10;
 /// The id of the transaction that wrote the row, and the time, since ids wrap around.
 const REVISION: &str = "xmin::text || '@' || extract(epoch FROM updated_at)::text";
 const MODIFIED: &str = "(extract(epoch FROM updated_at) * 1000000)::bigint";
+const IS_CHILD: &str = "starts_with(key, $1) AND strpos(substr(key, length($1) + 1), '/') = 0";
 const OVERWRITE: &str = "ON CONFLICT (key) DO UPDATE SET data = excluded.data, updated_at = now()";
 
 pub(super) fn open(url: &str, environment: &Environment) -> Result<Arc<dyn Storage>, Failure> {
@@ -195,10 +196,17 @@ impl Driver for Postgres {
     fn list(&self, prefix: &str, depth: Depth, _: Option<&str>) -> Result<(Vec<Entry>, Option<String>), Failure> {
         // Not LIKE, to which the underscore in a stack's name is a wildcard.
         let condition = match depth {
-            Depth::Children => "starts_with(key, $1) AND strpos(substr(key, length($1) + 1), '/') = 0",
+            Depth::Children => IS_CHILD,
             Depth::Descendants => "starts_with(key, $1)",
         };
         Ok((self.entries(condition, prefix)?, None))
+    }
+
+    /// A row's size is known only once all of its JSON is parsed.
+    fn names(&self, prefix: &str) -> Result<Option<Vec<String>>, Failure> {
+        let statement = format!("SELECT key FROM {} WHERE {IS_CHILD}", self.settings.table);
+        let rows = self.rows(&statement, &[prefix], self.patience.timeout)?;
+        rows.iter().map(|row| column(row, 0).map(Some)).collect()
     }
 
     fn delete(&self, name: &str) -> Result<(), Failure> {
