@@ -1,6 +1,5 @@
 //! Renames, reparents and retypes, as single commands and as plans, and the commands that ask Pulumi.
 
-mod drift;
 mod next_update;
 mod plans;
 mod rehearsals;
@@ -23,7 +22,7 @@ fn apply(sandbox: &Sandbox, plan: impl AsRef<[u8]>) -> Run {
 }
 
 /// The project, the home folder and the temporary folder, which running Pulumi on a copy must leave as they are.
-fn users_files(sandbox: &Sandbox) -> BTreeMap<PathBuf, String> {
+pub fn users_files(sandbox: &Sandbox) -> BTreeMap<PathBuf, String> {
     let scratch = fs::read_dir(sandbox.path("tmp")).unwrap().map(|entry| entry.unwrap().file_name());
     assert_eq!(scratch.filter(|name| name.to_string_lossy().starts_with("suture")).count(), 0);
     let files = ["shop", "home"].into_iter().flat_map(|folder| files_under(&sandbox.path(folder)));

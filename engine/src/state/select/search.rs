@@ -4,12 +4,13 @@ use jsonptr::PointerBuf;
 use memchr::memmem::Finder;
 use zeroize::Zeroizing;
 
-use crate::json::{Kind, Node, unescape};
+use crate::json::{Kind, Node};
 use crate::state::{Resource, Secret, Signed};
 
 /// Looks for a text in the strings, numbers and property names of records, however their files spell it.
 pub struct Search {
     finder: Finder<'static>,
+    needs_escape: bool,
     looks_into_secrets: bool,
 }
 
@@ -26,24 +27,28 @@ pub struct Hit {
 impl Search {
     /// Ciphertext is never searched, and a secret that is decrypted or stored in the clear only if `looks_into_secrets`.
     pub fn new(text: &str, looks_into_secrets: bool) -> Self {
-        Self { finder: Finder::new(text).into_owned(), looks_into_secrets }
+        let needs_escape = text.contains(|c: char| matches!(c, '"' | '\\') || c.is_control());
+        Self { finder: Finder::new(text).into_owned(), needs_escape, looks_into_secrets }
     }
 
     /// In the order of the record's text.
     pub fn hits(&self, record: &Resource) -> Vec<Hit> {
         let mut hits = Vec::new();
-        // Nearly every record lacks the text, and one pass over it is much faster than a walk.
-        let is_escaped = memchr::memchr(b'\\', record.text().as_bytes()).is_some();
-        if self.is_in(record.text())
-            || (is_escaped
-                && (self.looks_into_secrets || self.is_in(&Zeroizing::new(unescape(record.text()).into_owned()))))
-        {
+        if self.may_be_in(record.text()) {
             for field in record.node().members() {
                 let mut pointer = PointerBuf::from_tokens([&*field.name()]);
                 self.walk(field.value, &mut pointer, Secret::DEEPEST, &mut hits);
             }
         }
         hits
+    }
+
+    /// Nearly every record lacks the text, and a look at its bytes is much faster than a walk. Only an escape can hide
+    /// the text from that: one that any character may have, or one that a character of the text must have.
+    fn may_be_in(&self, json: &str) -> bool {
+        let json = json.as_bytes();
+        let hides = |backslash: usize| self.needs_escape || matches!(json.get(backslash + 1), Some(b'u' | b'/'));
+        self.finder.find(json).is_some() || memchr::memchr_iter(b'\\', json).any(hides)
     }
 
     fn is_in(&self, text: &str) -> bool {
@@ -103,6 +108,8 @@ mod tests {
         let inputs = r#"{"ports":[22,8080],"a/80":{},"html":"\u003cb\u003e \"x\""}"#;
         assert_eq!(places(inputs, "80", false), ["/id", "/inputs/ports/1", "/inputs/a~180"]);
         assert_eq!(places(inputs, "<b> \"x", false), ["/inputs/html"]);
+        assert_eq!(places(r#"{"a":"x\/y","b":"1\n2"}"#, "x/y", false), ["/inputs/a"]);
+        assert_eq!(places(r#"{"b":"1\n2"}"#, "1\n2", false), ["/inputs/b"]);
         assert_eq!([places(inputs, "u003c", false), places(inputs, "inputs", false)].concat(), [""; 0]);
     }
 
