@@ -17,7 +17,7 @@ const SMOKE_DIVISOR: usize = 100;
 
 type Group = (&'static str, fn(&mut Bench));
 
-pub const GROUPS: [Group; 12] = [
+pub const GROUPS: [Group; 13] = [
     ("small", |bench| bench.edits(&[100, 1000])),
     ("large", |bench| bench.edits(&[LARGE])),
     ("copy", Bench::copy),
@@ -30,6 +30,7 @@ pub const GROUPS: [Group; 12] = [
     ("chain", |bench| bench.growth(Shape::Chain, &[Verify, List, Rename, DeleteWithDependents, Repair])),
     ("growth", Bench::unusual_growth),
     ("remote", crate::remote::run),
+    ("search", crate::search::run),
 ];
 
 pub struct Bench {

@@ -11,6 +11,7 @@ mod lsp;
 mod remote;
 mod report;
 mod runner;
+mod search;
 mod stacks;
 mod support;
 mod work;

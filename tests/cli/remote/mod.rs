@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod fleet;
 mod hosted;
 mod hosted_leases;
 mod hosted_races;
