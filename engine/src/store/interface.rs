@@ -79,6 +79,11 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
         Ok(())
     }
 
+    /// Takes back [`StackStore::note_write`], if that has happened, for a transaction that is to be rolled back.
+    fn retract_write(&self, _stack: &Stack, _time: Timestamp, _transaction: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// Pulumi's runs on the stack, newest first.
     fn runs(&self, stack: &Stack) -> Result<Vec<Run>>;
 

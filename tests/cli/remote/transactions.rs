@@ -138,8 +138,8 @@ pub fn an_edit_downloads_the_checkpoint_once_and_can_be_undone(target: Target) {
     let live = target.live_name("dev");
     let is_state =
         |call: &super::proxy::Call| [&live, ".whole", ".patch", ".new", ".bak"].iter().any(|ending| call.names(ending));
-    // Cloudflare's API cannot copy, so the journal's copy and the snapshot each take one more.
-    let downloads = if target.url.starts_with("sst+cloudflare") { 3 } else { 1 };
+    // Cloudflare's API cannot copy, so the snapshot takes one more.
+    let downloads = if target.url.starts_with("sst+cloudflare") { 2 } else { 1 };
     assert_eq!(
         target.proxy().count(|call| call.is_download() && !call.0.contains("prefix=") && is_state(call)),
         downloads

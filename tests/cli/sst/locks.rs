@@ -113,3 +113,14 @@ fn a_call_that_fails_or_loses_its_answer_leaves_no_lock_that_recovery_does_not_c
         }
     }
 }
+
+#[test]
+fn a_move_that_is_rolled_back_leaves_no_snapshot_for_a_repair_to_bring_back() {
+    let app = App::with(&web_and_db());
+    app.put("app/shop/net.json", State::of("net").custom("vpc").checkpoint());
+    app.sandbox.pause_at("put update/shop/dev", app.run("state move web --dest shop/net --yes")).unwrap().kill();
+    assert_eq!(app.files("snapshot").len(), 2);
+    app.run("state recover --roll-back --yes").ok();
+    assert_eq!(app.text("app/shop/dev.json"), web_and_db().checkpoint());
+    assert!(app.files("snapshot").is_empty() && app.files("update").is_empty() && app.is_unlocked());
+}

@@ -19,6 +19,8 @@ pub(super) struct Home {
     pub objects: Arc<dyn Storage>,
     pub names: Names,
     pub passphrases: Passphrases,
+    /// Whether it copies a checkpoint without our reading it.
+    pub can_copy: bool,
 }
 
 impl Home {
@@ -59,6 +61,7 @@ impl Home {
             objects: Arc::new(LocalStorage::at(folder)),
             names: Names { have_suffix: true },
             passphrases: Passphrases::Objects,
+            can_copy: false,
         })
     }
 }
@@ -130,6 +133,7 @@ mod remote {
             objects: s3::open_whole(url, environment).map_err(&unusable)?,
             names: Names { have_suffix: true },
             passphrases: Passphrases::Parameters(Box::new(parameters)),
+            can_copy: true,
         })
     }
 
@@ -161,6 +165,7 @@ mod remote {
                 objects: r2::open(account, "sst-state", environment)?,
                 names: Names { have_suffix: false },
                 passphrases: Passphrases::Objects,
+                can_copy: false,
             })
         };
         open().map_err(unusable(given))

@@ -32,6 +32,7 @@ pub(super) struct Sst {
     storage: Arc<dyn Storage>,
     names: Names,
     passphrases: Passphrases,
+    can_copy: bool,
     environment: Environment,
     /// Of each checkpoint that was read or written. No name tells it, and reading again would be a download.
     compressions: Mutex<HashMap<StackId, Compression>>,
@@ -39,9 +40,16 @@ pub(super) struct Sst {
 
 impl Sst {
     pub fn open(url: &BackendUrl, environment: &Environment) -> Result<Self, StorageError> {
-        let Home { location, objects, names, passphrases } = Home::open(url, environment)?;
+        let Home { location, objects, names, passphrases, can_copy } = Home::open(url, environment)?;
         let storage = super::backend::with_faults(Arc::new(Renamed { location, objects, names }), environment);
-        Ok(Self { storage, names, passphrases, environment: environment.clone(), compressions: Mutex::default() })
+        Ok(Self {
+            storage,
+            names,
+            passphrases,
+            can_copy,
+            environment: environment.clone(),
+            compressions: Mutex::default(),
+        })
     }
 
     fn compressions(&self) -> MutexGuard<'_, HashMap<StackId, Compression>> {
@@ -117,6 +125,11 @@ impl StackStore for Sst {
         Ok(self.storage.get(checkpoint)?.inspect(|object| self.note_compression(stack, &object.bytes)))
     }
 
+    fn read_live(&self, stack: &Stack, limit: u64) -> Result<Option<Object>, StorageError> {
+        let live = self.storage.get_within(&stack.checkpoint_key(Compression::None), limit)?;
+        Ok(live.inspect(|object| self.note_compression(stack, &object.bytes)))
+    }
+
     fn suffix(&self, _: Compression) -> &'static str {
         ""
     }
@@ -152,6 +165,10 @@ impl StackStore for Sst {
 
     fn note_write(&self, stack: &Stack, time: Timestamp, transaction: &str) -> Result<(), StorageError> {
         updates::add_edit(stack, time, transaction)
+    }
+
+    fn retract_write(&self, stack: &Stack, time: Timestamp, transaction: &str) -> Result<(), StorageError> {
+        updates::remove_edit(stack, time, transaction)
     }
 
     fn followers(&self, from: &Stack, to: &Stack) -> Result<Vec<(ObjectKey, ObjectKey)>, StorageError> {
@@ -194,6 +211,13 @@ impl StackStore for Sst {
 
     fn new_stack(&self, _: &Environment) -> Result<NewStack, BackendError> {
         Ok(NewStack::default())
+    }
+
+    fn keep(&self, key: &ObjectKey, bytes: &Bytes, copy: &ObjectKey) -> Result<(), StorageError> {
+        match self.can_copy {
+            true => self.storage.copy(key, copy),
+            false => self.storage.put_copy(copy, std::slice::from_ref(bytes), self.storage.path_of(key).as_deref()),
+        }
     }
 
     fn framework(&self) -> Option<&dyn Framework> {

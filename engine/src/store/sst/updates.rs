@@ -33,6 +33,11 @@ impl UpdateId {
         Self::new(Timestamp::now().as_millisecond(), uuid::Uuid::new_v4().as_bytes())
     }
 
+    /// The journal's copy of the state before has the transaction's time, and the state after must be the newer.
+    fn of_transaction(time: Timestamp, transaction: &str) -> Self {
+        Self::new(time.as_millisecond() + 1, transaction.as_bytes())
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         (text.len() == 24 && text.bytes().all(|byte| byte.is_ascii_hexdigit())).then(|| Self(text.to_owned()))
     }
@@ -137,12 +142,17 @@ fn in_pulumis_terms(record: &[u8]) -> serde_json::Result<Bytes> {
     Ok(record.to_string().into())
 }
 
-/// Keeps the live checkpoint as the snapshot of a transaction. The id follows from that, so a repeat adds nothing.
+/// Keeps the live checkpoint as the snapshot of a transaction. A repeat adds nothing.
 pub(super) fn add_edit(stage: &Stack, time: Timestamp, transaction: &str) -> Result<(), StorageError> {
-    // The journal's copy of the state before has the transaction's time, and the state after must be the newer.
-    let id = UpdateId::new(time.as_millisecond() + 1, transaction.as_bytes());
+    let id = UpdateId::of_transaction(time, transaction);
     stage.storage().copy(&stage.checkpoint_key(Compression::None), &id.key(Kind::Snapshot, stage))?;
     Update::new(&id, EDIT, time).write(&id, stage)
+}
+
+/// A snapshot that stayed would be the newest, and a repair would bring back what was rolled back.
+pub(super) fn remove_edit(stage: &Stack, time: Timestamp, transaction: &str) -> Result<(), StorageError> {
+    let id = UpdateId::of_transaction(time, transaction);
+    [Kind::Update, Kind::Snapshot].into_iter().try_for_each(|kind| stage.storage().delete(&id.key(kind, stage)))
 }
 
 /// Closes the update of a holder whose lock is taken away.

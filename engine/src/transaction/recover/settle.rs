@@ -130,6 +130,9 @@ impl Settling<'_> {
         }
         let take_back = || {
             self.claim(&steps)?;
+            for stack in &opened.stacks {
+                stack.backend().store().retract_write(stack, opened.record.time, opened.record.id.as_str())?;
+            }
             opened.move_files_back(self.options)?;
             for (index, content) in &steps {
                 let archive = opened.archive_of(*index);
