@@ -71,7 +71,8 @@ fn carry_settings(
     }
     if old != new {
         let leads_to_old = new.is_symlink() && new.canonicalize().ok() == old.canonicalize().ok();
-        if leads_to_old || transaction.read_file(&new_file)?.is_some_and(|present| present != settings) {
+        let is_strange = |present: Bytes| present != settings && Some(&present) != content.as_ref();
+        if leads_to_old || transaction.read_file(&new_file)?.is_some_and(is_strange) {
             return Err(TaskError::SettingsInTheWay { old, new });
         }
         if content.is_some() && old.is_symlink() {

@@ -1,9 +1,12 @@
 //! The renaming of a stack that only its backend's [custodian](crate::store::Backend::custodian) can do.
 //!
 //! The transaction still locks, finds what is in the way and gets the keys, so that it can refuse while nothing has
-//! changed. No journal records the renaming, since undo could not take it back.
+//! changed. No journal records the renaming, since undo could not take it back. Instead the settings file has both
+//! names meanwhile, so that the stack has its settings wherever the process dies.
 
-use std::fs;
+use std::path::Path;
+
+use bytes::Bytes;
 
 use super::locks::Locks;
 use super::open::OtherSlot;
@@ -61,9 +64,17 @@ impl Delegated {
         let left = |left, source: TransactionError| TransactionError::Renamed { left, source: source.into() };
         let mut progress = transaction.options.interrupt.defer()?;
         locks.check()?;
-        locks.lease(&self.from)?.rename(self.to.id())?;
-        progress.has_written = true;
-        move_settings(&transaction.others).map_err(|error| left("its settings file", error.into()))?;
+        let (lease, settings) = (locks.lease(&self.from)?, Settings::among(&transaction.others));
+        let added = settings.add_new_name()?;
+        match lease.rename(self.to.id()) {
+            Ok(()) => progress.has_written = true,
+            Err(error @ StorageError::Refused { .. }) => {
+                added.map_or(Ok(()), paths::remove)?;
+                return Err(error.into());
+            }
+            Err(error) => return Err(TransactionError::MaybeRenamed(error)),
+        }
+        settings.finish().map_err(|error| left("its settings file", error.into()))?;
         // The next transaction needs both.
         drop(progress);
         drop(locks);
@@ -83,31 +94,49 @@ impl Delegated {
     }
 }
 
-/// A file that changes its name is renamed rather than copied, so that it keeps its access, and stays a link if it is one.
-fn move_settings(others: &[OtherSlot]) -> Result<(), StorageError> {
-    let (mut removed, mut written) = (None, Vec::new());
-    for other in others.iter().filter(|other| other.is_changed()) {
-        match (&other.file, &other.after) {
-            (OtherFile::Settings(path), Some(content)) => written.push((path, content)),
-            (OtherFile::Settings(path), None) => removed = Some(path),
-            (OtherFile::Stored(..), _) => {}
+/// What becomes of the stack's settings file.
+#[derive(Default)]
+struct Settings<'a> {
+    removed: Option<&'a Path>,
+    written: Option<(&'a Path, &'a Bytes)>,
+}
+
+impl<'a> Settings<'a> {
+    fn among(others: &'a [OtherSlot]) -> Self {
+        let mut settings = Self::default();
+        for other in others.iter().filter(|other| other.is_changed()) {
+            match (&other.file, &other.after) {
+                (OtherFile::Settings(path), Some(content)) => settings.written = Some((path, content)),
+                (OtherFile::Settings(path), None) => settings.removed = Some(path),
+                (OtherFile::Stored(..), _) => {}
+            }
         }
+        settings
     }
-    for (path, content) in written {
-        if let Some(old) = removed.take() {
-            fs::rename(old, path).map_err(|error| StorageError::Failed {
-                action: "rename",
-                object: format!("{} to {}", old.display(), path.display()),
-                cause: error.to_string(),
-                hint: None,
-            })?;
+
+    /// Makes the file of the new name, with the old one's access or as the same link. Gives its path if it was absent.
+    fn add_new_name(&self) -> Result<Option<&'a Path>, StorageError> {
+        let (Some(old), Some((new, content))) = (self.removed, self.written) else { return Ok(None) };
+        if new.symlink_metadata().is_ok() {
+            return Ok(None);
         }
-        let (folder, key) = LocalStorage::around(path)?;
-        if folder.get(&key)?.is_none_or(|present| present.bytes != content) {
-            folder.put(&key, std::slice::from_ref(content), &Precondition::Always)?;
+        let content = std::slice::from_ref(content);
+        if !old.read_link().map_or(Ok(false), |target| paths::link_if_same(new, &target, content))? {
+            let (folder, key) = LocalStorage::around(new)?;
+            folder.put_like(&key, content, &Precondition::Absent, old)?;
         }
+        Ok(Some(new))
     }
-    removed.map_or(Ok(()), |path| paths::remove(path))
+
+    fn finish(&self) -> Result<(), StorageError> {
+        if let Some((path, content)) = self.written {
+            let (folder, key) = LocalStorage::around(path)?;
+            if folder.get(&key)?.is_none_or(|present| present.bytes != content) {
+                folder.put(&key, std::slice::from_ref(content), &Precondition::Always)?;
+            }
+        }
+        self.removed.map_or(Ok(()), paths::remove)
+    }
 }
 
 fn not_alone(stack: &Stack) -> TransactionError {

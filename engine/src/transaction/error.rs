@@ -65,6 +65,8 @@ pub enum TransactionError {
     Unfinished { id: RecordId, source: Box<TransactionError> },
     #[error("the stack was renamed, but {left} could not follow")]
     Renamed { left: &'static str, source: Box<TransactionError> },
+    #[error("the stack may or may not have its new name, and its settings file is good for either")]
+    MaybeRenamed(#[source] StorageError),
 }
 
 impl TransactionError {
@@ -84,7 +86,7 @@ impl TransactionError {
 
     /// Whether any checkpoint may have changed.
     pub fn may_have_written(&self) -> bool {
-        matches!(self, Self::Unfinished { .. } | Self::Renamed { .. })
+        matches!(self, Self::Unfinished { .. } | Self::Renamed { .. } | Self::MaybeRenamed(_))
     }
 }
 
@@ -132,6 +134,7 @@ impl Diagnostic for TransactionError {
                 }
                 remedies
             }
+            Self::MaybeRenamed(_) => vec![Remedy::ListStacks],
             Self::FileBusy(_) => vec![Remedy::WaitForLock],
             Self::LockLost(_) | Self::Changed(_) => vec![Remedy::TryAgain],
             Self::Conflict(conflict) if conflict.can_roll_back => vec![Remedy::RollBack, Remedy::Abandon],

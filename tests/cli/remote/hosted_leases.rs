@@ -162,6 +162,18 @@ fn a_role_that_may_only_import_is_told_how() {
 }
 
 #[test]
+fn undo_deletes_a_new_stack_under_its_lease_or_else_just_after() {
+    for refuses_under_a_lease in [false, true] {
+        let hosted = Hosted::deployed();
+        hosted.suture(["state", "move", "--dest", NET, "--create-dest", "--yes", "web"]).ok();
+        hosted.cloud.arrange(move |_, call| refuses_under_a_lease && call.starts_with("DELETE"), Mishap::Status(409));
+        hosted.suture(["state", "undo", "--yes"]).ok();
+        assert!(hosted.names(DEV) == ["web", "db"] && !hosted.cloud.service().stacks.contains_key(NET));
+        hosted.assert_tidy();
+    }
+}
+
+#[test]
 fn the_limit_on_stacks_is_no_race() {
     let hosted = Hosted::deployed();
     hosted.cloud.service().most_stacks = Some(1);
@@ -174,6 +186,7 @@ fn an_update_that_keeps_a_rename_out_is_a_race() {
     let start = Mishap::Race(|service| service.create(DEV).is_updating = true);
     hosted.cloud.arrange(|_, call| call.ends_with("/rename"), start);
     hosted.suture(["stack", "rename", "prod", "--yes"]).code(75).says("Nothing was written");
+    assert!(!hosted.target.sandbox.project().join("Pulumi.prod.yaml").exists());
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn at_every_call(mishap: Mishap, start: impl Fn() -> (Hosted, Run), check: impl 
             ours.wait()
         };
         let Some(call) = hosted.cloud.service().calls.get(number).cloned() else {
-            return assert!(number > 10, "{outcome:?}");
+            return assert!(number > 5, "{outcome:?}");
         };
         check(&hosted, outcome, &format!("at call {number}, {call}"));
     }
@@ -172,5 +172,28 @@ fn a_move_is_recovered_after_a_failure_of_any_write_to_its_own_disk() {
         if !["get", "head", "list"].iter().any(|read| call.starts_with(read)) {
             assert!(hosted.recover_move(&call) || !outcome.status.success(), "{call}");
         }
+    }
+}
+
+#[test]
+fn a_stack_has_its_settings_wherever_its_renaming_is_cut_short() {
+    let renaming =
+        |hosted: &Hosted| hosted.suture(["stack", "rename", "me/store/eu"]).env("SUTURE_NETWORK_RETRIES", "1");
+    for mishap in [Mishap::HeldAfter, Mishap::Outage] {
+        let start = || {
+            let hosted = Hosted::deployed();
+            hosted.target.sandbox.write("Pulumi.dev.yaml", "config:\n  shop:size: large\n");
+            let run = renaming(&hosted);
+            (hosted, run)
+        };
+        at_every_call(mishap, start, |hosted, outcome, context| {
+            hosted.cloud.heal();
+            if hosted.cloud.service().stacks.contains_key(DEV) {
+                renaming(hosted).ok();
+            } else {
+                assert!(!outcome.stderr.contains("Nothing was written"), "{context}");
+            }
+            assert_eq!(hosted.target.sandbox.read("Pulumi.eu.yaml"), "config:\n  store:size: large\n", "{context}");
+        });
     }
 }

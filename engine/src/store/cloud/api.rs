@@ -182,10 +182,14 @@ impl StackApi<'_> {
         body: &Value,
         has_happened: impl Fn() -> Result<bool, Failure>,
     ) -> Result<(), Failure> {
-        self.patience().retry(|| match self.client.post(path, body) {
-            Err(failure) if failure.leaves_doubt() && has_happened()? => Ok(()),
+        let mut in_doubt = false;
+        let attempt = || match self.client.post(path, body).inspect_err(|failure| in_doubt |= failure.leaves_doubt()) {
+            Err(_) if in_doubt && has_happened()? => Ok(()),
             outcome => outcome.map(drop),
-        })
+        };
+        let outcome = self.patience().retry(attempt);
+        // A later refusal does not settle what became of an earlier attempt.
+        outcome.map_err(|failure| if in_doubt { Failure::Interrupted(failure.to_string()) } else { failure })
     }
 
     pub(super) fn create(&self) -> Result<(), Failure> {

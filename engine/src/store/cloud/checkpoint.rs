@@ -148,21 +148,22 @@ impl Checkpoint<'_> {
         self.cloud.local.delete(&Note::Reserved.key(self.id()))
     }
 
-    /// Deleting a stack deletes its history for good, so only one that was never deployed here may go.
-    pub(super) fn delete(&self) -> Result<(), StorageError> {
+    /// Deleting a stack deletes its history for good, so only one that was never deployed here may go. Gives
+    /// the service's refusal apart from other errors.
+    pub(super) fn delete(&self) -> Result<Option<Failure>, StorageError> {
         self.unpin();
         if self.status()?.is_none() {
-            return self.release();
+            return self.release().map(|()| None);
         }
         if !self.was_never_deployed()? {
             let reason = "that would delete its history too; `pulumi stack rm` does so".to_owned();
             return Err(self.refused("delete", &Failure::Invalid(reason)));
         }
-        self.api.delete(true).map_err(|failure| match failure.status() {
-            Some(400..500) => self.refused("delete", &failure),
-            _ => self.failed("delete")(failure),
-        })?;
-        self.cloud.local.delete(&Note::Written.key(self.id()))
+        match self.api.delete(true) {
+            Ok(()) => self.cloud.local.delete(&Note::Written.key(self.id())).map(|()| None),
+            Err(failure) if matches!(failure.status(), Some(400..500)) => Ok(Some(failure)),
+            Err(failure) => Err(self.failed("delete")(failure)),
+        }
     }
 
     /// Has `send` replace the state with the export of `checkpoint`, and keeps the notes in step.

@@ -206,7 +206,16 @@ impl Lease for CloudLease {
     }
 
     fn remove(&self, _: &ObjectKey) -> Result<(), StorageError> {
-        self.checkpoint().delete()
+        let checkpoint = self.checkpoint();
+        let mut refusal = checkpoint.delete()?;
+        // A service may delete no stack during an update, not even ours. It then protects anyone else's too.
+        if refusal.as_ref().is_some_and(|failure| matches!(failure.status(), Some(400 | 409)))
+            && let Some(own) = self.cloud.own_update(self.stack())?
+        {
+            self.end_update(&own, std::mem::take(&mut *self.writing()))?;
+            refusal = checkpoint.delete()?;
+        }
+        refusal.map_or(Ok(()), |failure| Err(checkpoint.refused("delete", &failure)))
     }
 
     /// The service renames in one step, and refuses during any update, so this needs no claim.
