@@ -129,6 +129,20 @@ fn a_half_written_move_keeps_its_leases_even_if_recovery_fails() {
 }
 
 #[test]
+fn rolling_back_or_abandoning_a_move_ends_its_updates() {
+    for (way_out, is_doubled) in [("--roll-back", false), ("--abandon", true)] {
+        let hosted = Hosted::deployed();
+        hosted.cloud.arrange(|_, call| call.contains(DEV) && call.ends_with("/checkpoint"), Mishap::Status(400));
+        hosted.suture(["state", "move", "--dest", NET, "--create-dest", "--yes", "web"]).code(1);
+        hosted.cloud.service().may_only_import = is_doubled;
+        hosted.suture(["state", "recover", way_out, "--yes"]).ok();
+        assert_eq!(hosted.names(DEV), ["web", "db"]);
+        assert_eq!(hosted.cloud.service().stacks.contains_key(NET), is_doubled);
+        hosted.assert_tidy();
+    }
+}
+
+#[test]
 fn an_update_during_an_edit_keeps_the_draft_on_a_server_that_counts_nothing() {
     for flags in [&[][..], &["--no-lease"]] {
         let hosted = Hosted::empty().and(DEV, &State::new().custom("web").input("size", "small"));
