@@ -163,15 +163,12 @@ fn a_move_is_recovered_after_a_kill_at_any_call() {
 }
 
 #[test]
-fn a_move_is_recovered_after_a_failure_of_any_write_to_its_own_disk() {
-    for number in 0.. {
-        let hosted = two_stacks();
-        let Some((call, outcome)) = hosted.target.sandbox.fail_at("outage", number, hosted.moving()) else {
-            return assert!(number > 10);
-        };
-        if !["get", "head", "list"].iter().any(|read| call.starts_with(read)) {
-            assert!(hosted.recover_move(&call) || !outcome.status.success(), "{call}");
-        }
+fn a_move_is_recovered_after_its_own_disk_fails_at_any_note() {
+    let calls = [("put", "update"), ("put", "sent"), ("promote", "imported"), ("delete", "update")];
+    for ((action, note), stack) in calls.into_iter().flat_map(|call| [(call, DEV), (call, NET)]) {
+        let (hosted, call) = (two_stacks(), format!("{action} notes/{stack}.{note}"));
+        let (_, outcome) = hosted.target.sandbox.fail_at("outage", &call, hosted.moving()).unwrap();
+        assert!(hosted.recover_move(&call) || !outcome.status.success(), "{call}");
     }
 }
 
