@@ -194,6 +194,11 @@ fn the_cloud_is_asked_with_ssts_own_pulumi_and_providers() {
     app.sandbox.script("config/sst/bin/pulumi", &format!("exec '{}' \"$@\"", tool("pulumi/bin/pulumi").display()));
     let drift = app.run("state drift").code(10).says("/outputs/size: 1 -> 2").says("`sst refresh --stage dev`");
     drift.never_says("Resource::files");
+    app.run("state drift * --accept --yes").ok();
+    app.sandbox.write(app.sandbox.path("cloud/stray.json"), r#"{"size":3}"#);
+    app.run("state adopt demo:index:Thing stray --id stray --yes").ok();
+    assert_eq!(app.names("dev"), ["default_1_0_0", "web", "default", "files", "stray"]);
+    assert_eq!(json!([2, 5].map(|at| app.resources("dev")[at]["outputs"]["size"].clone())), json!([2, 3]));
 
     app.put("app/shop/dev.json", readable.custom("web").uses("default_1_0_0").pending("deleting").checkpoint());
     fs::remove_file(app.sandbox.path("cloud/id-web.json")).unwrap();

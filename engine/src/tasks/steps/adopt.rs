@@ -93,7 +93,7 @@ impl Diagnostic for AdoptError {
     fn remedies(&self) -> Vec<Remedy> {
         vec![match self {
             Self::NoRoot | Self::NoProvider(_) => {
-                Remedy::advice("`pulumi import` adds what is missing along with the resource")
+                Remedy::advice("import it with the program's `import` option, and the update adds what is missing")
             }
             Self::WhichProvider(_) => Remedy::NameProvider,
             Self::NotItsProvider { .. } => Remedy::ListProviders,
