@@ -66,8 +66,9 @@ pub struct Global {
 pub struct PulumiFlags {
     #[arg(short = 'Q', long, global = true, hide = true)]
     pub fully_qualify_stack_names: bool,
-    #[arg(long, global = true, hide = true, value_parser = ["json", "default"])]
-    pub output: Option<String>,
+    // `state move` has a flag of this name, and its values arrive here too.
+    #[arg(long, global = true, hide = true, value_parser = FORMATS)]
+    output: Vec<String>,
     #[arg(long, global = true, hide = true)]
     disable_integrity_checking: bool,
     #[arg(short, long, global = true, hide = true)]
@@ -88,6 +89,15 @@ pub struct PulumiFlags {
     profiling: Option<String>,
     #[arg(long, global = true, hide = true)]
     memprofilerate: Option<i64>,
+}
+
+/// The values of Pulumi's `--output`.
+pub const FORMATS: [&str; 2] = ["json", "default"];
+
+impl PulumiFlags {
+    pub fn asks_for_json(&self) -> bool {
+        self.output.iter().rfind(|value| FORMATS.contains(&value.as_str())).is_some_and(|format| format == "json")
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

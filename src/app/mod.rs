@@ -9,6 +9,7 @@ pub mod files;
 pub mod flags;
 pub mod fleet;
 pub mod placeholder;
+pub mod programs;
 pub mod pulumi;
 pub mod selection;
 pub mod signals;

@@ -7,7 +7,6 @@ use schemars::generate::SchemaSettings;
 use serde_json::Value;
 use suture_engine::edit::Buffer;
 use suture_engine::state::schema;
-use suture_engine::suggest::Suggestion;
 use suture_engine::transaction::Record;
 
 use crate::app::failure::FailureOutput;
@@ -54,7 +53,7 @@ fn the_schemas_are_current() {
         output::<Vec<crate::ui::diff::ShownRevision>>("state log resource"),
         output::<state::pending::list::PendingList>("state pending list"),
         output::<state::recover::Recovery>("state recover"),
-        output::<Suggestion>("state suggest"),
+        output::<state::suggest::Suggested<'_>>("state suggest"),
         output::<state::upgrade::backend::UpgradeOutcome>("state upgrade"),
         output::<state::verify::Verdict>("state verify"),
     ];

@@ -52,7 +52,7 @@ impl Ui {
         let is_unattended =
             CI_VARIABLES.iter().any(is_set) || std::env::var_os("TERM").is_some_and(|term| term == "dumb");
         Self {
-            json: global.json || global.pulumi.output.as_deref() == Some("json"),
+            json: global.json || global.pulumi.asks_for_json(),
             may_prompt: !global.non_interactive
                 && !is_unattended
                 && io::stdin().is_terminal()

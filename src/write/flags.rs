@@ -11,6 +11,7 @@ use suture_engine::transaction::{KeyUse, Notice, Options, Outcome};
 use super::rehearsal::RehearsalFlags;
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
+use crate::app::programs::ProgramFlag;
 use crate::app::signals;
 use crate::ui::{FormatFlag, Progress, Ui};
 
@@ -44,6 +45,9 @@ pub struct WriteFlags {
     pub rehearsal: RehearsalFlags,
 
     #[command(flatten)]
+    pub programs: ProgramFlag,
+
+    #[command(flatten)]
     pub lock: LockFlags,
 
     /// A program puts the question to its user, who needs the whole preview as on a terminal.
@@ -64,6 +68,7 @@ pub struct LockFlags {
 
 impl WriteFlags {
     pub fn options(&self, context: &Context) -> Result<Options> {
+        context.name_programs(&self.programs)?;
         let mut options = self.lock.options(context)?;
         options.dry_run = self.dry_run;
         if self.open_secrets {

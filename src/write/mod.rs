@@ -2,6 +2,7 @@
 
 mod flags;
 pub mod guide;
+pub mod handover;
 mod moves;
 mod preview;
 mod purges;
@@ -120,7 +121,7 @@ pub fn conclude_with(
     let mut approve = || {
         preview::show(context, &verified, flags)?;
         outcome.warnings.iter().for_each(|warning| context.ui.warn(warning));
-        outcome.rehearsals = rehearsal::rehearse(context, &flags.rehearsal, &verified)?;
+        outcome.rehearsals = rehearsal::rehearse(context, flags, &verified, &report.readers)?;
         if let Some(objection) = rehearsal::objection(&outcome.rehearsals) {
             (context.ui.json && !is_filter).then(|| context.ui.print_json(&outcome)).transpose()?;
             return Err(objection);

@@ -62,8 +62,11 @@ pub fn show(context: &Context, verified: &Verified<'_>, flags: &WriteFlags) -> R
     }
     let is_result = flags.dry_run && !context.ui.json;
     let will_ask = !flags.dry_run && !flags.yes && (flags.asks_caller || context.ui.is_interactive());
-    let (detail, most_files) =
-        if is_result || will_ask { (Detail::Full, usize::MAX) } else { (Detail::Brief, BRIEF_FILES) };
+    let (detail, most_files) = match (is_result, will_ask) {
+        (true, _) => (Detail::Full, usize::MAX),
+        (_, true) => (Detail::Asked, usize::MAX),
+        _ => (Detail::Brief, BRIEF_FILES),
+    };
     let render = |out: &mut dyn Write, palette: Palette| -> io::Result<()> {
         changes(verified, detail).iter().try_for_each(|state| state.write(out, palette))?;
         for file in verified.purges().iter().flat_map(|purge| &purge.sealed).take(most_files) {

@@ -6,10 +6,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use suture_engine::base::names::StackName;
 use suture_engine::base::text::count;
-use suture_engine::pulumi::{ProgramFolder, PulumiError, Rehearsal, RehearsalOptions, StepKind};
+use suture_engine::pulumi::{PulumiError, Rehearsal, RehearsalOptions, StepKind};
+use suture_engine::store::Stack;
 use suture_engine::suggest::PlannedChange;
 use suture_engine::transaction::Verified;
 
+use super::WriteFlags;
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 use crate::ui::{Palette, Tone, safe};
@@ -23,10 +25,6 @@ pub struct RehearsalFlags {
     /// Let a rehearsal pass with these kinds of step, such as create,update
     #[arg(long, value_name = "STEPS", value_delimiter = ',', value_parser = step_kind(), requires = "rehearse")]
     allow: Vec<StepKind>,
-
-    /// Where a rehearsed stack's program is, if not in this project; repeat it for each stack
-    #[arg(long, value_name = "STACK=DIR", value_parser = program_folder, requires = "rehearse")]
-    program: Vec<ProgramFolder>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -42,36 +40,39 @@ fn step_kind() -> impl TypedValueParser<Value = StepKind> {
         .try_map(|word| StepKind::of(&word).ok_or("not a step"))
 }
 
-fn program_folder(text: &str) -> Result<ProgramFolder, String> {
-    let (stack, folder) = text.split_once('=').filter(|(_, folder)| !folder.is_empty()).ok_or("write STACK=DIR")?;
-    Ok(ProgramFolder { stack: stack.parse().map_err(|error| format!("{error}"))?, folder: folder.into() })
-}
-
-/// Previews each state that `verified` changes, if the flags ask for that, and shows the steps.
-pub fn rehearse(context: &Context, flags: &RehearsalFlags, verified: &Verified<'_>) -> Result<Vec<Rehearsal>> {
-    let Some(depth) = flags.rehearse else { return Ok(Vec::new()) };
+/// Previews each state that `verified` changes and the named `readers`, if the flags ask for that, and shows the steps.
+pub fn rehearse(
+    context: &Context,
+    flags: &WriteFlags,
+    verified: &Verified<'_>,
+    readers: &[Stack],
+) -> Result<Vec<Rehearsal>> {
+    let Some(depth) = flags.rehearsal.rehearse else { return Ok(Vec::new()) };
     let pulumi = context.pulumi();
     for target in verified.transaction().targets() {
         pulumi.require_for_program(target, "--rehearse")?;
     }
     // A loose file's stack is known only from its URNs.
-    let may_be_changed =
-        |name: &StackName| verified.changes().any(|it| it.target.stack_id().is_none_or(|id| id.name == *name));
-    if let Some(unused) = flags.program.iter().find(|flag| !may_be_changed(&flag.stack.name)) {
-        context.ui.warn(format_args!("--program names {}, which this change leaves alone", unused.stack));
-    }
-    let options = RehearsalOptions {
-        refresh: depth == Depth::Refresh,
-        allow: flags.allow.clone(),
-        programs: flags.program.clone(),
+    let is_concerned = |name: &StackName| {
+        verified.changes().any(|it| it.target.stack_id().is_none_or(|id| id.name == *name))
+            || readers.iter().any(|reader| reader.id().name == *name)
     };
+    if let Some(unused) = context.name_programs(&flags.programs)?.iter().find(|stack| !is_concerned(&stack.name)) {
+        context.ui.warn(format_args!("--program names {unused}, which this change leaves alone"));
+    }
+    let allow = flags.rehearsal.allow.clone();
+    let options = RehearsalOptions { refresh: depth == Depth::Refresh, allow, readers: readers.to_vec() };
     let show = |rehearsal: &Rehearsal| context.ui.eprint_and_comment(|out, palette| write(rehearsal, out, palette));
-    pulumi.rehearse(verified, &options, show).map_err(|error| match &error {
+    let rehearsals = pulumi.rehearse(verified, &options, show).map_err(|error| match &error {
         PulumiError::NoProject(stack) => {
             Failure::of(&error).hint(format!("name its folder with --program {stack}=DIR"))
         }
         _ => error.into(),
-    })
+    })?;
+    for reader in readers.iter().filter(|reader| rehearsals.iter().all(|it| it.stack != reader.to_string())) {
+        context.ui.hint(format_args!("to rehearse {reader} too, name its folder with --program {reader}=DIR"));
+    }
+    Ok(rehearsals)
 }
 
 /// The failure that stops the write, unless every rehearsal passed.

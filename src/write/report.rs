@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::Digest;
+use suture_engine::store::Stack;
 use suture_engine::transaction::{RecordId, Verified};
 
+use super::handover::ShownHandover;
 use super::preview;
 use super::repairs::RepairOutcome;
 use crate::app::failure::{Exit, Result};
@@ -28,6 +30,9 @@ pub struct Report {
     /// The user may not know what is affected, as after a glob or a filter, so consent must be explicit.
     pub needs_consent: bool,
     pub exit: Exit,
+    /// The stacks that read one whose outputs or name change.
+    pub readers: Vec<Stack>,
+    pub handover: Option<ShownHandover>,
     pub undoes: Option<RecordId>,
     pub repair: Option<RepairOutcome>,
 }
@@ -55,6 +60,9 @@ pub struct WriteOutcome {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     pub rehearsals: Vec<Rehearsal>,
+    /// Only from moves and `stack rename`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handover: Option<ShownHandover>,
     /// Only from `state repair`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repair: Option<RepairOutcome>,
@@ -97,6 +105,7 @@ impl Report {
             warnings: self.warnings.iter().cloned().chain(unmet).chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
             rehearsals: Vec::new(),
+            handover: self.handover.clone(),
             repair: self.repair.clone(),
         }
     }

@@ -68,10 +68,7 @@ fn tell(context: &Context, target: &Target, done: &Done, report: &mut Report) {
             (PatchKind::Other, resources) => format!("Patched {resources}"),
         },
         Done::Sealed(values) => format!("Sealed {}", count(*values, "value")),
-        Done::Moved { to, moved } => {
-            moves::warn_of(moved, report);
-            format!("Successfully moved {} from {target} to {to}", count(moved.resources.len(), "resource"))
-        }
+        Done::Moved { to, moved } => moves::result(target, to, moved),
         Done::Adopted(None) => return,
         Done::Adopted(Some(resource)) => {
             if !resource.has(Field::Inputs) {

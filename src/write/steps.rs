@@ -4,7 +4,7 @@ use suture_engine::tasks::{Applied, Plan, Step, Stopped, TaskError};
 use suture_engine::transaction::{Target, Transaction};
 use suture_engine::{Diagnostic, Remedy};
 
-use super::{NOTHING_WRITTEN, WriteFlags, begin, conclude, results};
+use super::{NOTHING_WRITTEN, Report, WriteFlags, begin, conclude, moves, results};
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
 
@@ -23,12 +23,19 @@ pub fn run(context: &Context, args: &dyn StepArgs) -> Result<Exit> {
     let plan = Plan::of(target, step);
     let mut transaction = begin(context, args.flags(), &plan.targets())?;
     let applied = apply(context, &plan, &mut transaction).map_err(|stopped| failure(context, &plan, stopped))?;
-    let report = results::report(context, &applied);
+    let report = report(context, args.flags(), &applied, &transaction);
     conclude(context, args.flags(), &mut transaction, report, runs_unasked)
 }
 
 pub fn apply(context: &Context, plan: &Plan, transaction: &mut Transaction) -> Result<Applied, Stopped> {
     plan.apply_with(transaction, &context.pulumi(), &context.ui)
+}
+
+/// What a plan did, and what its moves leave for the programs to do.
+pub fn report(context: &Context, flags: &WriteFlags, applied: &Applied, transaction: &Transaction) -> Report {
+    let mut report = results::report(context, applied);
+    moves::report(context, applied, transaction, flags.dry_run || context.ui.json, &mut report);
+    report
 }
 
 /// The error, with the flag that it is about, and hints that find the step's stack again.

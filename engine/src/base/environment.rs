@@ -6,6 +6,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::names::{StackId, StackRef};
 use crate::{BackendUrl, Observer};
 
 /// A snapshot of a process environment, so that callers and tests decide what the engine sees.
@@ -18,6 +19,8 @@ pub struct Environment {
     observer: Option<Arc<dyn Observer>>,
     /// The backends opened with this environment or a copy of it. The user chose their hosts, which makes them trusted.
     backends: Arc<Mutex<Vec<BackendUrl>>>,
+    /// The folders that were named for stacks of other projects, with this environment or a copy of it.
+    programs: Arc<Mutex<Vec<(StackRef, PathBuf)>>>,
 }
 
 impl Environment {
@@ -29,6 +32,7 @@ impl Environment {
             is_inherited: false,
             observer: None,
             backends: Arc::default(),
+            programs: Arc::default(),
         }
     }
 
@@ -64,6 +68,18 @@ impl Environment {
     #[cfg(feature = "net")]
     pub(crate) fn backends(&self) -> Vec<BackendUrl> {
         self.backends.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn note_program(&self, stack: StackRef, folder: PathBuf) {
+        self.programs.lock().unwrap_or_else(PoisonError::into_inner).push((stack, folder));
+    }
+
+    /// The folder that was last named for the stack's program, if any.
+    pub(crate) fn program_of(&self, stack: &StackId) -> Option<PathBuf> {
+        let programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_meant =
+            |named: &StackRef| named.name == stack.name && (stack.project.is_none() || named.project == stack.project);
+        programs.iter().rfind(|(named, _)| is_meant(named)).map(|(_, folder)| folder.clone())
     }
 
     /// Every variable, as a child process is to get it.

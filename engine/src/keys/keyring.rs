@@ -94,6 +94,25 @@ impl Keyring {
         str::from_utf8(lock(&self.passphrases).get(provider)?.as_bytes()).ok().map(|text| text.to_owned().into())
     }
 
+    /// Whether the passphrases at hand prove that no one of them opens both keys. Never prompts.
+    pub(crate) fn passphrases_differ(&self, first: &KeyRequest, second: &KeyRequest) -> bool {
+        let [ours, theirs] = [first, second].map(|request| {
+            self.open_unasked(request);
+            self.passphrase_of(&request.provider)
+        });
+        match (ours, theirs) {
+            (Some(ours), Some(theirs)) => ours != theirs,
+            (Some(known), None) => self.is_wrong(known, second),
+            (None, Some(known)) => self.is_wrong(known, first),
+            (None, None) => false,
+        }
+    }
+
+    fn is_wrong(&self, passphrase: Plaintext, request: &KeyRequest) -> bool {
+        let found = (passphrase.as_str().to_owned().into(), PassphraseSource::Prompt);
+        matches!(self.attempt(request, Some(found)), Err(SecretsError::WrongPassphrase { .. }))
+    }
+
     /// Makes a new key for `stack`. `passphrase` matters only to [`NewKey::Passphrase`].
     pub fn create(
         &self,

@@ -9,14 +9,10 @@ use crate::base::names::StackId;
 use crate::state::secrets::SecretsProvider;
 use crate::workspace::{StackSettings, Workspace};
 
-/// Where a stack's settings file is or would be, if the working directory is in its project.
+/// Where a stack's settings file is or would be, if its project is the working directory's or was named.
 pub fn settings_path(stack: &StackId, environment: &Environment) -> Result<Option<PathBuf>, SecretsError> {
-    let workspace = Workspace::discover(environment).map_err(Box::new)?;
-    let project = workspace.project().and_then(|project| project.name().ok());
-    if stack.project.is_some() && project != stack.project.as_ref() {
-        return Ok(None);
-    }
-    Ok(workspace.settings_path(&stack.name))
+    let workspace = Workspace::of_stack(stack, environment).map_err(Box::new)?;
+    Ok(workspace.and_then(|workspace| workspace.settings_path(&stack.name)))
 }
 
 /// The key that a stack's settings file names. A file that cannot be found or read names none.
@@ -24,7 +20,7 @@ pub(crate) fn key_in_settings(stack: &StackId, environment: &Environment) -> Opt
     settings_of(stack, environment).ok()??.1.secrets_provider()
 }
 
-/// A stack's settings file, if the working directory is in its project and it has one.
+/// A stack's settings file, if its project is known and it has one.
 pub(crate) fn settings_of(
     stack: &StackId,
     environment: &Environment,

@@ -75,7 +75,7 @@ fn refresh(
 ) -> Result<(Document, Option<PulumiError>), PulumiError> {
     pulumi.require(target, "asking the cloud")?;
     let (subject, folder) = (Subject::new(target, probe)?, Folder::new(pulumi)?);
-    let program = Program::of(pulumi, &subject, &[]).or_else(|outside| {
+    let program = Program::of(pulumi, &subject).or_else(|outside| {
         let project = probe.resources().find_map(|resource| resource.urn().parts()?.project.parse().ok());
         Program::bare(folder.path(), &subject.stack, subject.stack.project.clone().or(project).ok_or(outside)?)
     })?;

@@ -1,7 +1,6 @@
 //! Why Pulumi could not be asked, or did not answer.
 
 use std::io;
-use std::path::PathBuf;
 use std::process::ExitStatus;
 
 use crate::base::names::StackId;
@@ -25,8 +24,6 @@ pub enum PulumiError {
     NoProject(StackId),
     #[error("only {runner} can run the program of {stack}, and it cannot be pointed at a scratch copy of the state")]
     ProgramOutOfReach { stack: StackId, runner: Runner },
-    #[error("there is no Pulumi.yaml in {} or above", .0.display())]
-    NoProjectIn(PathBuf),
     #[error("{0} has no URN that says which stack it is")]
     NoStack(String),
     #[error("Pulumi cannot run on a copy of {0}: Pulumi Cloud holds the key, but is not the backend")]

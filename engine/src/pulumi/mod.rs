@@ -14,5 +14,4 @@ mod subject;
 pub use cli::{Pulumi, Run, Supervisor};
 pub use cloud::Cloud;
 pub use error::PulumiError;
-pub use program::ProgramFolder;
 pub use rehearsal::{Rehearsal, RehearsalOptions, StepKind};

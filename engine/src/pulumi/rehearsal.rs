@@ -6,9 +6,10 @@ use serde::Serialize;
 use super::program::Program;
 use super::stage::Stage;
 use super::subject::Subject;
-use super::{ProgramFolder, Pulumi, PulumiError, Run};
+use super::{Pulumi, PulumiError, Run};
 use crate::repair::Intentions;
 use crate::state::{Document, Field, Resource, Signed};
+use crate::store::Stack;
 use crate::suggest::{PlannedChange, Preview};
 use crate::transaction::{FileRef, Target, Verified};
 
@@ -19,7 +20,8 @@ pub struct RehearsalOptions {
     pub refresh: bool,
     /// The kinds of step that do not fail a rehearsal.
     pub allow: Vec<StepKind>,
-    pub programs: Vec<ProgramFolder>,
+    /// Stacks that read those which change. Each is previewed too, if a folder was named for its program.
+    pub readers: Vec<Stack>,
 }
 
 /// What an update can do to a resource.
@@ -71,19 +73,33 @@ impl Rehearsal {
 }
 
 impl Pulumi<'_> {
-    /// Previews each state that `verified` changes. `each` is told of a result as soon as there is one.
+    /// Previews each state that `verified` changes, and its readers. `each` is told of a result as soon as there is one.
     pub fn rehearse(
         &self,
         verified: &Verified<'_>,
         options: &RehearsalOptions,
         mut each: impl FnMut(&Rehearsal),
     ) -> Result<Vec<Rehearsal>, PulumiError> {
-        let (transaction, mut cast) = (verified.transaction(), Vec::new());
-        for change in verified.changes() {
-            if transaction.exists(change.target).map_err(Box::new)? {
-                let subject = Subject::new(change.target, transaction.document(change.target).map_err(Box::new)?)?;
-                cast.push((Program::of(self, &subject, &options.programs)?, subject));
-            }
+        let transaction = verified.transaction();
+        let others: Vec<_> = transaction.targets().map(|target| (target, transaction.document(target).ok())).collect();
+        let mut targets: Vec<Target> = verified.changes().map(|change| change.target.clone()).collect();
+        for reader in options.readers.iter().filter(|reader| self.environment.program_of(reader.id()).is_some()) {
+            let reader = Target::Stack(reader.clone());
+            targets.extend((!targets.contains(&reader)).then_some(reader));
+        }
+        let mut states = Vec::new();
+        for target in targets {
+            let document = match transaction.exists(&target) {
+                Ok(true) => transaction.document(&target).cloned(),
+                Ok(false) => continue,
+                Err(_) => target.load(&self.limits).and_then(|loaded| loaded.document().cloned()),
+            };
+            states.push((target, document.map_err(Box::new)?));
+        }
+        let mut cast = Vec::new();
+        for (target, document) in &states {
+            let subject = Subject::new(target, document)?;
+            cast.push((Program::of(self, &subject)?, subject));
         }
         let mut rehearsals = Vec::new();
         for (program, subject) in &cast {
@@ -92,7 +108,9 @@ impl Pulumi<'_> {
             let files = [Some(FileRef::Settings(program.settings.clone())), remote];
             let changed = verified.other_changes().find(|(changed, _)| files.contains(&Some(changed.clone())));
             let settings = changed.and_then(|(_, content)| content);
-            let stage = Stage::new(self, subject, program)?.after(transaction, settings.map(|it| &it[..]))?;
+            let mut stage = Stage::new(self, subject, program)?;
+            settings.map(|settings| stage.use_settings(settings)).transpose()?;
+            stage.show(&others)?;
             let steps = stage.preview(if options.refresh { &["--refresh"] } else { &[] })?.changes();
             let is_allowed =
                 |step: &PlannedChange| StepKind::of(&step.op).is_some_and(|kind| options.allow.contains(&kind));
@@ -107,7 +125,18 @@ impl Pulumi<'_> {
     /// A preview that lists unchanged resources too, since children that keep their URNs show which component was
     /// renamed to which.
     pub fn preview(&self, target: &Target, document: &Document) -> Result<Preview, PulumiError> {
+        self.preview_among(target, document, &[])
+    }
+
+    /// As [`Pulumi::preview`], while stack references find these states in place of the backend's.
+    pub(crate) fn preview_among(
+        &self,
+        target: &Target,
+        document: &Document,
+        others: &[(&Target, Option<&Document>)],
+    ) -> Result<Preview, PulumiError> {
         self.in_project(target, document, |stage| {
+            stage.show(others)?;
             // Pulumi crashes if it has to print a secret trigger, which the state or only the program may have.
             let has_secret_trigger = |it: &Resource| {
                 it.field(Field::ReplacementTrigger).is_some_and(|trigger| trigger.raw().contains(Signed::KEY))
@@ -132,11 +161,11 @@ impl Pulumi<'_> {
         &self,
         target: &Target,
         document: &Document,
-        work: impl FnOnce(&Stage<'_>) -> Result<T, PulumiError>,
+        work: impl FnOnce(&mut Stage<'_>) -> Result<T, PulumiError>,
     ) -> Result<T, PulumiError> {
         let subject = Subject::new(target, document)?;
-        let program = Program::of(self, &subject, &[])?;
+        let program = Program::of(self, &subject)?;
         self.supervisor.starting(Run::Preview, &subject.stack);
-        work(&Stage::new(self, &subject, &program)?)
+        work(&mut Stage::new(self, &subject, &program)?)
     }
 }

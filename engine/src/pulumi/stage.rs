@@ -15,7 +15,7 @@ use crate::state::urn::STACK_REFERENCE_TYPE;
 use crate::state::{Document, Field, Resource};
 use crate::store::{Stack, provider_for};
 use crate::suggest::{Preview, PreviewError};
-use crate::transaction::{Target, Transaction};
+use crate::transaction::Target;
 use crate::workspace::StackSettings;
 
 const DYNAMIC_PACKAGE: &str = "pulumi-nodejs";
@@ -28,6 +28,8 @@ pub(super) struct Stage<'a> {
     scratch: Scratch<'a>,
     settings: PathBuf,
     passphrase: Option<Plaintext>,
+    /// The stacks that the backend may still have, but that Pulumi must not find.
+    gone: Vec<Stack>,
 }
 
 impl<'a> Stage<'a> {
@@ -44,21 +46,25 @@ impl<'a> Stage<'a> {
         };
         let settings = scratch.put_beside(&program.settings, &settings)?;
         let passphrase = passphrase_for(pulumi, subject)?;
-        Ok(Self { pulumi, subject, program, scratch, settings, passphrase })
+        Ok(Self { pulumi, subject, program, scratch, settings, passphrase, gone: Vec::new() })
     }
 
-    /// Shows Pulumi the other stacks as `transaction` would leave them, and `settings` in place of the file.
-    pub fn after(self, transaction: &Transaction, settings: Option<&[u8]>) -> Result<Self, PulumiError> {
-        settings.map(|settings| self.scratch.put_beside(&self.program.settings, settings)).transpose()?;
-        for target in transaction.targets().filter(|target| *target != self.subject.target) {
-            let backend = self.subject.target.stack().map(Stack::backend);
-            if let Some(stack) = target.stack().filter(|stack| Some(stack.backend()) == backend)
-                && let Ok(document) = transaction.document(target)
-            {
-                self.scratch.put(stack.id(), document)?;
+    /// Shows Pulumi `settings` in place of the stack's file.
+    pub fn use_settings(&self, settings: &[u8]) -> Result<(), PulumiError> {
+        self.scratch.put_beside(&self.program.settings, settings).map(drop)
+    }
+
+    /// Shows Pulumi these states of other stacks in place of the backend's. A stack without one is gone.
+    pub fn show(&mut self, others: &[(&Target, Option<&Document>)]) -> Result<(), PulumiError> {
+        let backend = self.subject.target.stack().map(Stack::backend);
+        for (target, document) in others.iter().filter(|(target, _)| *target != self.subject.target) {
+            let Some(stack) = target.stack().filter(|stack| Some(stack.backend()) == backend) else { continue };
+            match document {
+                Some(document) => self.scratch.put(stack.id(), document)?,
+                None => self.gone.push(stack.clone()),
             }
         }
-        Ok(self)
+        Ok(())
     }
 
     /// `pulumi preview` with these flags. Nothing is protected in the copy, since deleting or replacing a protected
@@ -156,7 +162,9 @@ impl<'a> Stage<'a> {
     fn copy(&self, name: &str) -> Result<bool, PulumiError> {
         let Ok(reference) = name.parse::<StackRef>() else { return Ok(false) };
         let stack = self.subject.backend(self.pulumi)?.resolve(&reference, self.program.project.as_ref());
-        let Some(stack) = stack.ok().filter(|stack| !self.scratch.has(stack.id())) else { return Ok(false) };
+        let Some(stack) = stack.ok().filter(|stack| !self.scratch.has(stack.id()) && !self.gone.contains(stack)) else {
+            return Ok(false);
+        };
         let loaded = Target::Stack(stack.clone()).load(&self.pulumi.limits).map_err(Box::new)?;
         loaded.readable().map_or(Ok(false), |document| self.scratch.put(stack.id(), document).map(|()| true))
     }

@@ -2,6 +2,7 @@
 
 mod doubts;
 mod inputs;
+pub(crate) mod moves;
 mod pairing;
 mod preview;
 mod replacements;

@@ -245,7 +245,7 @@ pub(super) fn candidates<'a>(
     (deleted.len() * created.len() <= MOST_COMPARISONS).then(|| all.filter(|(old, new)| matches(old, new)).collect())
 }
 
-fn one_to_one<'a>(mut pairs: Vec<(&'a State, &'a State)>) -> Vec<(&'a State, &'a State)> {
+pub(super) fn one_to_one<'a>(mut pairs: Vec<(&'a State, &'a State)>) -> Vec<(&'a State, &'a State)> {
     let mut uses: HashMap<&Urn, usize> = HashMap::default();
     pairs.iter().flat_map(|(old, new)| [&old.urn, &new.urn]).for_each(|urn| *uses.entry(urn).or_default() += 1);
     pairs.retain(|(old, new)| uses[&old.urn] == 1 && uses[&new.urn] == 1);

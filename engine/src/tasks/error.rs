@@ -198,6 +198,7 @@ refusals!(
     crate::state::select::NoSuchCapture,
     crate::state::select::SelectError,
     crate::storage::ObjectKeyError,
+    crate::suggest::ForeignPreview,
     crate::tasks::steps::AdoptError,
     crate::workspace::SettingsError,
 );

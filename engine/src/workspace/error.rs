@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::base::names::NameError;
+use crate::base::names::{NameError, ProjectName};
 use crate::base::text::EncodingError;
 use crate::{Diagnostic, Remedy};
 
@@ -28,6 +28,10 @@ pub enum WorkspaceError {
     NoProject { directory: PathBuf },
     #[error("only {} says where this SST app's state is, and suture does not run that file", path.display())]
     SstApp { path: PathBuf },
+    #[error("there is no Pulumi.yaml in {} or above", .0.display())]
+    NoProjectIn(PathBuf),
+    #[error("the project in {} is not {wanted}", folder.display())]
+    OtherProject { folder: PathBuf, wanted: ProjectName },
     #[error("Pulumi's home folder cannot be found")]
     NoHome,
 }

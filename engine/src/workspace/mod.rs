@@ -7,6 +7,7 @@ mod directory;
 mod error;
 mod file;
 mod outline;
+mod programs;
 mod project;
 mod selection;
 mod settings;

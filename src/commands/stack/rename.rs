@@ -1,17 +1,20 @@
 use suture_engine::base::names::StackRef;
 use suture_engine::base::text::count;
 use suture_engine::store::{BackendError, Runner, Stack};
+use suture_engine::tasks::fleet::Handover;
 use suture_engine::tasks::{self, StackRenamed, TaskError};
 use suture_engine::transaction::Target;
 
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
+use crate::ui::Counter;
+use crate::write::handover::{self, ReadersFlag};
 use crate::write::{Edit, Report, Session, WriteFlags};
 
 /// Rename a stack, or move it to another project
 ///
 /// Every URN follows, and so do the root resource's name, history, backups, tags, the settings file and the selection.
-/// In another project, the config keys get that project's prefix.
+/// In another project, the config keys get that project's prefix. The stacks that read this one are named.
 /// If the program builds names from the stack's name, the next `pulumi up` may replace those resources.
 #[derive(clap::Args)]
 #[command(after_long_help = "\
@@ -22,6 +25,9 @@ pub struct Args {
     /// The new name, as STACK, or as organization/PROJECT/STACK to change the project
     #[arg(value_name = "NEW")]
     name: StackRef,
+
+    #[command(flatten)]
+    readers: ReadersFlag,
 
     #[command(flatten)]
     write: WriteFlags,
@@ -51,6 +57,11 @@ impl Edit for Args {
         let [from, to] = self.stacks(context)?;
         let renamed = tasks::rename_stack(session.transaction, &from, &to).map_err(refusal)?;
         tell_of_settings(&renamed, &from, &to, session.report);
+        if !self.readers.no_readers {
+            let mut counter = Counter::new(context.ui, "Looking for readers");
+            let found = Handover::after_rename(&from, session.transaction, |done, total| counter.show(done, total));
+            handover::tell(&found, &format!("their next update fails unless they name {to}"), session.report);
+        }
 
         let files = renamed.files;
         let [old, new] = [&from, &to].map(|stack| context.stack_name(stack.id()));

@@ -12,7 +12,7 @@ use crate::app::failure::{Exit, Failure, Result};
 use crate::app::files;
 use crate::commands::Verb;
 use crate::ui::hints::findings;
-use crate::write::{self, NOTHING_WRITTEN, WriteFlags, results, steps};
+use crate::write::{self, NOTHING_WRITTEN, WriteFlags, steps};
 
 /// Run a file of state commands as one transaction
 ///
@@ -44,7 +44,7 @@ impl Verb for Args {
         if let Some(record) = &applied.repeat_of {
             context.ui.status(format_args!("This plan was already applied, by transaction {record}."));
         }
-        let mut report = results::report(context, &applied);
+        let mut report = steps::report(context, &self.write, &applied, &transaction);
         for (_, done) in &applied.done {
             let Done::Repaired { repaired, .. } = done else { continue };
             for left in repaired.left.iter().filter(|left| left.blocks_update) {
@@ -75,6 +75,7 @@ impl Args {
                 contexts.len() - 1
             });
             let (target, step) = args.step(&contexts[index].1).map_err(at_line)?;
+            context.name_programs(&args.flags().programs).map_err(at_line)?;
             plan.push(target, step);
             numbers.push(line.number);
             self.write.open_secrets |= args.flags().open_secrets;

@@ -81,6 +81,7 @@ impl Verb for Args {
         if self.accept {
             return write::steps::run(context, &Accept(&self));
         }
+        context.name_programs(&self.write.programs)?;
         let (drifted, failed) =
             if self.all_stacks { self.run_on_all(context)? } else { (self.run_on_one(context)?, None) };
         context.ui.heading(match (drifted, failed) {

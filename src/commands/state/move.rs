@@ -5,20 +5,23 @@ use clap::ArgGroup;
 use suture_engine::BackendUrl;
 use suture_engine::base::names::StackRef;
 use suture_engine::state::select::Selector;
-use suture_engine::tasks::{MoveRequest, Step};
+use suture_engine::tasks::{MoveRequest, OutputRequest, Step};
 use suture_engine::transaction::Target;
 
+use super::patch::parse_pointer;
 use crate::app::context::Context;
 use crate::app::failure::{Failure, Result};
-use crate::app::flags::Place;
-use crate::app::placeholder::{BadValue, filled_in};
+use crate::app::flags::{FORMATS, Place};
+use crate::app::placeholder::{BadValue, filled_in, instead_of};
 use crate::app::selection::FilterArgs;
+use crate::write::handover::ReadersFlag;
 use crate::write::{StepArgs, WriteFlags};
 
 /// Move resources to another stack, project or backend
 ///
 /// Each resource takes its descendants, its pending operations, its snippet and a copy of its provider along, and its
 /// secrets are encrypted with the destination's key. Edges between what moves and what stays are removed and listed.
+/// Stack outputs that come from the moved resources are copied, and the stacks that read the source are named.
 /// Both stacks are written, or neither is.
 #[derive(clap::Args)]
 #[command(
@@ -27,6 +30,7 @@ use crate::write::{StepArgs, WriteFlags};
     after_long_help = "\
 Examples:
   suture state move --dest net --create-dest core
+  suture state move --dest organization/data/dev orders --program dev=../data --output dbId=orders-db:/id
   suture state move --source net --dest dev '*' --provider eu=eu --yes
   suture state move --dest organization/data/dev orders --dest-passphrase-file data.txt"
 )]
@@ -70,6 +74,13 @@ pub struct Args {
     #[arg(long)]
     force: bool,
 
+    /// Give the destination this stack output too, as in arn=db:/outputs/arn; NAME alone copies the source's
+    #[arg(long, value_name = "NAME=SELECTOR:POINTER", value_parser = |text: &str| output(text).map(|_| text.to_owned()))]
+    output: Vec<String>,
+
+    #[command(flatten)]
+    readers: ReadersFlag,
+
     /// Read the source's passphrase from this file
     #[arg(long, value_name = "FILE")]
     source_passphrase_file: Option<PathBuf>,
@@ -100,6 +111,20 @@ impl FromStr for ProviderPair {
     }
 }
 
+fn output(text: &str) -> Result<OutputRequest, BadValue> {
+    let form = "write NAME=SELECTOR:POINTER, as in dbId=orders-db:/id";
+    let (name, place) = text.split_once('=').map_or((text, None), |(name, place)| (name, Some(place)));
+    let value = |place: &str| -> Result<_, BadValue> {
+        // A URN has colons and slashes too, but no colon just before a slash.
+        let colon = place.rfind(":/").filter(|colon| *colon > 0).ok_or(form)?;
+        Ok((filled_in(&place[..colon])?, parse_pointer(&place[colon + 1..])?))
+    };
+    if name.is_empty() {
+        return Err(form.into());
+    }
+    Ok(OutputRequest { name: instead_of("NAME")(name)?, value: place.map(value).transpose()? })
+}
+
 impl StepArgs for Args {
     fn flags(&self) -> &WriteFlags {
         &self.write
@@ -123,6 +148,10 @@ impl StepArgs for Args {
         request.parent = self.parent.clone();
         request.providers = self.provider.iter().map(|pair| (pair.old.clone(), pair.new.clone())).collect();
         request.include_parents = self.include_parents;
+        // Pulumi's `--output json` has the same flag.
+        let outputs = self.output.iter().filter(|text| !FORMATS.contains(&text.as_str()));
+        request.outputs = outputs.filter_map(|text| output(text).ok()).collect();
+        request.skips_readers = self.readers.no_readers;
         request.force = self.force;
         request.create_destination = self.create_dest;
         request.source_passphrase_file = self.source_passphrase_file.clone();

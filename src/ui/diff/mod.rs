@@ -23,6 +23,8 @@ const BRIEF_PROPERTIES: usize = 8;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     Full,
+    /// For the preview that goes with a question. The edges that a move cuts are left to its warnings.
+    Asked,
     /// For a preview that nobody asked for. What it leaves out is never looked into.
     Brief,
 }
@@ -129,9 +131,16 @@ pub fn compare(states: &[Sides<'_>], secrets: Secrets, detail: Detail) -> Vec<St
             .collect();
         // What is really lost must not drown in what only moves.
         entries.sort_by_key(|(_, other)| other.is_some());
+        let folds_edges = detail != Detail::Full && entries.iter().any(|(_, other)| other.is_some());
         for (change, other) in entries {
             state.count(text::word_for(change.kind, other.is_some()));
-            if detail == Detail::Full || state.entries.len() < BRIEF_RESOURCES {
+            if detail != Detail::Brief || state.entries.len() < BRIEF_RESOURCES {
+                let properties: Vec<_> =
+                    diff.properties(change).iter().map(|it| ValueChange::of(it, secrets)).collect();
+                let is_cut = |it: &ValueChange| it.loss == Some(Loss::Edge) && it.after.is_none();
+                if folds_edges && change.kind == ResourceKind::Changed && properties.iter().all(is_cut) {
+                    continue;
+                }
                 let resource = change.resource;
                 state.entries.push(EntryChange {
                     kind: change.kind,
@@ -141,7 +150,7 @@ pub fn compare(states: &[Sides<'_>], secrets: Secrets, detail: Detail) -> Vec<St
                     protected: resource.has(Field::Protect),
                     pending_delete: !resource.is_live(),
                     other_stack: other.cloned(),
-                    properties: diff.properties(change).iter().map(|it| ValueChange::of(it, secrets)).collect(),
+                    properties,
                 });
             }
         }

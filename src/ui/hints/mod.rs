@@ -9,4 +9,4 @@ mod steps;
 pub use commands::{Scope, selector};
 pub use remedies::hint;
 pub use runner::RunnerCommands;
-pub use steps::plan_line;
+pub use steps::{move_line, plan_line};

@@ -151,8 +151,8 @@ pub fn hint(remedy: &Remedy) -> String {
         }
 
         GiveKey(stack) => &format!(
-            "run this in its project's folder, where Pulumi.{}.yaml holds the key, or give it one with \
-             `suture stack change-secrets-provider passphrase -s {stack}`",
+            "its project's Pulumi.{}.yaml holds the key: run this there or, for a write, pass --program {stack}=DIR; \
+             or give it one with `suture stack change-secrets-provider passphrase -s {stack}`",
             stack.name
         ),
         TrustKeyService => "if you trust that file, pass --open-secrets",

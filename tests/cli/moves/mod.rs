@@ -4,10 +4,12 @@ mod crashes;
 mod examples;
 mod import;
 mod keys;
+mod outputs;
 mod planted;
 mod pulumi;
 mod sealing;
 mod secrets;
+mod split;
 mod state_move;
 
 use std::fs;

@@ -18,7 +18,7 @@ fn secrets_get_the_destinations_key_and_the_references_in_them_follow() {
     discreet(moved)
         .says("Successfully moved 3 resources")
         .says("orders-db -> main (dependencies)")
-        .says("web -> orders-db");
+        .says(r#"web -> orders-db: db = "instance-6cf3219c""#);
     let outputs = &sandbox.shown("net", NET_PASSPHRASE, "orders")["outputs"];
     assert_eq!(outputs["sealed"]["instance"]["urn"], sandbox.resource("net", "orders-db")["urn"]);
     assert_eq!(sandbox.shown("net", NET_PASSPHRASE, "orders-db")["inputs"]["admin"]["note"], "clé <&>");

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Move, MoveError, Taken, extensions};
+use super::{CutEdge, Move, MoveError, Outputs, Taken, Withheld, extensions};
 use crate::json::{Node, Splice};
 use crate::ops::{Edge, snippets};
 use crate::state::secrets::{self, Crypter};
@@ -26,8 +26,12 @@ pub struct Moved {
     pub pending_operations: usize,
     /// The new URNs of excluded entries that went under the source's root, since an ancestor left.
     pub detached: Vec<Urn>,
-    /// The edges that were removed, by their URNs in the source.
-    pub cut: Vec<Edge>,
+    /// The edges that were removed.
+    pub cut: Vec<CutEdge>,
+    /// The names of the stack outputs that the destination gained. The source keeps its own.
+    pub outputs: Vec<String>,
+    /// The source's stack outputs that come, or may come, from the moved resources and were not copied.
+    pub withheld_outputs: Vec<(String, Withheld)>,
     /// The resource references that now name a resource of the other stack.
     pub crossing: Vec<Edge>,
     /// Providers that moved with their parent but were still in use, by the URN of the copy that stayed.
@@ -54,10 +58,13 @@ impl Move {
         let claimed = |urn: &Urn| new_urns.contains(urn) || taken.has(destination, urn);
         let mut records: Vec<Resource> =
             self.arriving_records(source).map(|record| self.arrived(source, record, &claimed, &mut moved)).collect();
+        let followed = |carrier: &Resource| carrier.with_references(|it| self.urns.get(&it.urn).cloned().into());
+        records.extend(self.outputs.carrier.as_ref().map(followed));
         if self.secrets.encrypted > 0 && !self.shares_key {
             let (old, new) = keys.source.zip(keys.destination).ok_or(MoveError::NeedsKeys)?;
             secrets::rekey(&mut records, old, new, &|_| None)?;
         }
+        let outputs = records.pop_if(|_| self.outputs.carrier.is_some());
 
         for record in self.arriving.iter().map(|id| &source[*id]) {
             let (from, to) = (record.urn().clone(), self.urns[record.urn()].clone());
@@ -75,14 +82,15 @@ impl Move {
         });
 
         let arrived = self.arrive(source, destination, &records)?;
+        moved.outputs = outputs.map(|carrier| Outputs::deliver(&carrier, destination)).unwrap_or_default();
+        moved.withheld_outputs.clone_from(&self.outputs.withheld);
         moved.entries =
             self.arriving.iter().copied().zip(arrived).chain(self.providers.reused_entries(destination)).collect();
         self.leave(source, &mut moved);
         extensions::follow(source, destination, &extensions::used_by(records.iter()));
-        for list in [&mut moved.cut, &mut moved.crossing] {
-            let mut seen = HashSet::default();
-            list.retain(|crossing| seen.insert(crossing.clone()));
-        }
+        moved.cut = CutEdge::merged(moved.cut);
+        let mut seen = HashSet::default();
+        moved.crossing.retain(|crossing| seen.insert(crossing.clone()));
         Ok(moved)
     }
 
@@ -105,7 +113,7 @@ impl Move {
                 Rewrite::Keep
             }
             (Site::Dependency | Site::PropertyDependency | Site::DeletedWith | Site::ReplaceWith, None) => {
-                moved.cut.extend((!reference.urn.is_empty()).then(|| crossing(record, reference)));
+                moved.cut.extend((!reference.urn.is_empty()).then(|| CutEdge::at(record, reference)));
                 Rewrite::Remove
             }
         });
@@ -181,7 +189,7 @@ impl Move {
                 // Only a pending operation can be left with these, and nothing checks its references.
                 (Site::Parent | Site::Provider | Site::ViewOf, Some(_)) => Rewrite::Keep,
                 (Site::Dependency | Site::PropertyDependency | Site::DeletedWith | Site::ReplaceWith, Some(_)) => {
-                    moved.cut.push(crossing(record, reference));
+                    moved.cut.push(CutEdge::at(record, reference));
                     Rewrite::Remove
                 }
             })

@@ -1,5 +1,7 @@
 //! Why resources cannot move.
 
+use jsonptr::PointerBuf;
+
 use crate::ops::{ReparentError, SnippetError};
 use crate::state::FormatError;
 use crate::state::secrets::KeyServiceError;
@@ -29,6 +31,8 @@ pub enum MoveError {
     WrongProvider { from: Urn, to: Urn },
     #[error("none of the resources that move uses the provider {0}")]
     UnusedProvider(Urn),
+    #[error("{} has no value at {pointer} to make a stack output of", urn.name())]
+    NoSuchValue { urn: Urn, pointer: PointerBuf },
     #[error("the move needs the keys of both stacks")]
     NeedsKeys,
     #[error("what is excluded cannot go under the root, now that its parent leaves: {0}")]
@@ -54,6 +58,11 @@ impl Diagnostic for MoveError {
                 Remedy::UseProvider { from: from.name().to_owned(), to: to.name().to_owned() },
                 Remedy::CopyProvider(from.name().to_owned()),
             ],
+            Self::NoSuchValue { .. } => {
+                vec![Remedy::advice(
+                    "write a pointer such as /id or /outputs/arn; it can lead to a secret, not into one",
+                )]
+            }
             Self::Orphan(error) => error.remedies(),
             Self::Snippet(error) => error.remedies(),
             Self::Key(error) => error.remedies(),

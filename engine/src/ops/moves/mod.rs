@@ -3,8 +3,11 @@
 //! [`Move::plan`] decides everything that needs no key, and [`Move::apply`] does it.
 
 mod apply;
+mod cut;
 mod error;
 mod extensions;
+mod origin;
+mod outputs;
 mod providers;
 mod snippets;
 #[cfg(test)]
@@ -13,19 +16,23 @@ mod travellers;
 
 pub(crate) use apply::MoveKeys;
 pub use apply::Moved;
+pub use cut::CutEdge;
 pub use error::MoveError;
 use foldhash::{HashMap, HashSet};
+pub(crate) use outputs::NewOutput;
+use outputs::Outputs;
+pub use outputs::Withheld;
 pub use providers::ProviderChoice;
 use providers::Providers;
 use snippets::MovedSnippets;
 use travellers::Travellers;
 
 use crate::base::names::StackId;
-use crate::state::secrets::Census;
+use crate::state::secrets::{Census, Crypter};
 use crate::state::urn::{Urn, UrnParts};
 use crate::state::{Document, EntryId, Resource, UrnMap};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct MoveOptions {
     /// The destination, whose name and project the URNs get.
@@ -42,6 +49,10 @@ pub struct MoveOptions {
     pub force: bool,
     /// Whether both stacks have one key, so that ciphertext can move as it is.
     pub shares_key: bool,
+    /// Stack outputs for the destination, besides those that come from what moves.
+    pub(crate) outputs: Vec<NewOutput>,
+    /// The source before earlier moves took resources out of it, whose ids those that move now may repeat.
+    pub(crate) source_as_read: Option<Document>,
 }
 
 impl MoveOptions {
@@ -54,6 +65,8 @@ impl MoveOptions {
             providers: Vec::new(),
             force: false,
             shares_key: false,
+            outputs: Vec::new(),
+            source_as_read: None,
         }
     }
 }
@@ -70,6 +83,7 @@ pub struct Move {
     /// The parent of whatever leaves its own parent behind.
     landing: Urn,
     snippets: MovedSnippets,
+    outputs: Outputs,
     secrets: Census,
     shares_key: bool,
 }
@@ -136,13 +150,33 @@ impl Move {
             root,
             landing,
             snippets: MovedSnippets::default(),
+            outputs: Outputs::default(),
             secrets: Census::default(),
             shares_key: options.shares_key,
         };
         plan.check_collisions(source, destination)?;
         plan.snippets = MovedSnippets::plan(&plan, source, destination)?;
-        plan.secrets = Census::of(&plan.arriving_records(source).cloned().collect::<Vec<_>>());
+        plan.choose_outputs(source, destination, options, None)?;
         Ok(plan)
+    }
+
+    /// Whether the source's key would let [`Move::choose_outputs`] judge more of its stack outputs.
+    pub(crate) fn has_unopened_outputs(&self) -> bool {
+        self.outputs.withheld.iter().any(|(_, why)| *why == Withheld::Unopened)
+    }
+
+    /// Decides which stack outputs the destination gets. With the source's `key`, secret ones may be among them.
+    pub(crate) fn choose_outputs(
+        &mut self,
+        source: &Document,
+        destination: &Document,
+        options: &MoveOptions,
+        key: Option<&dyn Crypter>,
+    ) -> Result<(), MoveError> {
+        self.outputs = Outputs::choose([source, destination], &self.travellers, options, key)?;
+        let records = self.arriving_records(source).chain(&self.outputs.carrier);
+        self.secrets = Census::of(&records.cloned().collect::<Vec<_>>());
+        Ok(())
     }
 
     /// The secrets that the destination gains.

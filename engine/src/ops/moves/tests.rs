@@ -66,7 +66,10 @@ fn every_kind_of_edge_is_cut_on_both_sides_and_listed() {
         assert_eq!(cut, [("b", "a"), ("c", "b")]);
     }
     let (mut source, mut destination) = (state("a b(prop=a)"), net("stack"));
-    assert_eq!(attempt(&mut source, &mut destination, "a", &options()).unwrap().cut[0].site, Site::PropertyDependency);
+    assert_eq!(
+        attempt(&mut source, &mut destination, "a", &options()).unwrap().cut[0].sites,
+        [Site::PropertyDependency]
+    );
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Jobs on all the stacks of a backend. They take no lock and write nothing.
 
+mod handover;
 mod references;
 mod verify;
 
 use std::convert::Infallible;
 
+pub use handover::Handover;
 pub use references::{StackReference, StackReferences};
 pub use verify::CrossCheck;
 

@@ -57,6 +57,11 @@ impl Providers {
         Ok(())
     }
 
+    /// The source's key, if it is open or opens unasked.
+    pub fn source_at_hand(&self, keyring: &Keyring, from: &Target) -> Option<Arc<dyn Crypter>> {
+        keyring.open_unasked(&key_request(from, &self.source, &None).ok()?)
+    }
+
     /// The source's key and the destination's, or none if the plan can do without.
     pub fn open(
         &self,

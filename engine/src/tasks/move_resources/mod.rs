@@ -5,10 +5,12 @@ mod keys;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use jsonptr::PointerBuf;
+
 use self::keys::Providers;
 use super::steps::Job;
-use super::{Chooser, Copies, Done, Selected, Selection, TaskError, summarised, within};
-use crate::ops::{Move, MoveKeys, MoveOptions, ProviderChoice};
+use super::{Chooser, Copies, Done, Selected, Selection, StepError, TaskError, summarised, within};
+use crate::ops::{Move, MoveKeys, MoveOptions, NewOutput, ProviderChoice};
 use crate::state::secrets::set_provider;
 use crate::state::select::{Filter, SelectError, Selector, select, select_as_pulumi};
 use crate::state::urn::Urn;
@@ -33,12 +35,25 @@ pub struct MoveRequest {
     pub providers: Vec<(Selector, Selector)>,
     /// Use the destination's provider of the same URN even if its inputs differ.
     pub force: bool,
+    /// Stack outputs for the destination, besides those that come from the moved resources.
+    pub outputs: Vec<OutputRequest>,
+    /// Leave it to the caller to know which stacks read the source. See [`Handover`](super::fleet::Handover).
+    pub skips_readers: bool,
     /// Create the destination if it does not exist.
     pub create_destination: bool,
     /// Holds the source's passphrase, in place of Pulumi's variables.
     pub source_passphrase_file: Option<PathBuf>,
     /// Holds the destination's passphrase, in place of Pulumi's variables.
     pub destination_passphrase_file: Option<PathBuf>,
+}
+
+/// A stack output to give the destination.
+#[derive(Clone, Debug)]
+pub struct OutputRequest {
+    /// Its name there.
+    pub name: String,
+    /// A resource of the source, and the place of the value in it. By default, the source's stack output of this name.
+    pub value: Option<(Selector, PointerBuf)>,
 }
 
 /// Secrets are encrypted with the destination's key, which is made if it has none. No key is opened unless a secret's
@@ -58,10 +73,18 @@ pub(super) fn run(job: &mut Job<'_>, to: &Stack, request: &MoveRequest) -> Resul
     }
     let mut providers = Providers::find(&keyring, &targets, source, destination)?;
     options.shares_key = providers.are_one();
-    let plan = Move::plan(source, destination, &chosen, &options)?;
+    let mut plan = Move::plan(source, destination, &chosen, &options)?;
 
     providers.establish(transaction, to, request, &plan)?;
-    let keys = providers.open(&keyring, &targets, request, &plan)?;
+    let mut keys = providers.open(&keyring, &targets, request, &plan)?;
+    if plan.has_unopened_outputs()
+        && let Some(key) = providers.source_at_hand(&keyring, &targets[0])
+    {
+        let (source, destination) = transaction.documents_mut(&targets[0], &targets[1])?;
+        plan.choose_outputs(source, destination, &options, Some(&*key))?;
+        providers.establish(transaction, to, request, &plan)?;
+        keys = providers.open(&keyring, &targets, request, &plan)?;
+    }
     let keys = MoveKeys { source: keys.first().map(AsRef::as_ref), destination: keys.get(1).map(AsRef::as_ref) };
     let (source, destination) = transaction.documents_mut(&targets[0], &targets[1])?;
     let mut moved = plan.apply(source, destination, keys)?;
@@ -104,8 +127,23 @@ fn resolve(job: &mut Job<'_>, to: &Stack, request: &MoveRequest) -> Result<(Vec<
         let chooser = Chooser { target: &target, document: destination, user: job.user };
         options.parent = Some(chooser.one(&parent.clone().into(), Copies::Live).map_err(within(&target))?.entries[0]);
     }
+    options.outputs = request.outputs.iter().map(|output| new_output(&source, output)).collect::<Result<_, _>>()?;
+    options.source_as_read = job.transaction.loaded(job.target)?.readable().cloned();
     job.applied.is_indirect |= is_indirect;
+    job.applied.skips_readers |= request.skips_readers;
     Ok((entries, options))
+}
+
+fn new_output(source: &Chooser<'_>, OutputRequest { name, value }: &OutputRequest) -> Result<NewOutput, TaskError> {
+    let (entry, pointer) = match (value, source.document.root()) {
+        (Some((selector, pointer)), _) => {
+            let found = source.one(&selector.clone().into(), Copies::Live);
+            (found.map_err(within(format_args!("the output {name}")))?.entries[0], pointer.clone())
+        }
+        (None, Some(root)) => (root, PointerBuf::from_tokens(["outputs", name])),
+        (None, None) => return Err(StepError::NoStackOutputs.into()),
+    };
+    Ok(NewOutput { name: name.clone(), entry, pointer })
 }
 
 /// Takes out the providers, and what is under an excluded entry, unless a selector names them.

@@ -27,6 +27,8 @@ pub enum StepError {
     NoObjects,
     #[error("these providers find none of their objects, as happens with the credentials of another account:{}", bullets(.0.iter()))]
     NothingFound(Vec<Urn>),
+    #[error("the source has no root resource, and so no stack outputs")]
+    NoStackOutputs,
 
     #[error("{0} has no pending operations")]
     NothingPending(String),

@@ -48,9 +48,11 @@ pub struct Applied {
     pub new_warnings: Vec<Finding>,
     /// A repair left something that stops or endangers the next update, and no later step mended it.
     pub is_left_broken: bool,
+    /// A step has made a value secret, which what earlier steps report may still hold in the clear.
+    pub has_sealed_secret: bool,
+    pub(super) skips_readers: bool,
     /// Each target as it was before a patch first changed its structure, so that a plan of many is reviewed once.
     patched: Vec<(Target, Document)>,
-    has_sealed_secret: bool,
 }
 
 /// The step at which a plan stopped. Its transaction may hold half of the edits, and must be dropped.

@@ -1,7 +1,7 @@
 //! From the words of a plan's line to a command, by the definitions of the command line itself.
 
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Args, Command, FromArgMatches, Subcommand};
+use clap::{Arg, Args, Command, FromArgMatches, Subcommand};
 
 use crate::app::failure::{Failure, Result};
 use crate::app::flags::{Global, Place};
@@ -29,9 +29,12 @@ impl Parser {
             .filter(|(_, is_given)| *is_given)
             .fold(state, |state, (flag, _)| with_flag_on(state, flag));
         // With the global flags on each verb, clap has none to carry down and back up for every line.
-        let with_globals = |verb: Command| match verb.has_subcommands() {
-            true => Global::augment_args(verb),
-            false => Global::augment_args(verb).mut_args(|argument| argument.global(false)),
+        let globals = Global::augment_args(Command::new("globals"));
+        let with_globals = |verb: Command| {
+            let (own, is_group): (Vec<_>, _) =
+                (verb.get_arguments().map(Arg::get_id).cloned().collect(), verb.has_subcommands());
+            let missing = globals.get_arguments().filter(|flag| !own.contains(flag.get_id()));
+            verb.args(missing.map(|flag| flag.clone().global(is_group)))
         };
         Self { state: state.mut_subcommands(with_globals), variables }
     }
