@@ -14,9 +14,9 @@ pub mod steps;
 mod user;
 
 pub use flags::{LockFlags, WriteFlags};
-pub use report::Report;
 #[cfg(test)]
 pub use report::WriteOutcome;
+pub use report::{DuePlan, Report};
 pub use steps::StepArgs;
 use suture_engine::transaction::{Target, Transaction, Verified};
 

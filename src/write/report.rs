@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use suture_engine::Digest;
 use suture_engine::store::Stack;
+use suture_engine::tasks::migrations::Fate;
 use suture_engine::transaction::{RecordId, Verified};
 
 use super::handover::ShownHandover;
@@ -33,6 +34,7 @@ pub struct Report {
     /// The stacks that read one whose outputs or name change.
     pub readers: Vec<Stack>,
     pub handover: Option<ShownHandover>,
+    pub plans: Option<Vec<DuePlan>>,
     pub undoes: Option<RecordId>,
     pub repair: Option<RepairOutcome>,
 }
@@ -60,12 +62,22 @@ pub struct WriteOutcome {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(default)]
     pub rehearsals: Vec<Rehearsal>,
+    /// Only from `state apply` of a folder: the plans that were due, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plans: Option<Vec<DuePlan>>,
     /// Only from moves and `stack rename`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handover: Option<ShownHandover>,
     /// Only from `state repair`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repair: Option<RepairOutcome>,
+}
+
+/// A plan of a folder that the stack had not had.
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct DuePlan {
+    pub name: String,
+    pub fate: Fate,
 }
 
 impl Report {
@@ -105,6 +117,7 @@ impl Report {
             warnings: self.warnings.iter().cloned().chain(unmet).chain(tolerated).collect(),
             changes: if with_changes { preview::changes(verified, Detail::Full) } else { Vec::new() },
             rehearsals: Vec::new(),
+            plans: self.plans.clone(),
             handover: self.handover.clone(),
             repair: self.repair.clone(),
         }

@@ -180,6 +180,8 @@ pub enum Remedy {
 
     /// Work where this stack's settings file is, or give the stack a key.
     GiveKey(StackId),
+    /// Record the plan of this name as applied, without running it.
+    MarkApplied(String),
     /// Allow the key service that a file names to be contacted.
     TrustKeyService,
     /// Name the service of an exported file as its backend.

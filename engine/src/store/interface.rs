@@ -122,6 +122,11 @@ pub(crate) trait StackStore: fmt::Debug + Send + Sync {
         self.storage().promote(staged.copy, staged.key, staged.content, when)
     }
 
+    /// Deletes what [`StackStore::read_other`] reads.
+    fn remove_other(&self, key: &ObjectKey) -> Result<()> {
+        self.storage().delete(key)
+    }
+
     /// Keeps a checkpoint or other file, whose content is `bytes`, as `copy` in [`StackStore::storage`].
     fn keep(&self, key: &ObjectKey, _bytes: &Bytes, copy: &ObjectKey) -> Result<()> {
         self.storage().copy(key, copy)

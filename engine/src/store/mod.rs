@@ -17,6 +17,7 @@ mod process;
 mod sst;
 mod stack;
 mod stack_key;
+mod tags;
 
 pub use backend::Backend;
 pub use diy::Layout;
@@ -32,3 +33,4 @@ pub use lock::{Holder, Liveness, Lock, LockId, SutureMark};
 pub(crate) use mirror::Mirror;
 pub use stack::Stack;
 pub(crate) use stack_key::provider_for;
+pub(crate) use tags::TagsFile;

@@ -199,6 +199,7 @@ refusals!(
     crate::state::select::SelectError,
     crate::storage::ObjectKeyError,
     crate::suggest::ForeignPreview,
+    crate::tasks::migrations::MigrationError,
     crate::tasks::steps::AdoptError,
     crate::workspace::SettingsError,
 );

@@ -59,6 +59,8 @@ pub fn migrate(
     ops::rehome(transaction.document_mut(&destination)?, to.id())?;
     transaction.vouch_for_secrets(&destination, &stored)?;
 
+    super::migrations::copy_record(transaction, from, to)?;
+
     let mut migrated = Migrated { resources: state.len(), ..Migrated::default() };
     match (SettingsFile::read(transaction, from)?, SettingsFile::read(transaction, to)?) {
         (Some(original), Some(copy)) => {

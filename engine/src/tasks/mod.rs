@@ -11,6 +11,7 @@ pub mod fleet;
 mod import;
 mod init;
 mod migrate;
+pub mod migrations;
 mod move_resources;
 mod rename_stack;
 pub mod repair;

@@ -109,7 +109,7 @@ impl Opened {
             }
             (FileRef::Key(key), None) => match self.stack_of(file) {
                 Some(stack) => locks.lease(stack)?.remove(key)?,
-                None => backend.storage().delete(key)?,
+                None => backend.store().remove_other(key)?,
             },
             (FileRef::Settings(path), Some(content)) => {
                 let (folder, key) = LocalStorage::around(path)?;

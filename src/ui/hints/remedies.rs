@@ -155,6 +155,9 @@ pub fn hint(remedy: &Remedy) -> String {
              or give it one with `suture stack change-secrets-provider passphrase -s {stack}`",
             stack.name
         ),
+        MarkApplied(plan) => {
+            &format!("or, if the state already is as it would leave it, pass --mark-applied {}", quote(plan))
+        }
         TrustKeyService => "if you trust that file, pass --open-secrets",
         NameKeyService => "for an exported file, name the service with --backend URL",
         ChangeKey => "for a stack, give it another key with `suture stack change-secrets-provider`",

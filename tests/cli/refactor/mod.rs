@@ -1,5 +1,6 @@
 //! Renames, reparents and retypes, as single commands and as plans, and the commands that ask Pulumi.
 
+mod migrations;
 mod next_update;
 mod plans;
 mod rehearsals;

@@ -5,6 +5,7 @@ mod commands;
 mod fleet;
 mod hosted;
 mod hosted_leases;
+mod hosted_migrations;
 mod hosted_races;
 mod hosted_rehearsals;
 mod interop;

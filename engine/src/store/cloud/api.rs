@@ -1,5 +1,6 @@
 //! The calls that Pulumi Cloud offers for stacks.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -211,6 +212,12 @@ impl StackApi<'_> {
     pub(super) fn set_config(&self, config: &Value) -> Result<(), Failure> {
         let (path, body) = (self.path("/config"), [Bytes::from(config.to_string())]);
         self.patience().retry(|| self.client.send(Method::PUT, &path, &body, None)).map(drop)
+    }
+
+    /// Replaces all of the stack's tags.
+    pub(super) fn set_tags(&self, tags: &BTreeMap<String, String>) -> Result<(), Failure> {
+        let (path, body) = (self.path("/tags"), [Bytes::from(json!(tags).to_string())]);
+        self.patience().retry(|| self.client.send(Method::PATCH, &path, &body, None)).map(drop)
     }
 
     /// Without `force`, the service refuses if there are resources.

@@ -9,6 +9,7 @@ mod lease;
 mod mirror;
 mod notes;
 mod settings;
+mod tags;
 mod update;
 
 use std::collections::{BTreeMap, HashMap};
@@ -168,9 +169,7 @@ impl StackStore for Cloud {
     }
 
     fn tags(&self, stack: &Stack) -> Result<BTreeMap<String, String>, StorageError> {
-        let status = self.checkpoint(stack.id()).status()?.unwrap_or_default();
-        let tags = status.tags.as_object().into_iter().flatten();
-        Ok(tags.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))).collect())
+        self.all_tags(stack.id())
     }
 
     fn locked_stacks(&self) -> Result<Vec<StackId>, StorageError> {
@@ -204,16 +203,25 @@ impl StackStore for Cloud {
     }
 
     fn read_other(&self, key: &ObjectKey) -> Result<Option<Object>, StorageError> {
-        match settings::owner_of(key) {
-            Some(stack) => self.get_settings(&stack, key),
-            None => self.local.get(key),
+        match (settings::owner_of(key), tags::owner_of(key)) {
+            (Some(stack), _) => self.get_settings(&stack, key),
+            (_, Some(stack)) => self.get_tags(&stack, key),
+            _ => self.local.get(key),
+        }
+    }
+
+    fn remove_other(&self, key: &ObjectKey) -> Result<(), StorageError> {
+        match tags::owner_of(key) {
+            Some(stack) => self.put_tags(&stack, key, None, &Precondition::Always),
+            None => self.local.delete(key),
         }
     }
 
     fn publish_other(&self, staged: &Staged<'_>, when: &Precondition) -> Result<(), StorageError> {
-        match settings::owner_of(staged.key) {
-            Some(stack) => self.put_settings(&stack, staged.key, &staged.content.concat(), when)?,
-            None => self.local.put(staged.key, staged.content, when)?,
+        match (settings::owner_of(staged.key), tags::owner_of(staged.key)) {
+            (Some(stack), _) => self.put_settings(&stack, staged.key, &staged.content.concat(), when)?,
+            (_, Some(stack)) => self.put_tags(&stack, staged.key, Some(&staged.content.concat()), when)?,
+            _ => self.local.put(staged.key, staged.content, when)?,
         }
         self.local.delete(staged.copy)
     }

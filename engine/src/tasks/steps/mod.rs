@@ -79,9 +79,25 @@ impl Plan {
 
     /// A plan that is being read from these lines. It does nothing if it meets the states that it left before.
     pub fn written_as(lines: &[Line]) -> Self {
-        // Comments and layout do not make another plan.
-        let words = lines.iter().flat_map(|line| line.words.iter().flat_map(|word| [word, "\0"]).chain(["\n"]));
-        Self { steps: Vec::new(), text: Some(Digest::of_pieces(words)) }
+        Self { steps: Vec::new(), text: Some(Self::hash_of(lines)) }
+    }
+
+    /// Comments and layout do not make another plan. Stacks record this hash, so it must never change.
+    pub(super) fn hash_of(lines: &[Line]) -> Digest {
+        Digest::of_pieces(lines.iter().flat_map(|line| line.words.iter().flat_map(|word| [word, "\0"]).chain(["\n"])))
+    }
+
+    /// Whether it does no more than change the resources that `target` has.
+    pub(super) fn only_edits(&self, target: &Target) -> bool {
+        self.steps.iter().all(|(its, step)| its == target && !matches!(step, Step::Adopt(_)))
+    }
+
+    /// Whether its words hold a value that it writes.
+    pub(super) fn spells_out_values(&self) -> bool {
+        let has_value = |kind: &PatchKind| !matches!(kind, PatchKind::Unset(_));
+        self.steps
+            .iter()
+            .any(|(_, step)| matches!(step, Step::Patch { input: Input::None, kind, .. } if has_value(kind)))
     }
 
     /// Adds a step. A move's target is its source.
@@ -135,9 +151,27 @@ impl Plan {
             applied.repeat_of = Some(record.id);
             return Ok(applied);
         }
+        // The plan's words hold a value that became secret, and a hash would let anyone test guesses of it.
+        let has_sealed_secret = self.run(transaction, pulumi, user, &mut applied)?;
+        if let Some(text) = self.text.filter(|_| !has_sealed_secret) {
+            transaction.set_plan(text);
+        }
+        applied.review(transaction);
+        Ok(applied)
+    }
+
+    /// Adds what the steps do to `applied`, and returns whether they made a value secret.
+    pub(super) fn run(
+        &self,
+        transaction: &mut Transaction,
+        pulumi: &Pulumi<'_>,
+        user: &dyn User,
+        applied: &mut Applied,
+    ) -> Result<bool, Stopped> {
+        let had_sealed_secret = std::mem::take(&mut applied.has_sealed_secret);
         let (mut next, mut batcher) = (0, batch::Batcher::default());
         while let Some((target, _)) = self.steps.get(next) {
-            let mut job = Job { transaction, target, pulumi, user, applied: &mut applied };
+            let mut job = Job { transaction, target, pulumi, user, applied };
             let (run, is_done) =
                 if self.steps.len() > 1 { batcher.run(&mut job, &self.steps[next..])? } else { (1, false) };
             // Step by step, an error is told with its place.
@@ -146,17 +180,14 @@ impl Plan {
             }
             next += run;
         }
-        // The plan's words hold the value, and a hash would let anyone test guesses of it.
-        if let Some(text) = self.text.filter(|_| !applied.has_sealed_secret) {
-            transaction.set_plan(text);
-        }
-        applied.review(transaction);
-        Ok(applied)
+        let has_sealed_secret = applied.has_sealed_secret;
+        applied.has_sealed_secret |= had_sealed_secret;
+        Ok(has_sealed_secret)
     }
 }
 
 impl Applied {
-    fn review(&mut self, transaction: &Transaction) {
+    pub(super) fn review(&mut self, transaction: &Transaction) {
         for (target, before) in std::mem::take(&mut self.patched) {
             if let Ok(after) = transaction.document(&target) {
                 self.new_warnings.extend(new_warnings(&before, after));

@@ -18,6 +18,8 @@ enum Turn {
     GainsAndLoses,
     OtherFile,
     Rest,
+    /// Tags say which plans were applied, and must never say so too early. An undo writes them early for that reason.
+    Tags,
     OtherFileDeleted,
     StackDeleted,
 }
@@ -83,6 +85,11 @@ pub(super) fn plan(transaction: &Transaction) -> Result<(Opened, Vec<Write>), Tr
         };
         let keeper = keeper_of(&other.file, &stacks);
         planned.push(Planned::other(recorded[keeper].backend, keeper, other.file.reference(), write));
+    }
+    for file in planned.iter_mut().filter(|file| file.turn == Turn::OtherFile && transaction.undoes.is_none()) {
+        if stacks.iter().any(|stack| file.file.file == FileRef::Key(stack.tags_key())) {
+            file.turn = Turn::Tags;
+        }
     }
     planned.sort_by_key(|planned| planned.turn);
     let (files, writes): (Vec<FileChange>, _) = planned.into_iter().map(|it| (it.file, it.write)).unzip();

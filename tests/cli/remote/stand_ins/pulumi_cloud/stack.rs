@@ -112,6 +112,12 @@ impl Stack {
                 self.config = body.clone();
                 ok(body)
             }
+            ("PATCH", ["tags"]) => {
+                let fits = |(name, value): (&String, &Value)| name.len() <= 40 && value.as_str().unwrap().len() <= 256;
+                assert!(body.as_object().unwrap().iter().all(fits), "{body}");
+                self.tags = body;
+                ok(json!({}))
+            }
             ("GET", ["export"]) => ok(self.export()),
             ("GET", ["export", version]) => match version.parse::<usize>().unwrap() {
                 version if version == 0 || version > latest => error(404, "Not Found: no such version"),
