@@ -87,14 +87,14 @@ pub(super) fn report(
         (bare.iter().map(|edge| edge.line()).collect(), "these edges would cross stacks too, and are removed"),
     ];
     lists.extend(details(&moves));
-    let mut is_abridged = !is_full && lists[0].0.len() < wired.len();
     for (items, meaning) in lists.into_iter().filter(|(items, _)| !items.is_empty()) {
-        let (whole, text) = (items.len(), list(items));
-        is_abridged |= text.lines().skip(1).count() < whole;
-        report.warn(format!("{meaning}:{text}"));
+        report.warn(format!("{meaning}:{}", list(items)));
     }
-    if is_abridged {
-        report.hint("a move lists every edge with --dry-run or --json");
+    for ShownMove { destination, outputs, .. } in shown.iter().filter(|it| !it.outputs.is_empty()) {
+        report.hint(format!(
+            "the program of {destination} must export these, or its update drops them: {}",
+            outputs.join(", ")
+        ));
     }
     report.handover.get_or_insert_default().moves = shown;
 }

@@ -92,8 +92,7 @@ fn suggest_across(context: &Context, targets: &[Target], folders: &HashMap<Strin
     for target in targets {
         pulumi.require_for_program(target, "`state suggest`")?;
     }
-    let mut flags = WriteFlags::default();
-    flags.dry_run = true;
+    let flags = WriteFlags { dry_run: true, ..WriteFlags::default() };
     let plan = suggest_moves(&mut write::begin(context, &flags, targets)?, &pulumi)?;
     if context.ui.json {
         context.ui.print_json(&Suggested::Several(&plan))?;

@@ -112,6 +112,16 @@ fn each_stack_has_its_own_record_and_an_empty_one_needs_no_edits() {
 }
 
 #[test]
+fn a_plan_that_edits_only_another_stack_is_recorded_and_undone_with_the_selected_one() {
+    let sandbox = with_plans(&[]).and(&State::of("qa").custom("web"));
+    sandbox.write("migrations/a.plan", "rename web edge -s qa\n");
+    migrate(&sandbox).ok();
+    migrate(&sandbox).ok().says("nothing to change");
+    state(&sandbox, "undo --yes").ok();
+    migrate(&sandbox).ok().says("Applied a.plan");
+}
+
+#[test]
 fn a_plan_that_spells_out_a_secret_leaves_no_hash() {
     let sandbox = with_plans(&[]);
     sandbox.write("migrations/a.plan", "set web /inputs/key hunter2 --string\n");

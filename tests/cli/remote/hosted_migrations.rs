@@ -53,9 +53,9 @@ fn an_undo_takes_the_record_back_and_leaves_other_tags() {
 fn the_record_lasts_through_a_real_update() {
     let hosted = Hosted::empty();
     let sandbox = &hosted.target.sandbox;
-    let pulumi = |words: &str| sandbox.pulumi(words.split(' ')).args(["-s", DEV]).step("net-only");
-    sandbox.write("Pulumi.dev.yaml", "{}\n");
-    pulumi("stack init").ok();
+    let pulumi = |words: &str| sandbox.pulumi(words.split(' ')).step("net-only");
+    sandbox.write("Pulumi.dev.yaml", "");
+    pulumi("stack init dev").ok();
     pulumi("up --yes --skip-preview").ok();
     sandbox.write("migrations/a.plan", "retype core acme:net:Vpc\n");
     hosted.migrate_on("first").ok().says("Applied a.plan");
