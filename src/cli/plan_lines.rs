@@ -12,6 +12,7 @@ use clap_complete::CompletionCandidate;
 use super::complete::{Name, Names, is_local, names, typed_flags, with_candidates};
 use crate::app::context::Context;
 use crate::app::failure::Result;
+use crate::app::flags::Place;
 use crate::commands::state::apply::parser::Parser;
 use crate::lsp::PlanLines;
 use crate::ui::Ui;
@@ -92,7 +93,18 @@ fn names_for(line: &[String], folder: &Path, kind: Names, reads_remote: bool, kn
     let may_be_remote = reads_remote && backend.is_none();
     let ui = Ui::new(&global);
     let context = Context::new(global, ui).ok().filter(|context| may_be_remote || is_local(context))?;
-    let found = names(&context, kind).unwrap_or_default();
+    let found = names(&at_only_stack(&context).unwrap_or(context), kind).unwrap_or_default();
     known.insert(key, (Instant::now(), found.clone()));
     Some(found)
+}
+
+/// A fresh clone has no selection, but a project with one stack leaves no doubt.
+fn at_only_stack(context: &Context) -> Option<Context> {
+    if context.selected_stack().ok()?.is_some() {
+        return None;
+    }
+    let (mut stacks, project) = (context.backend().ok()?.stacks().ok()?, context.project().ok()?);
+    stacks.retain(|stack| stack.id().project.as_ref() == project);
+    let [only] = stacks.as_slice() else { return None };
+    Some(context.at(Place { stack: Some(context.stack_name(only.id()).parse().ok()?), ..Place::default() }))
 }

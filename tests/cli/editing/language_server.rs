@@ -318,3 +318,11 @@ fn verbs_flags_stacks_and_resources_complete_in_a_plan() {
     assert_eq!(offers("protect m", " -s prod"), ["protect mine -s prod"]);
     assert_eq!(offers("protect B # m", ""), [""; 0]);
 }
+
+#[test]
+fn with_no_stack_selected_a_plan_completes_from_the_only_one() {
+    let mut sandbox = Sandbox::with(&shop("clé"));
+    sandbox.unset_env("PULUMI_STACK");
+    let mut client = Client::open(&sandbox, &sandbox.write("a.plan", "protect c"));
+    assert_eq!(client.ask("completion", "protect c", json!({})).unwrap()["items"][0]["label"], "clé");
+}
