@@ -14,6 +14,7 @@ mod interop_keys;
 mod layout;
 mod manual;
 mod moves;
+mod picture;
 mod refactor;
 #[cfg(all(
     feature = "s3",
