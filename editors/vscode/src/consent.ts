@@ -17,7 +17,8 @@ export async function consents(pages: Pages, stack: Stack, question: string, pre
   if (lines <= DIALOG_LINES) {
     return (await vscode.window.showWarningMessage(oneLine(question), { modal: true, detail }, WRITE)) === WRITE;
   }
-  const page = pages.put(stack, "dry run.txt", detail, randomUUID());
+  // The question covers the first lines, where the losses would be.
+  const page = pages.put(stack, "dry run.txt", "\n".repeat(4) + detail, randomUUID());
   await vscode.window.showTextDocument(page, { preview: false });
   const answer = await vscode.window.showQuickPick(["Cancel", WRITE], {
     title: inert(question),

@@ -1,11 +1,11 @@
 // Two versions of a stack in the diff editor.
 import * as vscode from "vscode";
-import type { ValueChange } from "./generated/state-diff";
+import type { EntryChange, ValueChange } from "./generated/state-diff";
 import { announce, working } from "./messages";
 import type { Pages } from "./pages";
 import { type DiffOutput, type LogEntry, difference, versions } from "./queries";
 import type { Stack } from "./suture";
-import { count, inert } from "./text";
+import { count, inert, nameIn } from "./text";
 
 /** Each version is read to be listed, so older ones are listed on request. */
 const FIRST_VERSIONS = 20;
@@ -52,10 +52,13 @@ function describe(entry: LogEntry): vscode.QuickPickItem & { entry: LogEntry } {
  */
 function sideOf(diff: DiffOutput, side: Side): string {
   const absent = side === "before" ? ["added"] : ["forgotten", "removed"];
+  const urnOf = ({ urn, oldUrn }: EntryChange): string => (side === "before" ? (oldUrn ?? urn) : urn);
   const resources = diff.entries
     .filter((entry) => !absent.includes(entry.kind))
     .map((entry) => ({
-      urn: side === "before" ? (entry.oldUrn ?? entry.urn) : entry.urn,
+      // The end of a URN is out of sight in half a window.
+      name: nameIn(urnOf(entry)),
+      urn: urnOf(entry),
       // A changed id is among the values.
       id: entry.properties.some(({ pointer }) => pointer === "/id") ? undefined : (entry.id ?? undefined),
       ...valuesOf(entry.properties, side),

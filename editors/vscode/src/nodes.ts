@@ -5,7 +5,7 @@ import { messageOf, partsOf } from "./messages";
 import * as ask from "./queries";
 import type { Reading } from "./reading";
 import { Failure, MissingBinary, type Project, type Stack } from "./suture";
-import { count, oneLine } from "./text";
+import { count, nameIn, oneLine } from "./text";
 
 /** VS Code's window stands still while it takes in a list, so a longer one is cut into ranges. */
 const MOST_ROWS = 500;
@@ -183,8 +183,7 @@ function lockRow(lock: ask.ListedLock): vscode.TreeItem {
 }
 
 function operationRow({ operation, urn, type, meaning }: ask.Explanation): vscode.TreeItem {
-  const name = urn.split("::").slice(3).join("::");
-  return row(`Pending: ${operation} ${name}`, [type], [urn, meaning], {
+  return row(`Pending: ${operation} ${nameIn(urn)}`, [type], [urn, meaning], {
     contextValue: "pending",
     iconPath: new vscode.ThemeIcon("watch", WARNING.color),
   });

@@ -17,3 +17,7 @@ export function inert(text: string): string {
 export function count(number: number, noun: string): string {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
+
+export function nameIn(urn: string): string {
+  return urn.split("::").slice(3).join("::");
+}

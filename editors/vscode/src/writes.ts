@@ -15,7 +15,7 @@ import { inert } from "./text";
 async function write(pages: Pages, stack: Stack, question: string, command: Command): Promise<void> {
   const trial = await working("Trying the change", json<WriteOutcome>(stack, withFlags(command, "--dry-run")));
   if (!trial.stateHash) throw new Error("This suture is older than the extension. Install the same version of both.");
-  if (trial.changes.length === 0) {
+  if (trial.changes.length === 0 && !trial.undoes) {
     announce("There is nothing to change.");
     return;
   }
