@@ -77,6 +77,19 @@ fn pulumis_updates_are_blamed_too() {
 }
 
 #[test]
+#[ignore = "needs the Pulumi CLI"]
+fn a_real_update_is_told_from_our_edits() {
+    let sandbox = Sandbox::fixture("healthy");
+    sandbox.fill_cloud();
+    sandbox.up("update").ok();
+    sandbox.words("state rename web api").ok();
+    sandbox.words("state set api /inputs/image web:3 --string --yes").ok();
+    let story = story(&sandbox, "api /inputs/image");
+    assert_eq!(story[0], "changed: set /inputs/image in api");
+    assert!(story[1].contains(": Pulumi's update") && !story[1].contains(" or "), "{story:?}");
+}
+
+#[test]
 fn a_value_that_became_secret_is_masked_in_its_past_too() {
     let sandbox = after(&["state set db /inputs/pin hunter2 --string --secret"]);
     // Pulumi's own copies are never sealed.

@@ -16,6 +16,8 @@ pub fn a_damaged_stack_is_repaired_renamed_and_taken_back(target: Target) {
     let target = target.with_two_stacks();
     let storage = target.open();
     target.run("state protect web -s dev").ok();
+    let past = target.run("state log web /protect -s dev --json").ok().json();
+    assert!(past[1].is_null() && past[0]["causes"][0]["summary"] == "protect web", "{past}");
     let whole = text(&*storage, "stacks/shop/dev.json").unwrap();
     put(&*storage, "stacks/shop/dev.json", &whole[..whole.len() / 2], &Precondition::Always).unwrap();
     target.run("state verify --all-stacks").code(10);

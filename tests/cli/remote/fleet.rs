@@ -1,7 +1,8 @@
-//! What reading all of a bucket's stacks costs.
+//! Search and blame on remote backends.
 
 use suture_engine::storage::Precondition;
 
+use super::hosted::{Hosted, NET};
 use super::objects::put;
 use super::target::Target;
 use crate::support::State;
@@ -23,4 +24,18 @@ fn each_stack_costs_one_call() {
         let calls = target.proxy().count(|_| true);
         assert!((STACKS..=STACKS + 6).contains(&calls), "`{words}` made {calls} calls");
     }
+}
+
+#[test]
+fn pulumi_cloud_is_searched_and_its_updates_are_blamed() {
+    let hosted = Hosted::deployed().and(NET, &State::of("net").custom("vpc").input("peer", "id-web"));
+    let run = |words: &str| hosted.target.sandbox.words(words).ok();
+    run("state list --all-stacks --containing id-web").says("acme/shop/net  vpc").says("me/shop/dev    web");
+    run("state rename web site");
+    run("state protect site");
+    let past = run("state log web --json").json();
+    let told = |at: usize| (past[at]["kind"].as_str(), past[at]["causes"][0]["summary"].as_str().unwrap_or_default());
+    assert!(matches!(told(0), (Some("changed"), summary) if summary.ends_with("protect site")), "{past}");
+    assert!(matches!(told(1), (Some("renamed"), summary) if summary.ends_with("rename web to site")), "{past}");
+    assert_eq!((told(2).0, told(3).0), (Some("oldest"), None));
 }
