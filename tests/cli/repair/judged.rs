@@ -258,7 +258,9 @@ fn the_damage_covers_every_finding_in_the_manual() {
     let manual = include_str!("../../../docs/findings.md");
     let documented = manual.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once('`')?.0));
     let covered: BTreeSet<&str> = DAMAGE.iter().map(|(code, ..)| *code).collect();
-    assert_eq!(documented.collect::<BTreeSet<_>>(), covered);
+    // A repair sees one stack, so it never meets these.
+    let across_stacks = ["owned-by-two-stacks", "missing-stack"];
+    assert_eq!(documented.filter(|code| !across_stacks.contains(code)).collect::<BTreeSet<_>>(), covered);
 }
 
 #[test]
