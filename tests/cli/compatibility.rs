@@ -50,6 +50,22 @@ fn copies_of_format_1_are_sealed_and_still_undo() {
     assert_eq!(sandbox.checkpoint_text("dev"), Sandbox::fixture("two-passphrases").checkpoint_text("dev"));
 }
 
+#[test]
+fn the_fiftieth_record_of_format_2_prunes_the_stacks_own_records_of_format_1() {
+    let sandbox = Sandbox::fixture("journal-format-1");
+    sandbox.words("state unprotect web --yes").ok();
+    let (record, id) = (sandbox.journal_files(".json").remove(0), "29990101T000000000000Z-0385ef-000001");
+    std::fs::copy(&record, record.with_file_name(format!("000049-{id}.json"))).unwrap();
+    std::fs::remove_file(record).unwrap();
+    let of_format_1 = || files_under(&sandbox.stored("suture/done")).len();
+    assert_eq!(of_format_1(), 6);
+    sandbox.words("state protect web").ok();
+    assert_eq!(of_format_1(), 3);
+    assert!(
+        files_under(&sandbox.stored("suture/files")).iter().all(|file| !file.to_str().unwrap().contains("-0385ef-"))
+    );
+}
+
 /// The fixture is made as that of format 1, with a value sealed after the rename.
 #[test]
 fn a_journal_of_format_2_recovers_and_undoes_to_the_first_bytes() {

@@ -2,14 +2,16 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::examine::AT_ONCE;
 use super::{Source, Timeline, Version};
 use crate::base::names::StackId;
 use crate::repair::{Past, Search};
 use crate::state::secrets::SecretsProvider;
 use crate::state::urn::Urn;
 use crate::state::{Document, Field, Limits, OperationKind, Resource};
+use crate::storage::{StorageError, together};
 use crate::store::Stack;
-use crate::transaction::Target;
+use crate::transaction::{Target, TransactionError};
 
 /// Whether `document` lacks anything that [`Timeline::consult`] could find.
 pub(crate) fn is_worth_consulting(document: &Document) -> bool {
@@ -28,7 +30,12 @@ impl Timeline {
     }
 
     /// Looks for all that `document`, the stack's state, lacks. Copies that cannot be read are passed over.
-    pub(crate) fn consult(&self, document: &Document, settings_key: Option<SecretsProvider>, limits: &Limits) -> Past {
+    pub(crate) fn consult(
+        &self,
+        document: &Document,
+        settings_key: Option<SecretsProvider>,
+        limits: &Limits,
+    ) -> Result<Past, TransactionError> {
         let mut search = Search::new(document);
         for version in self.past() {
             if search.is_done() {
@@ -39,33 +46,45 @@ impl Timeline {
             }
         }
         let mut past = search.finish(settings_key);
-        past.elsewhere = self.moved_away(past.lost_objects(document), limits);
+        past.elsewhere = self.moved_away(past.lost_objects(document), limits)?;
         if has_doubled_create(document) {
             past.last_success = self.past().find(|it| it.follows_success()).and_then(|it| it.document(limits).ok());
         }
-        past
+        Ok(past)
     }
 
     /// For each of this stack's former records whose object another stack of the backend has now, that stack.
     ///
     /// Stacks in different accounts often share ids. So the other entry must also have been created at the same moment,
-    /// or be in a stack that one of our transactions had in common with this one.
+    /// or be in a stack that one of our transactions had in common with this one. Only a stack that is damaged, too
+    /// large or closed to us is passed over.
     pub(crate) fn moved_away<'a>(
         &self,
         records: impl Iterator<Item = &'a Resource>,
         limits: &Limits,
-    ) -> HashMap<Urn, StackId> {
+    ) -> Result<HashMap<Urn, StackId>, TransactionError> {
         let owned = records.filter(|record| record.has_object() && !record.has(Field::External));
         let lost: HashMap<_, _> = owned.filter_map(|it| Some(((it.resource_type(), it.id()?), it))).collect();
         let mut elsewhere = HashMap::default();
         if lost.is_empty() {
-            return elsewhere;
+            return Ok(elsewhere);
         }
         let transactions = self.versions().iter().filter_map(|version| version.record.as_deref());
         let partners: HashSet<&StackId> = transactions.flat_map(|it| &it.stacks).map(|stack| &stack.id).collect();
-        let others: Vec<Stack> = self.stack().backend().stacks().unwrap_or_default();
-        for other in others.into_iter().filter(|other| other != self.stack()) {
-            let Ok(loaded) = Target::Stack(other.clone()).load(limits) else { continue };
+        let backend = self.stack().backend();
+        let mut others = match backend.stacks() {
+            Err(StorageError::Refused { .. }) => partners.iter().map(|id| backend.stack((*id).clone())).collect(),
+            stacks => stacks?,
+        };
+        others.retain(|other| other != self.stack());
+        let search = |other: &Stack| {
+            let loaded = match Target::Stack(other.clone()).load(limits) {
+                Err(TransactionError::Unreadable { .. } | TransactionError::Storage(StorageError::Refused { .. })) => {
+                    return Ok(Vec::new());
+                }
+                loaded => loaded?,
+            };
+            let mut found = Vec::new();
             for entry in loaded.readable().into_iter().flat_map(Document::resources) {
                 let Some(record) = entry.id().and_then(|id| lost.get(&(entry.resource_type(), id))) else { continue };
                 let is_same = match record.created().zip(entry.created()) {
@@ -73,11 +92,15 @@ impl Timeline {
                     None => partners.contains(other.id()),
                 };
                 if is_same && !entry.has(Field::External) {
-                    elsewhere.insert(record.urn().clone(), other.id().clone());
+                    found.push((record.urn().clone(), other.id().clone()));
                 }
             }
+            Ok::<_, TransactionError>(found)
+        };
+        for batch in others.chunks(AT_ONCE) {
+            elsewhere.extend(together(backend.storage().is_remote(), batch, search)?.into_iter().flatten());
         }
-        elsewhere
+        Ok(elsewhere)
     }
 }
 

@@ -14,8 +14,8 @@ use crate::storage::together;
 use crate::transaction::Health;
 use crate::verify::Scope;
 
-/// How many versions are downloaded, and so in memory, at a time.
-const AT_ONCE: usize = 4;
+/// How many states are downloaded, and so in memory, at a time.
+pub(super) const AT_ONCE: usize = 4;
 
 /// A version, and what is in it.
 #[derive(Debug)]
@@ -40,9 +40,11 @@ impl Timeline {
         let (is_remote, known) = (self.stack().storage().is_remote(), Mutex::default());
         let (mut rest, mut live) = (self.versions(), None);
         let batches = std::iter::from_fn(move || {
-            // The live file goes alone, since its hash may vouch for the `.bak`.
-            let size = if is_remote && rest.first()?.source != Source::Live { AT_ONCE } else { 1 };
-            let batch = rest.split_off(..size.min(rest.len())).filter(|batch| !batch.is_empty())?;
+            // The live file goes alone, since its hash may vouch for the `.bak`. Nothing else is read before it must be.
+            let first = rest.first()?;
+            let reads_ahead = is_remote && first.source != Source::Live && self.recorded(first, live).is_none();
+            let size = if reads_ahead { AT_ONCE } else { 1 };
+            let batch = rest.split_off(..size.min(rest.len()))?;
             let Ok(examined) = together(is_remote, batch, |version| {
                 let find = || self.recorded(version, live).unwrap_or_else(|| self.read(version, &limits, &known));
                 let ((hash, health), event) = join_if(is_remote, find, || version.event());

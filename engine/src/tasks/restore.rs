@@ -122,7 +122,7 @@ impl<'a> Restore<'a> {
         let mut returning = Earlier::new(document, earlier).plan(document, chosen, Along::Needs)?;
 
         let absent = returning.records.iter().filter(|record| document.copies(record.urn()).is_empty());
-        if let Some((urn, to)) = self.timeline.moved_away(absent, transaction.limits()).into_iter().min() {
+        if let Some((urn, to)) = self.timeline.moved_away(absent, transaction.limits())?.into_iter().min() {
             return Err(TaskError::MovedAway { urn, from: stack.id().clone().into(), to: to.into() });
         }
         let provider = |state| provider_of(state).map_err(SecretsError::from);

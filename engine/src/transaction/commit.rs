@@ -20,6 +20,12 @@ use crate::storage::{Metadata, ObjectKey, Precondition, StorageError, together};
 
 /// Writes the transaction's stacks and other files through the journal.
 pub(super) fn commit(transaction: &Transaction, locks: &mut Locks) -> Result<RecordId, TransactionError> {
+    // The record tells what the old states held, which can be worked out while the new ones are compressed and written.
+    let changed = transaction.slots.iter().filter(|slot| slot.is_changed());
+    join(|| write(transaction, locks), || changed.for_each(|slot| _ = slot.loaded.health())).0
+}
+
+fn write(transaction: &Transaction, locks: &mut Locks) -> Result<RecordId, TransactionError> {
     let (opened, writes) = plan::plan(transaction)?;
     let mut commit = Commit { transaction, opened, writes, wholes: Vec::new(), recorded: Mutex::default() };
     let mut progress = transaction.options.interrupt.defer()?;

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 
-use super::TransactionError;
+use super::{Health, TransactionError};
 use crate::Digest;
 use crate::base::names::StackId;
 use crate::keys::KeyRequest;
@@ -77,8 +78,7 @@ impl Target {
             }
             Self::Stream(bytes) => Some((None, bytes.clone())),
         };
-        let stored =
-            found.map(|(metadata, bytes)| Stored { document: Document::load(bytes.clone(), limits), metadata, bytes });
+        let stored = found.map(|(metadata, bytes)| Stored::new(metadata, bytes, limits));
         Ok(Loaded { target: self.clone(), stored })
     }
 
@@ -119,13 +119,19 @@ struct Stored {
     metadata: Option<Metadata>,
     bytes: Bytes,
     document: Result<Document, LoadError>,
+    health: OnceLock<Health>,
+}
+
+impl Stored {
+    fn new(metadata: Option<Metadata>, bytes: Bytes, limits: &Limits) -> Self {
+        Self { document: Document::load(bytes.clone(), limits), metadata, bytes, health: OnceLock::new() }
+    }
 }
 
 impl Loaded {
     /// For a checkpoint that the caller has read.
     pub(crate) fn of_object(target: Target, Object { metadata, bytes }: Object, limits: &Limits) -> Self {
-        let document = Document::load(bytes.clone(), limits);
-        Self { target, stored: Some(Stored { metadata: Some(metadata), bytes, document }) }
+        Self { target, stored: Some(Stored::new(Some(metadata), bytes, limits)) }
     }
 
     pub fn target(&self) -> &Target {
@@ -174,6 +180,12 @@ impl Loaded {
             Err(error) => return Err(error),
         }
         Ok(findings)
+    }
+
+    /// Worked out once, by whichever thread asks first.
+    pub(super) fn health(&self) -> Option<Health> {
+        let Stored { bytes, health, .. } = self.stored.as_ref()?;
+        Some(*health.get_or_init(|| Health::of(bytes.len() as u64, self.readable(), &self.target.scope())))
     }
 
     /// Whether `now`, the present state of the file that was read, still has the same content.

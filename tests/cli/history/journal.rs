@@ -45,7 +45,9 @@ fn sixty_edits_keep_less_than_three_times_the_stack_and_undo_to_the_very_bytes()
         };
         sandbox.words(&format!("state {line} --yes")).ok();
     }
-    assert!(journal_size(&sandbox) < 3 * sandbox.checkpoint_bytes("dev").len(), "{}", journal_size(&sandbox));
+    let (kept, size) = (journal_size(&sandbox), sandbox.checkpoint_bytes("dev").len());
+    println!("{kept} bytes are kept for a stack of {size}");
+    assert!(kept < 3 * size);
     assert_eq!(sandbox.journal_files(".json").len(), KEPT_RECORDS + 1);
 
     // No version depends on the live file, which Pulumi may replace at any time.
@@ -147,4 +149,20 @@ fn the_next_write_removes_files_that_have_no_record_and_no_others() {
     let other = place("notes.json");
     sandbox.words("state protect r0").ok();
     assert!(other.exists() && !stale.iter().any(|file| file.exists()));
+}
+
+#[test]
+fn a_resource_is_not_restored_while_it_cannot_be_told_whether_another_stack_has_it() {
+    let sandbox = Sandbox::with(&bulky(1)).and(&State::of("net"));
+    sandbox.words("state move r0 --dest net --yes").ok();
+    let (_, outcome) =
+        sandbox.fail_at("fail", "get stacks/shop/net", sandbox.words("state restore bak r0 -y")).unwrap();
+    outcome.code(1).says("Nothing was written");
+}
+
+#[test]
+fn undo_reads_no_copy_that_is_past_the_limit() {
+    let sandbox = Sandbox::with(&bulky(3));
+    sandbox.words("state delete r* --yes").ok();
+    sandbox.words("state undo --yes --max-size 5K").code(1).says("the journal's copy").says("--max-size");
 }

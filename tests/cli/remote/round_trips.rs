@@ -41,6 +41,11 @@ fn commands_make_few_round_trips(target: Target) {
     within(&target, 3, |_| "state verify".to_owned());
     let log = within(&target, 6, |_| "state log".to_owned());
     assert!(log.received < size * 6 / 5, "{log:?}");
+    // One of Pulumi's runs leaves two copies, which no record describes.
+    for name in ["history/shop/dev/dev-1700000000000000000.checkpoint", "backups/shop/dev/dev.1700000000000000001"] {
+        put(&*target.open(), &format!("{name}.json"), &state.checkpoint(), &Precondition::Always).unwrap();
+    }
+    within(&target, 6, |_| "state log".to_owned());
     let edit = within(&target, 10, |attempt| format!("state rename r2{attempt} renamed{attempt}"));
     assert!(edit.sent < size * 11 / 10 && edit.received < size * 11 / 10, "{edit:?}");
     let undo = within(&target, 12, |_| "state undo --yes".to_owned());
@@ -57,4 +62,17 @@ fn commands_make_few_round_trips_to_gcs() {
 #[ignore = "needs SeaweedFS"]
 fn commands_make_few_round_trips_to_s3() {
     commands_make_few_round_trips(Target::s3());
+}
+
+#[test]
+fn the_threads_that_send_calls_together_have_room_for_the_deepest_state() {
+    let target = Target::gcs().with_two_stacks();
+    let deep = format!("{}1{}", "[".repeat(9_000), "]".repeat(9_000));
+    let state = State::new().custom("A").output("x", "here").minified().checkpoint().replace("\"here\"", &deep);
+    for name in ["stacks/shop/dev", "backups/shop/dev/dev.1", "backups/shop/dev/dev.2"] {
+        put(&*target.open(), &format!("{name}.json"), &state, &Precondition::Always).unwrap();
+    }
+    for line in ["rename A B", "log", "move B --dest net -y", "undo -y"] {
+        target.sandbox.words(&format!("state {line} --max-depth 10000")).ok();
+    }
 }

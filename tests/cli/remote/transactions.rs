@@ -150,6 +150,36 @@ pub fn an_edit_downloads_the_checkpoint_once_and_can_be_undone(target: Target) {
     assert_eq!(target.open().get(&key(DEV)).unwrap().unwrap().bytes, before);
 }
 
+/// While one call is held, those that go with it arrive, so this also leaves each round trip's writes in part.
+#[test]
+fn a_move_in_a_bucket_that_is_killed_at_any_write_is_finished_or_dropped() {
+    let writes = ["net--", "dev--", ".new", ".patch", "copy suture/stacks/shop/net", "promote stacks/shop/net"]
+        .map(|call| (call, false))
+        .into_iter()
+        .chain(
+            ["promote stacks/shop/dev", "dev.json.bak", "dev/000001", "delete suture/active"].map(|call| (call, true)),
+        );
+    for (call, is_moved) in writes {
+        let target = Target::gcs().with_two_stacks();
+        let before = text(&*target.open(), DEV);
+        let paused = target.sandbox.pause_at(call, target.sandbox.suture(MOVE)).expect(call);
+        let mut calls = 0;
+        while std::mem::replace(&mut calls, target.proxy().count(|_| true)) != calls {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        paused.kill();
+        let recover = target.sandbox.suture(["state", "recover"]);
+        target.lock_ids().iter().fold(recover, |run, id| run.args(["--take-over", id])).ok();
+        assert_eq!((target.has("dev", "web"), target.has("net", "web")), (!is_moved, is_moved), "{call}");
+        target.assert_tidy();
+        if is_moved {
+            assert_eq!(text(&*target.open(), &format!("{DEV}.bak")), before, "{call}");
+            target.sandbox.suture(["state", "undo", "--yes"]).ok();
+        }
+        assert_eq!(text(&*target.open(), DEV), before, "{call}");
+    }
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_plan_across_backends_is_one_transaction_and_records_no_password() {

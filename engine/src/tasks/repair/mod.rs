@@ -159,7 +159,7 @@ impl Repair<'_> {
         }
         let Some(timeline) = self.timeline()? else { return Ok(()) };
         let key = key_in_settings(timeline.stack().id(), self.job.transaction.environment());
-        let past = timeline.consult(document, key, self.job.transaction.limits());
+        let past = timeline.consult(document, key, self.job.transaction.limits())?;
         let vouched = past.under_key_of(document);
         self.options.past = past;
         Ok(self.job.transaction.vouch_for_secrets(self.job.target, &vouched)?)

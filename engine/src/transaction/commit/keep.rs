@@ -31,10 +31,8 @@ impl Commit<'_> {
                 }
                 (before, after) => (before.as_deref().map(Digest::of), after.as_ref().map(Digest::of_pieces)),
             };
-            let loaded = self.opened.record.files[index].stack.map(|slot| &self.transaction.slots[slot].loaded);
-            let was = loaded
-                .zip(write.before.as_ref())
-                .map(|(loaded, bytes)| Health::of(bytes.len() as u64, loaded.readable(), &loaded.target().scope()));
+            let was =
+                self.opened.record.files[index].stack.and_then(|slot| self.transaction.slots[slot].loaded.health());
             Study { before, after, was, patch: write.before.as_ref().and_then(|before| self.patch(index, before)) }
         };
         self.writes.iter().enumerate().map(study).collect()

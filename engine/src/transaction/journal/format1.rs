@@ -81,10 +81,12 @@ impl Format1 {
         Ok(journal)
     }
 
-    /// Removes the finished transactions that locked only `stack`.
-    pub(super) fn prune(&self, stack: &Stack) -> Result<(), StorageError> {
+    /// Removes the finished transactions that locked only `stack`, and began before `oldest`.
+    pub(super) fn prune(&self, stack: &Stack, oldest: &RecordId) -> Result<(), StorageError> {
         let hash = RecordId::hash_of(std::slice::from_ref(stack));
-        for (id, status) in self.ids(Status::Done)?.into_iter().filter(|(id, _)| id.stacks_hash() == hash) {
+        for (id, status) in
+            self.ids(Status::Done)?.into_iter().filter(|(id, _)| id.stacks_hash() == hash && id < oldest)
+        {
             self.remove_files(&id)?;
             self.storage().delete(&self.closed_key(&id, status))?;
         }

@@ -135,9 +135,9 @@ impl Shelf {
             }
         }
         together(self.storage().is_remote(), &unwanted, |file| self.storage().delete(file))?;
-        // By now any records of format 1 are surplus too. Those folders are shared, and so seldom looked at.
-        if self.next_number().is_multiple_of(KEPT_RECORDS as u64) {
-            Format1::of(self.stack.backend()).prune(&self.stack)?;
+        // By now any older records of format 1 are surplus too. Those folders are shared, and so seldom looked at.
+        if let Some(oldest) = self.records.last().filter(|_| self.next_number().is_multiple_of(KEPT_RECORDS as u64)) {
+            Format1::of(self.stack.backend()).prune(&self.stack, &oldest.id)?;
         }
         Ok(())
     }

@@ -52,7 +52,12 @@ pub(super) fn settle(
             None => open.extend(archive.storage().head(&archive.active_key(&id))?.map(|_| archive.clone())),
         }
     }
-    let live: Vec<_> = opened.record.files.iter().map(|file| live(&opened, file)).collect::<Result<_, _>>()?;
+    let live: Vec<_> = opened
+        .record
+        .files
+        .iter()
+        .map(|file| live(&opened, file, options.limits.max_size))
+        .collect::<Result<_, _>>()?;
     let states = opened.record.files.iter().zip(&live).map(|(file, live)| state(file, live.as_ref())).collect();
     let mut settling = Settling { opened, open, live, states, locks, options };
     if is_done {
@@ -185,9 +190,9 @@ impl Settling<'_> {
 }
 
 /// What Pulumi would read in the file's place, which for a checkpoint may be another variant by now.
-fn live(opened: &Opened, file: &FileChange) -> Result<Option<Object>, StorageError> {
+fn live(opened: &Opened, file: &FileChange, limit: u64) -> Result<Option<Object>, StorageError> {
     match opened.stack_of(file) {
-        Some(stack) => stack.read_live(u64::MAX),
+        Some(stack) => stack.read_live(limit),
         None => read_other(&opened.backends[file.backend], &file.file),
     }
 }
