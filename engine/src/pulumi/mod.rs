@@ -15,3 +15,4 @@ pub use cli::{Pulumi, Run, Supervisor};
 pub use cloud::Cloud;
 pub use error::PulumiError;
 pub use rehearsal::{Rehearsal, RehearsalOptions, StepKind};
+pub(crate) use stage::can_read;

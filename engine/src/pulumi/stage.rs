@@ -18,7 +18,12 @@ use crate::suggest::{Preview, PreviewError};
 use crate::transaction::Target;
 use crate::workspace::StackSettings;
 
-const DYNAMIC_PACKAGE: &str = "pulumi-nodejs";
+/// A framework's dynamic providers call back into it, and it is not running.
+pub(crate) fn can_read(target: &Target, record: &Resource) -> bool {
+    let token = record.resource_type();
+    let package = token.strip_prefix("pulumi:providers:").unwrap_or(token).split(':').next();
+    package != Some("pulumi-nodejs") || target.stack().and_then(Stack::framework).is_none()
+}
 
 /// One stack in a scratch backend, with a copy of its settings and of the stacks that it reads.
 pub(super) struct Stage<'a> {
@@ -130,23 +135,16 @@ impl<'a> Stage<'a> {
         Ok((refreshed, failure))
     }
 
-    /// A framework's dynamic providers call back into it, and it is not running. So Pulumi is shown their resources as
-    /// components, which it does not read. Also returns those records as they are.
+    /// Pulumi is shown the resources that it cannot read as components. Also returns those records as they are.
     fn without_frameworks_providers(&self) -> (Document, Vec<&Resource>) {
         let (mut readable, mut unreadable) = (self.subject.document.clone(), Vec::new());
-        if self.subject.target.stack().and_then(Stack::framework).is_none() {
-            return (readable, unreadable);
-        }
-        for (id, record) in self.subject.document.entries() {
-            let token = record.resource_type();
-            if token.strip_prefix("pulumi:providers:").unwrap_or(token).split(':').next() == Some(DYNAMIC_PACKAGE) {
-                let bare = [Field::Custom, Field::Id, Field::Provider].into_iter();
-                match record.is_provider() {
-                    true => readable.remove(&[id]),
-                    false => readable.replace(id, bare.fold(record.clone(), |it, field| it.with_field(field, None))),
-                }
-                unreadable.push(record);
+        for (id, record) in self.subject.document.entries().filter(|(_, it)| !can_read(self.subject.target, it)) {
+            let bare = [Field::Custom, Field::Id, Field::Provider].into_iter();
+            match record.is_provider() {
+                true => readable.remove(&[id]),
+                false => readable.replace(id, bare.fold(record.clone(), |it, field| it.with_field(field, None))),
             }
+            unreadable.push(record);
         }
         (readable, unreadable)
     }

@@ -8,7 +8,7 @@ use super::{Done, Selection, StepError, TaskError, secrets, summarised};
 use crate::diff::Diff;
 use crate::keys::Keyring;
 use crate::ops::{self, DeleteOptions, Ignored, Reading};
-use crate::pulumi::Pulumi;
+use crate::pulumi::{Pulumi, can_read};
 use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Field, Resource};
 use crate::transaction::Target;
@@ -24,6 +24,8 @@ pub struct Drift {
     pub actual: Document,
     /// The providers none of whose objects was found, as happens with the credentials of another account.
     pub blind_providers: Vec<Urn>,
+    /// The resources whose provider only a running framework can ask, and of which nothing is therefore known.
+    pub unread: Vec<Urn>,
     readings: Vec<(EntryId, Reading)>,
     gone: Vec<EntryId>,
 }
@@ -43,9 +45,16 @@ impl Drift {
         entries: &[EntryId],
         ignore: &[PointerBuf],
     ) -> Result<Self, TaskError> {
-        let chosen: Vec<EntryId> = entries.iter().copied().filter(|id| should_exist(&document[*id])).collect();
-        let (recorded, actual) = (document.clone(), document.clone());
-        let mut drift = Self { recorded, actual, blind_providers: Vec::new(), readings: Vec::new(), gone: Vec::new() };
+        let objects = entries.iter().copied().filter(|id| should_exist(&document[*id]));
+        let (chosen, unread): (Vec<EntryId>, _) = objects.partition(|id| can_read(target, &document[*id]));
+        let mut drift = Self {
+            recorded: document.clone(),
+            actual: document.clone(),
+            blind_providers: Vec::new(),
+            unread: unread.iter().map(|id| document[*id].urn().detached()).collect(),
+            readings: Vec::new(),
+            gone: Vec::new(),
+        };
         if chosen.is_empty() {
             return Ok(drift);
         }

@@ -1,7 +1,9 @@
 use jsonptr::PointerBuf;
 use schemars::JsonSchema;
 use serde::Serialize;
+use suture_engine::base::text::bullets;
 use suture_engine::state::select::{SelectError, Selector, select_all};
+use suture_engine::state::urn::Urn;
 use suture_engine::state::{Document, EntryId};
 use suture_engine::tasks::{Drift, Step, StepError};
 use suture_engine::transaction::Target;
@@ -63,6 +65,10 @@ pub struct Args {
 #[derive(Serialize, JsonSchema)]
 pub struct DriftOutput {
     pub drifted: bool,
+    /// The resources that could not be compared, because only a running SST can ask their provider.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(default)]
+    unread: Vec<Urn>,
     #[serde(flatten)]
     pub change: StateChange,
 }
@@ -139,6 +145,10 @@ impl Args {
         if !drift.blind_providers.is_empty() {
             context.ui.warn(StepError::NothingFound(drift.blind_providers));
         }
+        if !drift.unread.is_empty() {
+            let names = bullets(drift.unread.iter().map(Urn::name));
+            context.ui.warn(format_args!("these are not compared, since only a running SST can read them:{names}"));
+        }
         let sides = Sides { title: target.to_string(), before: Some(&drift.recorded), after: Some(&drift.actual) };
         context.audit(target, self.show_secrets);
         let secrets = if self.show_secrets { Secrets::Shown } else { Secrets::Masked };
@@ -149,7 +159,7 @@ impl Args {
         } else if !context.ui.json {
             context.ui.print_line(format_args!("{target}: no drift"))?;
         }
-        Ok(DriftOutput { drifted, change })
+        Ok(DriftOutput { drifted, unread: drift.unread, change })
     }
 
     /// Of many stacks, most lack what a selector names.

@@ -193,7 +193,7 @@ fn the_cloud_is_asked_with_ssts_own_pulumi_and_providers() {
     app.sandbox.script("config/sst/plugins/resource-demo-v1.0.0/pulumi-resource-demo", &plugin);
     app.sandbox.script("config/sst/bin/pulumi", &format!("exec '{}' \"$@\"", tool("pulumi/bin/pulumi").display()));
     let drift = app.run("state drift").code(10).says("/outputs/size: 1 -> 2").says("`sst refresh --stage dev`");
-    drift.never_says("Resource::files");
+    drift.never_says("Resource::files").says("only a running SST can read them:\n  files");
     app.run("state drift * --accept --yes").ok();
     app.sandbox.write(app.sandbox.path("cloud/stray.json"), r#"{"size":3}"#);
     app.run("state adopt demo:index:Thing stray --id stray --yes").ok();
