@@ -15,6 +15,7 @@ use pairing::Pairing;
 use renames::Renames;
 use schemars::JsonSchema;
 use serde::Serialize;
+pub(crate) use values::is_secret;
 pub use values::{Loss, PropertyChange, PropertyKind};
 
 use crate::state::{Document, Field, Resource};

@@ -116,7 +116,7 @@ fn members_of(side: Option<Node<'_>>) -> Vec<Member<'_>> {
 }
 
 /// A malformed secret may still hold a value.
-fn is_secret(value: Node<'_>) -> bool {
+pub(crate) fn is_secret(value: Node<'_>) -> bool {
     matches!(Signed::read(value), Some(Signed::Secret(_) | Signed::Malformed(_)))
 }
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::TaskError;
 use crate::Digest;
 use crate::base::window::Window;
-use crate::diff::{Diff, PropertyChange, PropertyKind, ResourceChange, ResourceKind};
+use crate::diff::{Diff, PropertyChange, PropertyKind, ResourceChange, ResourceKind, is_secret};
 use crate::history::{self, Source, Timeline, Version};
 use crate::json::{Node, same_meaning};
 use crate::keys::Keyring;
@@ -324,10 +324,6 @@ impl Trail<'_> {
         };
         changes.into_iter().filter_map(|change| narrowed(change, pointer)).collect()
     }
-}
-
-fn is_secret(value: Node<'_>) -> bool {
-    matches!(Signed::read(value), Some(Signed::Secret(_) | Signed::Malformed(_)))
 }
 
 fn whole<'a>(pointer: PointerBuf, before: Option<Node<'a>>, after: Option<Node<'a>>) -> PropertyChange<'a> {
