@@ -27,7 +27,7 @@ impl Digest {
         Self::of_pieces([bytes])
     }
 
-    pub fn of_pieces(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+    pub(crate) fn of_pieces(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         Self::finish(Hasher::new(), pieces)
     }
 

@@ -54,7 +54,7 @@ impl Environment {
         self
     }
 
-    pub fn observer(&self) -> Option<&Arc<dyn Observer>> {
+    pub(crate) fn observer(&self) -> Option<&Arc<dyn Observer>> {
         self.observer.as_ref()
     }
 

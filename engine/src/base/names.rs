@@ -148,7 +148,7 @@ impl StackId {
         Self { organization: None, project: None, name }
     }
 
-    pub fn hosted(organization: OrganizationName, project: ProjectName, name: StackName) -> Self {
+    pub(crate) fn hosted(organization: OrganizationName, project: ProjectName, name: StackName) -> Self {
         Self { organization: Some(organization), project: Some(project), name }
     }
 

@@ -21,5 +21,5 @@ pub use consequences::Consequences;
 pub(crate) use consequences::{changes_structure, new_warnings};
 pub use patch::{Patch, PatchError};
 pub use revision::Merged;
-pub use secrecy::Key;
+pub(crate) use secrecy::Key;
 pub use typed::{Problem, Typed};

@@ -112,7 +112,7 @@ impl Patch {
     }
 
     /// The first half of [`Patch::apply`], for a caller whose key must read the document.
-    pub fn changed_records(
+    pub(crate) fn changed_records(
         &self,
         document: &Document,
         entries: &[EntryId],
@@ -133,7 +133,7 @@ impl Patch {
     }
 
     /// The second half: puts the records in, and makes references and the order follow.
-    pub fn store(document: &mut Document, changed: &[(EntryId, Resource)]) -> Result<(), PatchError> {
+    pub(crate) fn store(document: &mut Document, changed: &[(EntryId, Resource)]) -> Result<(), PatchError> {
         Ok(records::store(document, changed)?)
     }
 

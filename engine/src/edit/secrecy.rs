@@ -10,7 +10,7 @@ use crate::state::secrets::{self, Crypter, KeyServiceError};
 use crate::state::{Resource, Secret, Signed};
 
 /// Gets the state's key, and is called only when a secret's value is needed. With no key, new secrets stay `plaintext`.
-pub type Key<'a> = &'a dyn Fn() -> Result<Option<Arc<dyn Crypter>>, KeyServiceError>;
+pub(crate) type Key<'a> = &'a dyn Fn() -> Result<Option<Arc<dyn Crypter>>, KeyServiceError>;
 
 /// What `value` holds, if it is a secret.
 pub(super) fn secret_in(value: &Value) -> Option<Secret<'static>> {

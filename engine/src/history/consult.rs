@@ -25,7 +25,7 @@ fn has_doubled_create(document: &Document) -> bool {
 
 impl Timeline {
     /// The copies of what the stack really was, newest first.
-    pub fn past(&self) -> impl Iterator<Item = &Version> {
+    pub(crate) fn past(&self) -> impl Iterator<Item = &Version> {
         self.versions().iter().filter(|version| !matches!(version.source, Source::Live | Source::Abandoned))
     }
 

@@ -108,7 +108,7 @@ impl Version {
     }
 
     /// The file as it is stored, perhaps compressed. A copy of the journal's must still have its hash.
-    pub fn bytes_within(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
+    pub(crate) fn bytes_within(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
         let too_large =
             || TransactionError::Unreadable { target: self.to_string(), error: LoadError::TooLarge(limits.max_size) };
         let (stack, limit) = (&self.stack, limits.max_size);
@@ -145,7 +145,7 @@ impl Version {
     }
 
     /// The copy as the stack would store it now: the same text, in the compression of the live file.
-    pub fn bytes_to_restore(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
+    pub(crate) fn bytes_to_restore(&self, limits: &Limits) -> Result<Bytes, TransactionError> {
         let (bytes, wanted) = (self.bytes_within(limits)?, self.stack.compression()?);
         let Some(wanted) = wanted.filter(|wanted| *wanted != Compression::of(&bytes)) else { return Ok(bytes) };
         let text = self.parse(bytes, limits)?.to_pieces();
@@ -159,7 +159,7 @@ impl Version {
     }
 
     /// For a history checkpoint this reads Pulumi's record, and does without if it is damaged.
-    pub fn event(&self) -> Event {
+    pub(crate) fn event(&self) -> Event {
         if let Some(record) = &self.record {
             let relation = if self.source == Source::Abandoned { "intended by the abandoned" } else { "before" };
             let author = Some(format!("{}@{}", record.user, record.host));

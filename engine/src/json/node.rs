@@ -144,7 +144,7 @@ impl<'a> Node<'a> {
     }
 
     /// A map's entry: the key's case matters, and the last duplicate wins.
-    pub fn get(&self, key: &str) -> Option<Self> {
+    pub(crate) fn get(&self, key: &str) -> Option<Self> {
         self.members().filter(|member| member.name() == key).last().map(|member| member.value)
     }
 

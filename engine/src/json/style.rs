@@ -25,7 +25,7 @@ impl Style {
     }
 
     /// Four spaces, as in Pulumi's exports.
-    pub fn indented() -> Self {
+    pub(crate) fn indented() -> Self {
         Self { newline: "\n", indent: "    ".to_owned(), colon: ": ", comma: "," }
     }
 

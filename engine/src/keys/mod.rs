@@ -26,5 +26,5 @@ pub use request::{KeyRequest, NewKey, NewPassphrase};
 pub(crate) use settings_file::key_in_settings;
 pub(crate) use settings_file::settings_of;
 pub use settings_file::settings_path;
-pub use settings_key::WrongSettingsKey;
+pub(crate) use settings_key::WrongSettingsKey;
 pub(crate) use stand_in::StandIn;

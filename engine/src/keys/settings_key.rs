@@ -10,7 +10,7 @@ use crate::state::Document;
 use crate::state::secrets::{Crypter, SecretsProvider, provider_of};
 
 #[non_exhaustive]
-pub struct WrongSettingsKey {
+pub(crate) struct WrongSettingsKey {
     pub path: PathBuf,
     /// How many secure values the file's key does not open.
     pub unopened: usize,
@@ -20,7 +20,12 @@ pub struct WrongSettingsKey {
 
 impl WrongSettingsKey {
     /// Uses only keys that are at hand, so without them it finds nothing.
-    pub fn find(state: &Document, stack: &StackId, keyring: &Keyring, environment: &Environment) -> Option<Self> {
+    pub(crate) fn find(
+        state: &Document,
+        stack: &StackId,
+        keyring: &Keyring,
+        environment: &Environment,
+    ) -> Option<Self> {
         let (path, settings) = settings_of(stack, environment).ok()??;
         let values = settings.secure_values();
         if values.is_empty() {

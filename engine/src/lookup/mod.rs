@@ -17,6 +17,7 @@ pub use check::Objection;
 pub(crate) use check::check;
 pub(crate) use inquiry::Inquiry;
 pub(crate) use inquiry::Sighting;
+pub use probe::Answers;
 pub(crate) use probe::Probe;
-pub use probe::{Answers, Question};
+pub(crate) use probe::Question;
 pub(crate) use verdict::{Doubt, Verdict, verdict};

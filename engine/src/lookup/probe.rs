@@ -17,7 +17,7 @@ const READ_FIELDS: [Field; 7] =
 
 /// Whether the object of one record exists, and what it is like.
 #[derive(Clone, Debug)]
-pub struct Question {
+pub(crate) struct Question {
     record: Resource,
     provider: Option<Resource>,
 }

@@ -8,7 +8,7 @@ use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum BringBackError {
+pub(crate) enum BringBackError {
     #[error("{} was created again since, with the id {id}, and that object would be lost", .urn.name())]
     Recreated { urn: Urn, id: String },
     #[error("the object of {} is tracked as {tracked} now", .urn.name())]

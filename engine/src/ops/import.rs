@@ -11,7 +11,7 @@ use crate::{Diagnostic, Remedy};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this state is not {stack}'s: it holds {urn}")]
 #[non_exhaustive]
-pub struct ForeignState {
+pub(crate) struct ForeignState {
     pub stack: StackId,
     pub urn: Urn,
 }
@@ -23,7 +23,7 @@ impl Diagnostic for ForeignState {
 }
 
 /// Refuses a state in which any record's URN names another stack or project.
-pub fn check_belongs(document: &Document, stack: &StackId) -> Result<(), ForeignState> {
+pub(crate) fn check_belongs(document: &Document, stack: &StackId) -> Result<(), ForeignState> {
     let foreign =
         document.records().map(Resource::urn).find(|urn| urn.parts().is_some_and(|parts| !belongs(parts, stack)));
     foreign.map_or(Ok(()), |urn| Err(ForeignState { stack: stack.clone(), urn: urn.clone() }))

@@ -96,7 +96,7 @@ pub fn rename(document: &mut Document, names: &[(EntryId, String)]) -> Result<Ur
 /// Renames that do not depend on one another, and so can be made in one pass. One at a time, each would rewrite a
 /// resource that depends on them all.
 #[derive(Default)]
-pub struct RenameBatch {
+pub(crate) struct RenameBatch {
     names: Vec<(EntryId, String)>,
     /// The old names and the new.
     touched: HashSet<String>,
@@ -104,7 +104,7 @@ pub struct RenameBatch {
 
 impl RenameBatch {
     /// Adds a rename and returns the old name, if `selector` names one resource whatever becomes of the others.
-    pub fn add(&mut self, document: &Document, selector: &Selector, name: &str) -> Option<String> {
+    pub(crate) fn add(&mut self, document: &Document, selector: &Selector, name: &str) -> Option<String> {
         let found = select(document, Some(selector), &Filter::default()).ok()?;
         let old = document[found.entries[0]].name();
         if found.is_pattern || [old, name, selector.as_str()].iter().any(|word| self.touched.contains(*word)) {

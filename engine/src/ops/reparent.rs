@@ -12,7 +12,7 @@ use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum ReparentError {
+pub(crate) enum ReparentError {
     #[error("{0} is the stack's root, which has no parent")]
     Root(Urn),
     #[error("{0:?} is not a well-formed URN, so no new one can be derived")]
@@ -48,7 +48,7 @@ impl Diagnostic for ReparentError {
 /// descendants' are derived again, even if the parent stays the same, and every reference follows.
 ///
 /// A parent that comes later in the file is brought forward. Returns the URNs that references followed.
-pub fn reparent(
+pub(crate) fn reparent(
     document: &mut Document,
     entries: &[EntryId],
     parent: Option<EntryId>,
@@ -103,7 +103,7 @@ fn check_ancestry(document: &Document, entries: &[EntryId], parent: EntryId) -> 
 ///
 /// Unless `grandparent` is given, the component's own parent is the one that the types in `urn` call for: an ancestor
 /// of `child` if one fits, and otherwise the only resource that does.
-pub fn add_parent(
+pub(crate) fn add_parent(
     document: &mut Document,
     urn: &Urn,
     child: EntryId,

@@ -42,7 +42,7 @@ impl Diagnostic for ReplaceProviderError {
 /// or only the entries in `only` and their operations. `new` is brought forward if it comes after one of them.
 ///
 /// Returns the entries that changed.
-pub fn replace_provider(
+pub(crate) fn replace_provider(
     document: &mut Document,
     old: &ProviderRef,
     new: EntryId,
@@ -84,7 +84,11 @@ pub fn replace_provider(
 ///
 /// It has the inputs with which the resources were made, so the next update compares those with the program's, and the
 /// provider itself says whether that calls for replacements.
-pub fn copy_provider(document: &mut Document, model: EntryId, urn: &Urn) -> Result<EntryId, ReplaceProviderError> {
+pub(crate) fn copy_provider(
+    document: &mut Document,
+    model: EntryId,
+    urn: &Urn,
+) -> Result<EntryId, ReplaceProviderError> {
     let is_alike = urn
         .parts()
         .zip(document[model].urn().parts())

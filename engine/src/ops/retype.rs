@@ -9,7 +9,7 @@ use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum RetypeError {
+pub(crate) enum RetypeError {
     #[error("{0:?} cannot be a type in a URN: a type is not empty, holds no `$` or `::`, and does not end in `:`")]
     BadType(String),
     #[error("{0} is the stack's root, whose type must stay {ROOT_TYPE}")]
@@ -38,7 +38,7 @@ impl Diagnostic for RetypeError {
 
 /// Gives each entry its new type, in its `type` and in its URN. Its descendants' URNs and every reference follow.
 /// Properties keep their shape. Returns the URNs that references followed.
-pub fn retype(document: &mut Document, types: &[(EntryId, String)]) -> Result<UrnMap, RetypeError> {
+pub(crate) fn retype(document: &mut Document, types: &[(EntryId, String)]) -> Result<UrnMap, RetypeError> {
     let new_types: HashMap<EntryId, &str> = types.iter().map(|(id, new)| (*id, new.as_str())).collect();
     let new_urn = |(id, new): &(EntryId, String)| match document[*id].urn().parts() {
         _ if new.is_empty() || new.contains('$') || new.contains("::") || new.ends_with(':') => {

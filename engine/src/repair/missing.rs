@@ -170,7 +170,7 @@ impl<'a> Witnesses<'a> {
 }
 
 /// The URNs of the resources and providers that the state names and lacks.
-pub fn lost(document: &Document) -> Vec<Urn> {
+pub(crate) fn lost(document: &Document) -> Vec<Urn> {
     let providers = super::providers::missing(document).into_iter().map(|provider| provider.urn().clone());
     let mut urns: Vec<Urn> = Missing::all(document).into_iter().map(|missing| missing.urn).chain(providers).collect();
     urns.sort_unstable();

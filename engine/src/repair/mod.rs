@@ -18,17 +18,18 @@ mod salvage;
 #[cfg(test)]
 mod tests;
 
-pub use choices::{Action, Choice, Unresolved, blocks_update};
+pub(crate) use choices::blocks_update;
+pub use choices::{Action, Choice, Unresolved};
 pub use decision::{Decision, DecisionError, Others, decide};
 use foldhash::HashSet;
 pub(crate) use missing::is_worth_previewing;
-pub use missing::lost;
+pub(crate) use missing::lost;
 pub(crate) use objects::questions;
 pub use past::Past;
 pub(crate) use past::Search;
 pub use program::Intentions;
 pub(crate) use providers::lacks_providers;
-pub use salvage::{Remnant, remnants};
+pub(crate) use salvage::{Remnant, remnants};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -80,7 +81,7 @@ impl Mend {
     }
 
     /// The change that answers `finding`.
-    pub fn mending(finding: &Finding, action: impl Into<String>) -> Self {
+    pub(crate) fn mending(finding: &Finding, action: impl Into<String>) -> Self {
         Self::new(finding.code, finding.urn.as_ref(), action, &finding.message)
     }
 }

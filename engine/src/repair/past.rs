@@ -115,11 +115,11 @@ impl<'a> Search<'a> {
         search
     }
 
-    pub fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.wanted.is_empty() && self.keyless.is_empty()
     }
 
-    pub fn look_in(&mut self, earlier: &Document, version: &str) {
+    pub(crate) fn look_in(&mut self, earlier: &Document, version: &str) {
         let key = secrets::provider_of(earlier).ok().flatten();
         if let Some(key) = key.as_ref().filter(|_| !self.keyless.is_empty()) {
             let found = (key.clone(), format!("version {version}"));
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
     }
 
     /// `settings_key` is the one in the stack's settings file.
-    pub fn finish(mut self, settings_key: Option<SecretsProvider>) -> Past {
+    pub(crate) fn finish(mut self, settings_key: Option<SecretsProvider>) -> Past {
         if !self.keyless.is_empty() {
             self.past.key = match (settings_key, self.latest_key) {
                 (Some(set), Some((latest, _))) if set != latest => None,

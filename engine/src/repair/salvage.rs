@@ -14,13 +14,13 @@ use crate::state::{Compression, Document, Field, Limits};
 /// A resource of which at least the URN survives.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Remnant {
+pub(crate) struct Remnant {
     pub urn: Urn,
     pub id: Option<String>,
 }
 
 impl Remnant {
-    pub fn is_in(&self, document: &Document) -> bool {
+    pub(crate) fn is_in(&self, document: &Document) -> bool {
         let has_id = |id: Option<&str>| self.id.is_none() || id == self.id.as_deref();
         document.copies(&self.urn).into_iter().any(|copy| has_id(document[copy].id()))
     }
@@ -36,7 +36,7 @@ impl std::fmt::Display for Remnant {
 }
 
 /// The resource records in a damaged file, whole or in part. It relies on Pulumi writing each one's `urn` first.
-pub fn remnants(stored: &[u8], limits: &Limits) -> Vec<Remnant> {
+pub(crate) fn remnants(stored: &[u8], limits: &Limits) -> Vec<Remnant> {
     let mut plain = Zeroizing::new(Vec::new());
     if let Ok(decoder) = Compression::of(stored).decoder(stored) {
         // What was decompressed before the damage is the point.

@@ -103,7 +103,7 @@ impl Document {
         self.index.find(&self.entries, By::Urn(urn))
     }
 
-    pub fn live_copy(&self, urn: &Urn) -> Option<EntryId> {
+    pub(crate) fn live_copy(&self, urn: &Urn) -> Option<EntryId> {
         self.copies(urn).into_iter().find(|id| self[*id].is_live())
     }
 
@@ -114,7 +114,7 @@ impl Document {
     }
 
     /// The entry that a provider reference means.
-    pub fn provider(&self, reference: &ProviderRef) -> Option<EntryId> {
+    pub(crate) fn provider(&self, reference: &ProviderRef) -> Option<EntryId> {
         self.copies(reference.urn()).into_iter().find(|id| self[*id].answers_to(reference))
     }
 
@@ -147,7 +147,7 @@ impl Document {
     }
 
     /// The top of the frame: the file's JSON with the list of resources emptied.
-    pub fn frame(&self) -> Node<'_> {
+    pub(crate) fn frame(&self) -> Node<'_> {
         self.frame.root()
     }
 
@@ -213,7 +213,7 @@ impl Document {
     }
 
     /// The URNs that entries have changed since `earlier`, a snapshot of this document.
-    pub fn renames_since(&self, earlier: &Self) -> UrnMap {
+    pub(crate) fn renames_since(&self, earlier: &Self) -> UrnMap {
         let survivors =
             earlier.entries().filter(|(id, _)| self.shares_entries_with(earlier) && self.position(*id).is_some());
         let (mut renames, mut live) = (UrnMap::default(), Vec::new());

@@ -84,10 +84,10 @@ macro_rules! fields {
         pub enum Field { $($field,)* }
 
         impl Field {
-            pub const ALL: &[Self] = &[$(Self::$field,)*];
-            pub const NAMES: &[&str] = &[$($name,)*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$field,)*];
+            pub(crate) const NAMES: &[&str] = &[$($name,)*];
 
-            pub fn shape(self) -> Shape {
+            pub(crate) fn shape(self) -> Shape {
                 match self { $(Self::$field => Shape::$shape,)* }
             }
 

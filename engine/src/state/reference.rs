@@ -95,4 +95,4 @@ impl From<Option<Urn>> for Rewrite {
 }
 
 /// From old URNs to new ones.
-pub type UrnMap = HashMap<Urn, Urn>;
+pub(crate) type UrnMap = HashMap<Urn, Urn>;

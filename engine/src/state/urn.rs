@@ -94,7 +94,7 @@ impl Urn {
     }
 
     /// The URN that Pulumi gives a stack's root resource.
-    pub fn root(stack: &str, project: &str) -> Self {
+    pub(crate) fn root(stack: &str, project: &str) -> Self {
         UrnParts { stack, project, qualified_type: ROOT_TYPE, name: &format!("{project}-{stack}") }.to_urn()
     }
 
@@ -250,12 +250,12 @@ impl ProviderRef {
         &self.urn
     }
 
-    pub fn id(&self) -> &str {
+    pub(crate) fn id(&self) -> &str {
         &self.id
     }
 
     /// The provider's package, unless the URN is not a provider's.
-    pub fn package(&self) -> Option<&str> {
+    pub(crate) fn package(&self) -> Option<&str> {
         self.urn.parts()?.provider_package()
     }
 }

@@ -20,7 +20,7 @@ impl Document {
     }
 
     /// The export of a stack that was never deployed.
-    pub fn empty_export(style: &Style) -> Self {
+    pub(crate) fn empty_export(style: &Style) -> Self {
         Self::empty(r#"{"version":3,"deployment":null}"#, style, Compression::None)
     }
 

@@ -80,7 +80,7 @@ pub enum Depth {
 }
 
 /// Proof that this process is alive, attached to a lock file until it is dropped.
-pub type Hold = Box<dyn Any + Send + Sync>;
+pub(crate) type Hold = Box<dyn Any + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

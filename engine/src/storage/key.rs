@@ -29,7 +29,7 @@ impl ObjectKey {
     }
 
     /// The last segment.
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
     }
 

@@ -8,8 +8,9 @@ mod local;
 pub mod remote;
 mod together;
 
+pub(crate) use interface::Hold;
 pub(crate) use interface::LARGEST_NOTE;
-pub use interface::{Content, Depth, Hold, Location, Metadata, Object, Precondition, Revision, Storage, StorageError};
+pub use interface::{Content, Depth, Location, Metadata, Object, Precondition, Revision, Storage, StorageError};
 pub use key::{ObjectKey, ObjectKeyError};
 pub use local::paths::belongs_to_backend;
 pub use local::{Access, LocalStorage};

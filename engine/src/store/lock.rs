@@ -25,7 +25,7 @@ impl LockId {
         Self(uuid::Uuid::new_v4().to_string())
     }
 
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 

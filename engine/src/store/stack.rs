@@ -135,7 +135,7 @@ impl Stack {
     }
 
     /// The sidecar of `checkpoint`, if it is so damaged that Pulumi cannot load the stack. Only local files have them.
-    pub fn broken_sidecar(&self, checkpoint: &ObjectKey) -> Result<Option<ObjectKey>, StorageError> {
+    pub(crate) fn broken_sidecar(&self, checkpoint: &ObjectKey) -> Result<Option<ObjectKey>, StorageError> {
         if self.storage().path_of(checkpoint).is_none() {
             return Ok(None);
         }

@@ -114,7 +114,7 @@ impl Output {
 }
 
 impl Step {
-    pub fn is_replacement(&self) -> bool {
+    pub(crate) fn is_replacement(&self) -> bool {
         ["replace", "import-replacement"].contains(&self.op.as_str())
     }
 }

@@ -27,7 +27,7 @@ pub fn with_keys(document: &Document, target: &Target, keyring: &Keyring) -> Vec
 }
 
 impl Finding {
-    pub fn wrong_settings_key(wrong: &WrongSettingsKey) -> Self {
+    pub(crate) fn wrong_settings_key(wrong: &WrongSettingsKey) -> Self {
         let (file, values) = (wrong.path.display(), count(wrong.unopened, "secure value"));
         let problem = format!("the key in {file} does not open {values} there, so the next update will fail");
         let (message, fix) = match wrong.mended {

@@ -28,7 +28,7 @@ use crate::store::{Backend, Stack};
 /// A file that is not a live checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum OtherFile {
+pub(crate) enum OtherFile {
     /// Such as `meta.yaml`, tags or history. The backend must be that of one of the transaction's stacks.
     Stored(Backend, ObjectKey),
     /// A `Pulumi.<stack>.yaml`, by its absolute path.
@@ -209,12 +209,12 @@ impl Transaction {
         self.slots.iter().map(|slot| slot.loaded.target())
     }
 
-    pub fn limits(&self) -> &Limits {
+    pub(crate) fn limits(&self) -> &Limits {
         &self.options.limits
     }
 
     /// The variables and folder that it consults.
-    pub fn environment(&self) -> &crate::Environment {
+    pub(crate) fn environment(&self) -> &crate::Environment {
         &self.options.environment
     }
 
@@ -290,7 +290,7 @@ impl Transaction {
     }
 
     /// As `Transaction::replace`, with an older copy. The errors that it comes with are not new; later ones are.
-    pub fn bring_back(&mut self, target: &Target, document: Document) -> Result<(), TransactionError> {
+    pub(crate) fn bring_back(&mut self, target: &Target, document: Document) -> Result<(), TransactionError> {
         let index = self.index(target)?;
         self.replace(target, document.clone())?;
         self.vouch_for_secrets(target, &document)?;
@@ -325,12 +325,12 @@ impl Transaction {
     }
 
     /// Another file, with the edits so far. The commit is refused if it changes after this.
-    pub fn read_file(&mut self, file: &OtherFile) -> Result<Option<Bytes>, TransactionError> {
+    pub(crate) fn read_file(&mut self, file: &OtherFile) -> Result<Option<Bytes>, TransactionError> {
         Ok(self.other(file)?.after.clone())
     }
 
     /// Writes another file, or with `None` deletes it.
-    pub fn write_file(&mut self, file: &OtherFile, content: Option<Bytes>) -> Result<(), TransactionError> {
+    pub(crate) fn write_file(&mut self, file: &OtherFile, content: Option<Bytes>) -> Result<(), TransactionError> {
         self.other(file)?.after = content;
         Ok(())
     }

@@ -227,7 +227,7 @@ impl Record {
     }
 
     /// The index in `stacks` of a stack of the backend that holds this copy.
-    pub fn stack_index(&self, stack: &StackId) -> Option<usize> {
+    pub(crate) fn stack_index(&self, stack: &StackId) -> Option<usize> {
         self.stacks.iter().position(|recorded| recorded.backend == self.home && recorded.id == *stack)
     }
 

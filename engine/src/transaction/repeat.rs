@@ -7,13 +7,13 @@ use crate::Digest;
 
 impl Transaction {
     /// Notes in the journal that the edits so far are the plan with this hash.
-    pub fn set_plan(&mut self, plan: Digest) {
+    pub(crate) fn set_plan(&mut self, plan: Digest) {
         let unchanged = self.slots.iter().filter(|slot| !slot.is_changed());
         self.plan = Some(with_unchanged(plan, unchanged.filter_map(|slot| slot.loaded.digest())));
     }
 
     /// The transaction that applied this plan to the same stacks, if each of them is still as that one left it.
-    pub fn applied_before(&self, plan: Digest) -> Result<Option<Record>, TransactionError> {
+    pub(crate) fn applied_before(&self, plan: Digest) -> Result<Option<Record>, TransactionError> {
         let Some(first) = self.targets().find_map(|target| target.stack()) else { return Ok(None) };
         // A record that cannot be read is no proof, and no reason to refuse the plan.
         let journal = Journal::on(&self.shelf(first)?, |id| id.stacks_hash() == self.id.stacks_hash())?;

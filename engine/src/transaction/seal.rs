@@ -12,7 +12,7 @@ use crate::state::{Document, EntryId, Field, Resource, Secret, Signed};
 /// Which values to encrypt.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
-pub enum Sealing<'a> {
+pub(crate) enum Sealing<'a> {
     /// The one at `pointer`, in each of the entries that has it.
     At { entries: &'a [EntryId], pointer: &'a Pointer },
     /// Every string that holds this text, with either kind of line break.
@@ -24,7 +24,7 @@ pub enum Sealing<'a> {
 impl Transaction {
     /// Encrypts values in the target, and returns where they are. The commit seals the copies that suture made, even
     /// if the state itself has nothing left to encrypt, and with `history` Pulumi's as well.
-    pub fn seal(
+    pub(crate) fn seal(
         &mut self,
         target: &Target,
         what: Sealing<'_>,

@@ -143,11 +143,11 @@ impl Loaded {
     }
 
     /// The file as it is stored, perhaps compressed.
-    pub fn bytes(&self) -> Option<&Bytes> {
+    pub(crate) fn bytes(&self) -> Option<&Bytes> {
         self.stored.as_ref().map(|stored| &stored.bytes)
     }
 
-    pub fn metadata(&self) -> Option<&Metadata> {
+    pub(crate) fn metadata(&self) -> Option<&Metadata> {
         self.stored.as_ref()?.metadata.as_ref()
     }
 

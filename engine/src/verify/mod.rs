@@ -86,12 +86,12 @@ pub struct Finding {
 
 impl Finding {
     /// A checkpoint that is missing or does not load.
-    pub fn unreadable(message: String) -> Self {
+    pub(crate) fn unreadable(message: String) -> Self {
         Self::about_file(Code::Unreadable, message)
     }
 
     /// A sidecar with this file name that keeps Pulumi from loading the stack.
-    pub fn bad_sidecar(name: &str) -> Self {
+    pub(crate) fn bad_sidecar(name: &str) -> Self {
         let message = format!("Pulumi cannot load the stack, because {name} is empty or not JSON");
         Self::about_file(Code::BadSidecar, message)
     }

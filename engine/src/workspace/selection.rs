@@ -41,7 +41,7 @@ pub(super) struct Selection {
 
 impl Selection {
     /// `file` defines the project, whose name is `name`.
-    pub fn of(name: &str, file: &Path, environment: &Environment) -> Result<Self, WorkspaceError> {
+    pub(crate) fn of(name: &str, file: &Path, environment: &Environment) -> Result<Self, WorkspaceError> {
         let hash = hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, file.as_os_str().as_encoded_bytes()));
         let home = environment.pulumi_home().ok_or(WorkspaceError::NoHome)?;
         // A project's name must not lead out of the folder.
@@ -49,7 +49,7 @@ impl Selection {
         Ok(Self { path: home.join("workspaces").join(format!("{name}-{hash}-workspace.json")) })
     }
 
-    pub fn get(&self, backend: &BackendUrl) -> Result<Option<StackRef>, WorkspaceError> {
+    pub(crate) fn get(&self, backend: &BackendUrl) -> Result<Option<StackRef>, WorkspaceError> {
         let damaged = |reason| WorkspaceError::Selection { path: self.path.clone(), reason };
         let members = match file::read_object(&self.path) {
             Err(WorkspaceError::Malformed { reason, .. }) => return Err(damaged(reason)),
@@ -61,7 +61,7 @@ impl Selection {
     }
 
     /// Returns what an old Pulumi still takes for selected, if that is not `stack`.
-    pub fn set(
+    pub(crate) fn set(
         &self,
         backend: &BackendUrl,
         stack: &StackId,
@@ -88,7 +88,7 @@ impl Selection {
     }
 
     /// Returns whether a stack was selected.
-    pub fn clear(&self, backend: &BackendUrl) -> Result<bool, WorkspaceError> {
+    pub(crate) fn clear(&self, backend: &BackendUrl) -> Result<bool, WorkspaceError> {
         if matches!(self.get(backend), Ok(None)) {
             return Ok(false);
         }

@@ -10,7 +10,7 @@ use crate::{Diagnostic, Remedy};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum MoveError {
+pub(crate) enum MoveError {
     #[error("that leaves nothing to move")]
     Nothing,
     #[error("{0} is a provider, and cannot be moved by itself")]

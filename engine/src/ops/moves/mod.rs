@@ -17,7 +17,7 @@ mod travellers;
 pub(crate) use apply::MoveKeys;
 pub use apply::Moved;
 pub use cut::CutEdge;
-pub use error::MoveError;
+pub(crate) use error::MoveError;
 use foldhash::{HashMap, HashSet};
 pub(crate) use outputs::NewOutput;
 use outputs::Outputs;
@@ -34,7 +34,7 @@ use crate::state::{Document, EntryId, Resource, UrnMap};
 
 #[derive(Clone)]
 #[non_exhaustive]
-pub struct MoveOptions {
+pub(crate) struct MoveOptions {
     /// The destination, whose name and project the URNs get.
     pub stack: StackId,
     /// Also move the ancestors, and so their other descendants.
@@ -72,7 +72,7 @@ impl MoveOptions {
 }
 
 /// A move that collides with nothing. It holds for as long as neither document gains, loses or renames an entry.
-pub struct Move {
+pub(crate) struct Move {
     travellers: Travellers,
     providers: Providers,
     /// The source's entries that the destination gains, in order: those that leave, and copies of providers.
@@ -180,7 +180,7 @@ impl Move {
     }
 
     /// The secrets that the destination gains.
-    pub fn secrets(&self) -> Census {
+    pub(crate) fn secrets(&self) -> Census {
         self.secrets
     }
 

@@ -62,7 +62,7 @@ pub struct Choice {
 }
 
 /// Whether the next update would fail or do harm because of `finding`.
-pub fn blocks_update(finding: &Finding) -> bool {
+pub(crate) fn blocks_update(finding: &Finding) -> bool {
     finding.is_error() || HARMFUL_WARNINGS.contains(&finding.code)
 }
 

@@ -23,12 +23,12 @@ impl<'a> Copies<'a> {
         Self { first, next }
     }
 
-    pub fn of(&self, urn: &Urn) -> impl Iterator<Item = usize> + use<'_> {
+    pub(crate) fn of(&self, urn: &Urn) -> impl Iterator<Item = usize> + use<'_> {
         self.from(self.first.get(urn).copied())
     }
 
     /// Those of each URN that has several.
-    pub fn shared(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
+    pub(crate) fn shared(&self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
         let shared = self.first.iter().filter(|(urn, first)| self.next[**first as usize].is_some() && !urn.is_empty());
         shared.map(|(_, first)| self.from(Some(*first)))
     }

@@ -112,7 +112,7 @@ impl<'a> Fields<'a> {
 }
 
 /// The provider that a state names in `secrets_providers`.
-pub fn provider_of(document: &Document) -> Result<Option<SecretsProvider>, ProviderError> {
+pub(crate) fn provider_of(document: &Document) -> Result<Option<SecretsProvider>, ProviderError> {
     // Pulumi reads a provider without a type as none.
     let named = document
         .deployment_field("secrets_providers")

@@ -89,7 +89,7 @@ impl Census {
 }
 
 /// The ciphertext of every encrypted secret.
-pub fn ciphertexts(records: &impl Records) -> impl Iterator<Item = Cow<'_, str>> {
+pub(crate) fn ciphertexts(records: &impl Records) -> impl Iterator<Item = Cow<'_, str>> {
     records.each().flat_map(secrets).filter_map(|(_, secret)| match secret {
         Secret::Ciphertext(text) => Some(text),
         Secret::Plaintext(_) => None,

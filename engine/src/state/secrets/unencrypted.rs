@@ -85,6 +85,6 @@ pub(crate) fn are_all_null(records: &impl Records) -> bool {
 }
 
 /// Whether this is an export that was made with `--show-secrets`.
-pub fn is_revealed(document: &Document) -> bool {
+pub(crate) fn is_revealed(document: &Document) -> bool {
     matches!(Census::of(document), Census { encrypted: 0, plaintext: 1.., .. })
 }

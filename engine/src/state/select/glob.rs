@@ -15,7 +15,7 @@ impl Glob {
         &self.0
     }
 
-    pub fn matches(&self, text: &str) -> bool {
+    pub(crate) fn matches(&self, text: &str) -> bool {
         self.captures(text).is_some()
     }
 

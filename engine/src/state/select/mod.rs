@@ -14,11 +14,12 @@ use std::str::FromStr;
 
 use foldhash::HashSet;
 pub use glob::Glob;
-pub use operations::Operations;
-pub use providers::select_providers;
+pub(crate) use operations::Operations;
+pub(crate) use providers::select_providers;
 pub use search::{Hit, Search};
-pub use target::select_as_pulumi;
-pub use template::{NoSuchCapture, Template};
+pub(crate) use target::select_as_pulumi;
+pub(crate) use template::NoSuchCapture;
+pub use template::Template;
 
 use crate::base::text::shell_quote;
 use crate::state::urn::Urn;
@@ -87,7 +88,7 @@ impl Filter {
     }
 
     /// Whether the filter can tell copies of one URN apart.
-    pub fn picks_copies(&self) -> bool {
+    pub(crate) fn picks_copies(&self) -> bool {
         self.id.is_some() || self.pending_delete
     }
 
@@ -119,7 +120,7 @@ pub enum SelectError {
 }
 
 impl SelectError {
-    pub fn ambiguous(document: &Document, selector: &Selector, entries: &[EntryId]) -> Self {
+    pub(crate) fn ambiguous(document: &Document, selector: &Selector, entries: &[EntryId]) -> Self {
         let candidates = entries.iter().map(|id| (*id, document[*id].clone())).collect();
         Self::Ambiguous { selector: selector.clone(), candidates }
     }

@@ -5,14 +5,14 @@ use crate::json::Style;
 use crate::state::{Document, EntryId};
 
 /// A state's pending operations, ready for many selections.
-pub struct Operations {
+pub(crate) struct Operations {
     records: Document,
     /// For each record, its operation's index. The entries rise.
     indexes: Vec<(EntryId, usize)>,
 }
 
 impl Operations {
-    pub fn of(document: &Document) -> Self {
+    pub(crate) fn of(document: &Document) -> Self {
         let (mut records, mut indexes) = (Document::empty_export(&Style::minified()), Vec::new());
         for (index, operation) in document.pending().iter().enumerate() {
             if let Some(record) = &operation.resource {

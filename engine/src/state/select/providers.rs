@@ -9,7 +9,10 @@ use crate::state::{Document, Resource};
 
 /// The providers that `selector` means, whether they are in the state or only referred to, and whether a pattern
 /// found them. `URN::ID` means one copy, and a URN or a name means all.
-pub fn select_providers(document: &Document, selector: &Selector) -> Result<(Vec<ProviderRef>, bool), SelectError> {
+pub(crate) fn select_providers(
+    document: &Document,
+    selector: &Selector,
+) -> Result<(Vec<ProviderRef>, bool), SelectError> {
     let present = document.resources().filter(|resource| resource.is_provider()).map(Resource::provider_ref);
     let mut seen = HashSet::default();
     let mut known: Vec<ProviderRef> =

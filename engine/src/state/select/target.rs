@@ -4,7 +4,7 @@ use super::{Filter, SelectError, Selector, nearest, select};
 use crate::state::{Document, EntryId};
 
 /// The entries that `selector` means as a pattern of Pulumi's. A name, or a glob over names, means what it always does.
-pub fn select_as_pulumi(document: &Document, selector: &Selector) -> Result<Vec<EntryId>, SelectError> {
+pub(crate) fn select_as_pulumi(document: &Document, selector: &Selector) -> Result<Vec<EntryId>, SelectError> {
     let pattern = selector.tidied();
     let is_over_urns = pattern.contains("**") || (pattern.contains('*') && pattern.contains(':'));
     if !is_over_urns {

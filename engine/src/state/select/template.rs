@@ -14,7 +14,7 @@ pub struct Template(String);
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{template:?} uses ${number}, but the glob has {}", count(*.captures, "star"))]
 #[non_exhaustive]
-pub struct NoSuchCapture {
+pub(crate) struct NoSuchCapture {
     pub template: String,
     pub number: String,
     pub captures: usize,
@@ -31,7 +31,7 @@ impl Template {
         Self(text.into())
     }
 
-    pub fn fill(&self, captures: &[&str]) -> Result<String, NoSuchCapture> {
+    pub(crate) fn fill(&self, captures: &[&str]) -> Result<String, NoSuchCapture> {
         let (mut filled, mut rest) = (String::new(), self.0.as_str());
         while let Some((literal, after)) = rest.split_once('$') {
             filled.push_str(literal);

@@ -43,7 +43,7 @@ impl Kind {
         Self::Summary,
     ];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::App => "app",
             Self::Lock => "lock",
@@ -56,22 +56,22 @@ impl Kind {
         }
     }
 
-    pub fn folder(self) -> ObjectKey {
+    pub(crate) fn folder(self) -> ObjectKey {
         ObjectKey::trusted(self.name())
     }
 
     /// For the kinds of which each update leaves an object.
-    pub fn folder_of(self, stage: &Stack) -> ObjectKey {
+    pub(crate) fn folder_of(self, stage: &Stack) -> ObjectKey {
         self.folder().join(stage.path())
     }
 
     /// For the kinds of which a stage has one object.
-    pub fn key_of(self, stage: &Stack) -> ObjectKey {
+    pub(crate) fn key_of(self, stage: &Stack) -> ObjectKey {
         self.folder_of(stage).with_suffix(SUFFIX)
     }
 
     /// The reverse of [`Kind::key_of`].
-    pub fn stage_of(self, key: &str) -> Option<StackId> {
+    pub(crate) fn stage_of(self, key: &str) -> Option<StackId> {
         stage_named(key.strip_prefix(self.name())?.strip_prefix('/')?)
     }
 }

@@ -59,7 +59,7 @@ pub struct CaughtUp {
 /// Why a folder does not fit a stack's record.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum MigrationError {
+pub(crate) enum MigrationError {
     /// Other stacks may have had the one text or the other.
     #[error("{name} has changed since it was applied to {stack}")]
     Changed {

@@ -43,7 +43,7 @@ impl Stray {
 /// Why an object cannot be adopted.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum AdoptError {
+pub(crate) enum AdoptError {
     /// The type is malformed, or is one of Pulumi's own.
     #[error("{0:?} is not the type of a cloud object, which looks like aws:s3/bucket:Bucket")]
     BadType(String),

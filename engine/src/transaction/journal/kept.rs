@@ -11,7 +11,7 @@ use crate::transaction::RecordId;
 pub(super) struct Content(u64);
 
 impl Content {
-    pub fn of(bytes: &[u8]) -> Self {
+    pub(crate) fn of(bytes: &[u8]) -> Self {
         Digest::of(bytes).into()
     }
 

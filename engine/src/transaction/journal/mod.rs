@@ -44,7 +44,7 @@ pub(crate) struct Entry {
 
 impl Journal {
     /// Reads the stack's records, and none of the copies that they keep.
-    pub fn of(stack: &Stack) -> Result<Self, TransactionError> {
+    pub(crate) fn of(stack: &Stack) -> Result<Self, TransactionError> {
         Self::merged(stack, || Arc::new(Shelf::list(stack)?).journal(|_| true), |_| true)
     }
 
@@ -57,7 +57,7 @@ impl Journal {
     }
 
     /// The finished transactions, newest first.
-    pub fn done(&self) -> impl Iterator<Item = &Record> {
+    pub(crate) fn done(&self) -> impl Iterator<Item = &Record> {
         self.entries.iter().filter(|entry| entry.status == Status::Done).map(|entry| &*entry.record)
     }
 

@@ -34,7 +34,7 @@ pub(in crate::transaction) struct Patch<'a> {
 
 impl<'a> Patch<'a> {
     /// Pieces of `base` that are slices of `target`, as an edit's untouched parts are, cost nothing to find.
-    pub fn between(base: &[Bytes], target: &'a [u8]) -> Self {
+    pub(crate) fn between(base: &[Bytes], target: &'a [u8]) -> Self {
         let (mut shared, mut others, mut in_base) = (Vec::new(), Vec::new(), 0);
         for piece in base {
             let in_target = piece.as_ptr().addr().wrapping_sub(target.as_ptr().addr());
@@ -82,7 +82,7 @@ impl<'a> Patch<'a> {
     }
 
     /// The patch as it is stored.
-    pub fn to_bytes(&self) -> Bytes {
+    pub(crate) fn to_bytes(&self) -> Bytes {
         let mut bytes = Vec::new();
         for (index, run) in self.runs.iter().enumerate() {
             let added = &self.target[run.end()..self.runs.get(index + 1).map_or(self.target.len(), |it| it.in_target)];
@@ -93,7 +93,7 @@ impl<'a> Patch<'a> {
     }
 
     /// As [`Patch::to_bytes`], unless that saves too little, as with compressed files.
-    pub fn if_small(&self) -> Option<Bytes> {
+    pub(crate) fn if_small(&self) -> Option<Bytes> {
         let saved: usize = self.runs.iter().map(|run| run.length.saturating_sub(BLOCK / 2)).sum();
         (saved > self.target.len() / 2).then(|| self.to_bytes())
     }
