@@ -11,6 +11,7 @@ const MASK: &str = "****";
 pub struct BackendUrl(String);
 
 impl BackendUrl {
+    /// Takes any text. It is checked when the backend is opened.
     pub fn new(url: impl Into<String>) -> Self {
         Self(url.into())
     }
@@ -20,6 +21,7 @@ impl BackendUrl {
         &self.0
     }
 
+    /// Such as `s3`.
     pub fn scheme(&self) -> Option<&str> {
         self.0.split_once("://").map(|(scheme, _)| scheme)
     }

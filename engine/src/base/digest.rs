@@ -18,11 +18,13 @@ const BATCH: usize = 64 << 10;
 #[serde(try_from = "String", into = "String")]
 pub struct Digest([u8; 32]);
 
+/// A text that is not a hash.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a hash is 64 hex digits")]
 pub struct DigestError;
 
 impl Digest {
+    /// Hashes the bytes.
     pub fn of(bytes: &[u8]) -> Self {
         Self::of_pieces([bytes])
     }

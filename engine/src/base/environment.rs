@@ -41,6 +41,7 @@ impl Environment {
         Self { variables: std::env::vars_os().collect(), is_inherited: true, ..Self::new(directory) }
     }
 
+    /// Sets one variable.
     #[must_use]
     pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.insert(name.into(), value.into());
@@ -92,6 +93,7 @@ impl Environment {
         self.variables.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()))
     }
 
+    /// The folder in which relative paths start.
     pub fn directory(&self) -> &Path {
         &self.directory
     }

@@ -13,6 +13,7 @@ pub(crate) const SELF_MANAGED_ORGANIZATION: &str = "organization";
 
 const LONGEST_NAME: usize = 100;
 
+/// A name that Pulumi would refuse.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum NameError {
@@ -45,6 +46,7 @@ macro_rules! name {
         pub struct $name(String);
 
         impl $name {
+            /// The name as it is written.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -140,10 +142,12 @@ pub struct StackId {
 }
 
 impl StackId {
+    /// A stack in the project layout.
     pub fn new(project: ProjectName, name: StackName) -> Self {
         Self { organization: None, project: Some(project), name }
     }
 
+    /// A stack in the legacy layout, which has no projects.
     pub fn legacy(name: StackName) -> Self {
         Self { organization: None, project: None, name }
     }
@@ -152,6 +156,7 @@ impl StackId {
         Self { organization: Some(organization), project: Some(project), name }
     }
 
+    /// Its organization, or the word that self-managed backends use for one.
     pub fn organization(&self) -> &str {
         self.organization.as_ref().map_or(SELF_MANAGED_ORGANIZATION, OrganizationName::as_str)
     }

@@ -1,5 +1,6 @@
 //! How the engine tells a front end about slow work and about what a service has to say.
 
+/// Which way bytes travel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Download,

@@ -43,6 +43,7 @@ pub enum Encoding {
     Utf16,
 }
 
+/// Why bytes are not text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EncodingError {

@@ -16,6 +16,7 @@ pub struct PendingChange<'a> {
 }
 
 impl<'a> Diff<'a> {
+    /// The pending operations that only one side has.
     pub fn pending(&self) -> Vec<PendingChange<'a>> {
         let [before, after] = [self.before, self.after].map(|side| side.map_or(&[][..], Document::pending));
         let urn = |operation: &'a PendingOperation| operation.resource.as_ref().map_or("", |it| it.urn().as_str());

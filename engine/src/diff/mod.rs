@@ -115,6 +115,7 @@ impl<'a> Diff<'a> {
         self.renames.home
     }
 
+    /// Whether the two states mean the same.
     pub fn is_empty(&self) -> bool {
         self.resources.is_empty()
             && self.followers + self.reordered == 0

@@ -12,6 +12,7 @@ use super::renames::Renames;
 use crate::json::{Kind, Member, Node};
 use crate::state::{Field, Resource, Secret, Signed};
 
+/// What happened to a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

@@ -23,6 +23,7 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// A problem at `span` of the typed text, if it has a place.
     pub fn new(span: Option<Span>, message: impl ToString) -> Self {
         Self { span, message: message.to_string(), is_conflict: false }
     }

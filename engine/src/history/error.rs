@@ -7,6 +7,7 @@ use crate::store::Stack;
 use crate::transaction::{FileRef, RecordId, TransactionError};
 use crate::{Diagnostic, Digest, ErrorKind, Remedy};
 
+/// Why a stack's past cannot be read or taken back.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum HistoryError {

@@ -45,6 +45,7 @@ pub struct UpdateFile {
 }
 
 impl UpdateFile {
+    /// Fetches and parses it.
     pub fn read(&self) -> Result<Update, HistoryError> {
         let (file, stored) = match &self.record {
             RunRecord::File(key) | RunRecord::Foreign { file: key, .. } => {

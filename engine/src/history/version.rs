@@ -26,6 +26,7 @@ impl VersionName {
         Self(format!("{:.8}", Digest::of(identity.to_string().as_bytes())))
     }
 
+    /// The name as users type it.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -140,6 +141,7 @@ impl Version {
         Document::load(bytes, limits).map_err(|error| TransactionError::Unreadable { target: self.to_string(), error })
     }
 
+    /// Fetches and loads it.
     pub fn document(&self, limits: &Limits) -> Result<Document, TransactionError> {
         self.parse(self.bytes_within(limits)?, limits)
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::scan::{DEEPEST, Scanner, is_huge};
 use super::{Span, SyntaxError, unescape};
 
+/// The type of a JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Null,
@@ -26,6 +27,7 @@ pub struct Node<'a> {
     end: usize,
 }
 
+/// One name and value of an object.
 #[derive(Clone, Copy, Debug)]
 pub struct Member<'a> {
     pub key: Node<'a>,
@@ -33,6 +35,7 @@ pub struct Member<'a> {
 }
 
 impl<'a> Member<'a> {
+    /// The name, with its escapes resolved.
     pub fn name(&self) -> Cow<'a, str> {
         self.key.as_str().unwrap_or_default()
     }
@@ -50,6 +53,7 @@ pub(crate) fn field_matches(written: &str, field: &str) -> bool {
 }
 
 impl<'a> Node<'a> {
+    /// Checks a whole text, and gives its value.
     pub fn parse(text: &'a str) -> Result<Self, SyntaxError> {
         Self::parse_within(text, DEEPEST)
     }
@@ -81,6 +85,7 @@ impl<'a> Node<'a> {
         self.text
     }
 
+    /// Its place in the text.
     pub fn span(&self) -> Span {
         self.start..self.end
     }
@@ -90,6 +95,7 @@ impl<'a> Node<'a> {
         &self.text[self.span()]
     }
 
+    /// Its type.
     pub fn kind(&self) -> Kind {
         match self.text.as_bytes()[self.start] {
             b'n' => Kind::Null,

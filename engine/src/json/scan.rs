@@ -37,6 +37,7 @@ impl SyntaxError {
         self.reason
     }
 
+    /// Whether the text only passed the limit on nesting.
     pub fn is_too_deep(&self) -> bool {
         matches!(self.reason, Reason::TooDeep(_))
     }

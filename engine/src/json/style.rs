@@ -20,6 +20,7 @@ pub(crate) fn indentation_at(text: &str, offset: usize) -> &str {
 }
 
 impl Style {
+    /// Without any white space.
     pub fn minified() -> Self {
         Self { newline: "", indent: String::new(), colon: ":", comma: "," }
     }

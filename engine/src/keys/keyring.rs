@@ -42,6 +42,7 @@ impl Keyring {
         &self.environment
     }
 
+    /// Gives the key, which may prompt or contact a key service the first time.
     pub fn open(&self, request: &KeyRequest) -> Result<Arc<dyn Crypter>, SecretsError> {
         self.insist(request, self.attempt(request, self.passphrase(request)?))
     }

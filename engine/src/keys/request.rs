@@ -23,6 +23,7 @@ pub struct KeyRequest {
 }
 
 impl KeyRequest {
+    /// A request for the key of `provider`. Prompts and errors call its owner `stack`.
     pub fn new(provider: SecretsProvider, stack: impl Into<String>) -> Self {
         Self { provider, stack: stack.into(), passphrase_file: None, keeper: None }
     }

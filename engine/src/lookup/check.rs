@@ -14,6 +14,7 @@ pub(crate) struct Checked {
     pub warning: Option<String>,
 }
 
+/// Why the cloud does not confirm what a user says of a pending operation.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Objection {

@@ -7,6 +7,7 @@ use crate::state::urn::{ProviderRef, Urn};
 use crate::state::{Document, EntryId, Reference, Resource, Rewrite, Site, UrnMap, graph};
 use crate::{Diagnostic, Remedy};
 
+/// Two resources would get one URN.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{from} cannot become {to}, because another resource or a pending operation has or would get that URN")]
 #[non_exhaustive]

@@ -12,6 +12,7 @@ use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Field, Reference, Resource, Rewrite, Site, graph};
 use crate::{Diagnostic, ErrorKind, Remedy};
 
+/// How far a deletion may go. By default it refuses whatever is protected or needed.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct DeleteOptions {
@@ -44,6 +45,7 @@ impl Edge {
     }
 }
 
+/// What a deletion removed, and what it left behind.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Deleted {
@@ -57,6 +59,7 @@ pub struct Deleted {
     pub left_pending: Vec<Urn>,
 }
 
+/// Why nothing was deleted.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DeleteError {

@@ -2,6 +2,7 @@
 
 use crate::state::{Document, EntryId, Field, FormatError};
 
+/// An option that is either on or off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Flag {

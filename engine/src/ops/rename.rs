@@ -9,6 +9,7 @@ use crate::state::urn::{Urn, UrnParts};
 use crate::state::{Document, EntryId, Resource, UrnMap};
 use crate::{Diagnostic, Remedy};
 
+/// Why nothing was renamed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RenameError {

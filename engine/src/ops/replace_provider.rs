@@ -9,6 +9,7 @@ use crate::state::urn::{ProviderRef, Urn, provider_package};
 use crate::state::{Document, EntryId, Field, Resource};
 use crate::{Diagnostic, Remedy};
 
+/// Why resources cannot get that provider.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplaceProviderError {

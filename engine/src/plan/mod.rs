@@ -22,6 +22,7 @@ pub struct Line {
     pub words: Vec<String>,
 }
 
+/// A plan's text cannot be split into words.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{position}: {fault}")]
 #[non_exhaustive]
@@ -30,6 +31,7 @@ pub struct PlanError {
     pub fault: Fault,
 }
 
+/// What is wrong with a plan's line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Fault {

@@ -20,6 +20,7 @@ pub enum Others {
     Delete,
 }
 
+/// A choice that has been made.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Decision {
@@ -43,6 +44,7 @@ pub enum Decision {
     Settle(usize, Settlement),
 }
 
+/// Why a decision does not fit the state.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum DecisionError {

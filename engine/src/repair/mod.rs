@@ -40,6 +40,7 @@ use crate::state::urn::Urn;
 use crate::state::{Document, EntryId, Resource, graph};
 use crate::verify::{Anchor, Code, Finding, Scope, for_repair, verify};
 
+/// What a repair may do, and what its witnesses know.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct RepairOptions {
@@ -92,6 +93,7 @@ impl std::fmt::Display for Mend {
     }
 }
 
+/// What a repair changed, and what it leaves.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Repaired {
@@ -101,6 +103,7 @@ pub struct Repaired {
 }
 
 impl Repaired {
+    /// Whether Pulumi would still refuse the state.
     pub fn has_errors(&self) -> bool {
         self.left.iter().any(|left| left.finding.is_error())
     }

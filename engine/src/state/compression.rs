@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use crate::base::buffer::read_up_to;
 
+/// How a checkpoint is stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Compression {
@@ -16,6 +17,7 @@ pub enum Compression {
 }
 
 impl Compression {
+    /// Every kind that Pulumi reads.
     pub const ALL: &[Self] = &[Self::None, Self::Gzip, Self::Zstd];
 
     /// Goes by content, as Pulumi does, and not by a file's name.

@@ -59,6 +59,7 @@ impl Document {
         field.since_version() <= self.version() || (self.version() == 0 && self.envelope() != Envelope::Bare)
     }
 
+    /// That of the file from which it was read.
     pub fn compression(&self) -> Compression {
         self.compression
     }
@@ -72,10 +73,12 @@ impl Document {
         &self.frame.style
     }
 
+    /// The number of entries.
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
+    /// Whether it has no entry.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -85,10 +88,12 @@ impl Document {
         self.entries.order()
     }
 
+    /// Each entry with its record, in the order of the file.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = (EntryId, &Resource)> + ExactSizeIterator {
         self.ids().iter().map(|id| (*id, &self[*id]))
     }
 
+    /// Each record, in the order of the file.
     pub fn resources(&self) -> impl DoubleEndedIterator<Item = &Resource> + ExactSizeIterator {
         self.entries().map(|(_, resource)| resource)
     }
@@ -118,6 +123,7 @@ impl Document {
         self.copies(reference.urn()).into_iter().find(|id| self[*id].answers_to(reference))
     }
 
+    /// The entries whose URNs end in this name.
     pub fn named(&self, name: &str) -> Vec<EntryId> {
         self.index.find(&self.entries, By::Name(name))
     }
@@ -132,6 +138,7 @@ impl Document {
         self.entries.first(Resource::is_root)
     }
 
+    /// The operations that an update began and did not see end.
     pub fn pending(&self) -> &[PendingOperation] {
         &self.frame.pending
     }
@@ -233,6 +240,7 @@ impl Document {
 
 /// Editing the list. None of these looks at references; the operations in `ops` do.
 impl Document {
+    /// Gives an entry another record. No reference follows.
     pub fn replace(&mut self, id: EntryId, resource: Resource) {
         if !resource.is_identical(&self[id]) {
             self.entries.replace(id, resource);
@@ -260,6 +268,7 @@ impl Document {
         resource.restyled(self.style(), &self.style().deeper(self.frame.list_margin()))
     }
 
+    /// Takes entries out. The edges to them stay.
     pub fn remove(&mut self, ids: &[EntryId]) {
         self.entries.remove(ids);
         // The index keeps what was removed, which may now be most of it.

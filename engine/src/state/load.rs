@@ -30,11 +30,13 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Fails if a state of this many bytes is too large.
     pub fn check_size(&self, size: u64) -> Result<(), LoadError> {
         if size > self.max_size { Err(LoadError::TooLarge(self.max_size)) } else { Ok(()) }
     }
 }
 
+/// Why bytes are not a state.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {

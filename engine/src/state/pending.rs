@@ -9,6 +9,7 @@ use super::resource::Reader;
 use crate::json::Node;
 use crate::json::scan::Scanner;
 
+/// What Pulumi was doing to a resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OperationKind {
@@ -22,6 +23,7 @@ pub enum OperationKind {
 }
 
 impl OperationKind {
+    /// The word that a state has for it.
     pub fn as_str(&self) -> &str {
         match self {
             Self::Creating => "creating",

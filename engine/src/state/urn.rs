@@ -51,6 +51,7 @@ pub struct UrnParts<'a> {
     pub name: &'a str,
 }
 
+/// A text that is not a URN.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum UrnError {
@@ -98,6 +99,7 @@ impl Urn {
         UrnParts { stack, project, qualified_type: ROOT_TYPE, name: &format!("{project}-{stack}") }.to_urn()
     }
 
+    /// The whole text.
     #[inline]
     pub fn as_str(&self) -> &str {
         &self.text
@@ -109,10 +111,12 @@ impl Urn {
         Self::as_written(self.as_str().to_owned())
     }
 
+    /// Whether the record gave none.
     pub fn is_empty(&self) -> bool {
         self.text.as_bytes().is_empty()
     }
 
+    /// Its parts, if it is well-formed.
     pub fn parts(&self) -> Option<UrnParts<'_>> {
         split(&self.text)
     }
@@ -134,11 +138,13 @@ impl Urn {
 }
 
 impl<'a> UrnParts<'a> {
+    /// Puts the parts together.
     pub fn to_urn(&self) -> Urn {
         let Self { stack, project, qualified_type, name } = self;
         Urn::as_written(format!("{PREFIX}{stack}::{project}::{qualified_type}::{name}"))
     }
 
+    /// The type, without those of the ancestors.
     pub fn own_type(&self) -> &'a str {
         self.qualified_type.rsplit_once('$').map_or(self.qualified_type, |(_, own)| own)
     }
@@ -236,6 +242,7 @@ pub struct ProviderRef {
 }
 
 impl ProviderRef {
+    /// Names the copy of the provider that has this id.
     pub fn new(urn: Urn, id: &str) -> Self {
         Self { urn, id: id.into() }
     }
@@ -246,6 +253,7 @@ impl ProviderRef {
         Some(Self { urn: Urn::as_written(text.part(0..at)), id: text.part(at + 2..text.len()) })
     }
 
+    /// The provider's URN.
     pub fn urn(&self) -> &Urn {
         &self.urn
     }

@@ -115,6 +115,7 @@ impl Document {
         pieces
     }
 
+    /// The whole state as uncompressed JSON.
     pub fn to_text(&self) -> String {
         self.to_pieces().iter().map(|piece| String::from_utf8_lossy(piece)).collect()
     }

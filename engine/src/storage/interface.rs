@@ -23,10 +23,12 @@ pub(crate) const LARGEST_NOTE: u64 = 1 << 20;
 pub struct Location(String);
 
 impl Location {
+    /// It is shown and journalled as it is given.
     pub fn new(url_without_credentials: impl Into<String>) -> Self {
         Self(url_without_credentials.into())
     }
 
+    /// The URL.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -42,6 +44,7 @@ impl fmt::Display for Location {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Revision(pub String);
 
+/// What a storage knows of an object besides its content.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Metadata {
@@ -53,11 +56,13 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// For a storage to describe one of its objects.
     pub fn new(key: ObjectKey, size: u64, modified: Timestamp, revision: Revision) -> Self {
         Self { key, size, modified, revision }
     }
 }
 
+/// A stored file, as it was read.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub metadata: Metadata,
@@ -72,6 +77,7 @@ pub enum Precondition {
     Unchanged(Revision),
 }
 
+/// How far a listing goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     /// Only the objects directly in the folder.
@@ -82,6 +88,7 @@ pub enum Depth {
 /// Proof that this process is alive, attached to a lock file until it is dropped.
 pub(crate) type Hold = Box<dyn Any + Send + Sync>;
 
+/// Why a call to a storage failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StorageError {

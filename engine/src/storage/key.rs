@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String")]
 pub struct ObjectKey(String);
 
+/// A text that cannot be a key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a path inside a backend")]
 pub struct ObjectKeyError(String);

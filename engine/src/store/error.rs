@@ -4,6 +4,7 @@ use crate::base::names::{ProjectName, StackName, StackRef};
 use crate::storage::{Location, StorageError};
 use crate::{Diagnostic, ErrorKind, Remedy};
 
+/// Why a backend cannot be opened, or a name found in it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum BackendError {

@@ -63,6 +63,7 @@ pub struct Holder {
     pub suture: Option<SutureMark>,
 }
 
+/// What suture adds to Pulumi's lock file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
@@ -142,6 +143,7 @@ pub struct Lock {
 }
 
 impl Lock {
+    /// It has one if suture took it.
     pub fn mark(&self) -> Option<&SutureMark> {
         self.holder.as_ref()?.suture.as_ref()
     }

@@ -21,6 +21,7 @@ use crate::state::Document;
 use crate::state::urn::Urn;
 use crate::{Diagnostic, Remedy};
 
+/// The plan that a preview calls for, and what stays in doubt.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Suggestion {
@@ -87,6 +88,7 @@ pub enum Command {
     },
 }
 
+/// A deletion or replacement that the plan does not prevent.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Doubt {
@@ -114,6 +116,7 @@ pub struct Candidate {
     pub commands: Vec<Command>,
 }
 
+/// Why the plan does not prevent it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -130,6 +133,7 @@ pub enum DoubtKind {
     Leftover,
 }
 
+/// The preview is of another stack, as this URN shows.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the preview is not of this state, which does not have {0}")]
 #[non_exhaustive]

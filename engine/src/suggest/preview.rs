@@ -12,6 +12,7 @@ use crate::{Diagnostic, Remedy};
 /// The operations that `pulumi preview --expect-no-changes` lets pass.
 const HARMLESS: [&str; 5] = ["same", "read", "read-replacement", "discard", "refresh"];
 
+/// Why a text is no usable preview.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PreviewError {

@@ -13,6 +13,7 @@ use crate::state::urn::Urn;
 use crate::state::{Document, Limits};
 use crate::storage::Object;
 
+/// The files that keep an unfinished transaction from being finished.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub struct Conflict {

@@ -10,6 +10,7 @@ use crate::store::{BackendError, Lock, Runner};
 use crate::verify::Finding;
 use crate::{Diagnostic, ErrorKind, Remedy};
 
+/// Why a transaction did not begin, verify or commit.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum TransactionError {

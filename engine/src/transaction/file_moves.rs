@@ -17,6 +17,7 @@ use crate::store::Backend;
 const WORKERS: usize = 8;
 const MOVES_PER_WORKER: usize = 16;
 
+/// A stored file that gets another name.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FileMove {

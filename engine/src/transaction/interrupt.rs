@@ -23,6 +23,7 @@ pub(super) struct Progress {
     pub has_written: bool,
 }
 
+/// How far a transaction had come when it was interrupted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stopped {
     NothingWritten,
@@ -42,6 +43,7 @@ impl Interrupt {
         if progress.has_written { Stopped::AfterCommit } else { Stopped::NothingWritten }
     }
 
+    /// Whether the transaction has been told to stop.
     pub fn is_requested(&self) -> bool {
         self.0.is_requested.load(Ordering::SeqCst)
     }

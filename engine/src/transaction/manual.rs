@@ -11,6 +11,7 @@ use crate::storage::StorageError;
 use crate::store::{Liveness, Lock, LockId, Stack};
 use crate::{Diagnostic, ErrorKind, Remedy};
 
+/// Why a stack was not locked or unlocked by hand.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum LockError {

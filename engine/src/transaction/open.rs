@@ -205,6 +205,7 @@ impl Transaction {
         }
     }
 
+    /// All that it has loaded.
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         self.slots.iter().map(|slot| slot.loaded.target())
     }
@@ -218,6 +219,7 @@ impl Transaction {
         &self.options.environment
     }
 
+    /// The keys that it opens.
     pub fn keyring(&self) -> &Keyring {
         &self.options.keyring
     }
@@ -246,6 +248,7 @@ impl Transaction {
         self.slots[self.index(target)?].document()
     }
 
+    /// The target, to be edited.
     pub fn document_mut(&mut self, target: &Target) -> Result<&mut Document, TransactionError> {
         let index = self.index(target)?;
         if !matches!(self.slots[index].draft, Draft::Edited { .. }) {

@@ -10,6 +10,7 @@ use crate::state::Limits;
 use crate::storage::StorageError;
 use crate::store::{Lock, LockId, Stack};
 
+/// What a transaction tells its observer on the way.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Notice<'a> {
@@ -42,6 +43,7 @@ pub enum Notice<'a> {
     },
 }
 
+/// How a transaction locks, recovers and gets keys.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -71,6 +73,7 @@ pub struct Options {
 }
 
 impl Options {
+    /// The defaults: it writes, waits for no lock, and cannot prompt.
     pub fn new(environment: Environment) -> Self {
         Self {
             keyring: Keyring::new(environment.clone(), None),

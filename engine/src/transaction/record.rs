@@ -36,6 +36,7 @@ impl RecordId {
         format!("{:.6}", Digest::of_pieces(names))
     }
 
+    /// The id as users type it.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -107,6 +108,7 @@ pub struct Record {
     pub plan: Option<Digest>,
 }
 
+/// A stack that a transaction locked.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RecordedStack {
@@ -121,6 +123,7 @@ pub struct RecordedStack {
     pub moved_from: Option<usize>,
 }
 
+/// A URN that a transaction changed.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Rename {
@@ -128,6 +131,7 @@ pub struct Rename {
     pub to: Urn,
 }
 
+/// A file that a transaction wrote or removed.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -181,6 +185,7 @@ impl Health {
     }
 }
 
+/// Where such a file is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

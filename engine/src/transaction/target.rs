@@ -16,6 +16,7 @@ use crate::storage::{LocalStorage, Metadata, Object, ObjectKey, Storage, Storage
 use crate::store::{Runner, Stack};
 use crate::verify::{Finding, Scope, verify};
 
+/// A state to read or write.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Target {
@@ -27,14 +28,17 @@ pub enum Target {
 }
 
 impl Target {
+    /// The stack, unless it is a loose file or a stream.
     pub fn stack(&self) -> Option<&Stack> {
         if let Self::Stack(stack) = self { Some(stack) } else { None }
     }
 
+    /// The name of that stack.
     pub fn stack_id(&self) -> Option<&StackId> {
         self.stack().map(Stack::id)
     }
 
+    /// What verification may assume of it.
     pub fn scope(&self) -> Scope {
         Scope::new(self.stack_id())
     }
@@ -134,10 +138,12 @@ impl Loaded {
         Self { target, stored: Some(Stored::new(Some(metadata), bytes, limits)) }
     }
 
+    /// What was read.
     pub fn target(&self) -> &Target {
         &self.target
     }
 
+    /// Whether there was a file, readable or not.
     pub fn exists(&self) -> bool {
         self.stored.is_some()
     }
@@ -161,6 +167,7 @@ impl Loaded {
         self.stored.as_ref()?.document.as_ref().ok()
     }
 
+    /// The state, or why it is missing or damaged.
     pub fn document(&self) -> Result<&Document, TransactionError> {
         let stored = self.stored.as_ref().ok_or_else(|| self.target.missing())?;
         stored.document.as_ref().map_err(|error| self.target.unreadable(error.clone()))

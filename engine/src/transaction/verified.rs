@@ -29,6 +29,7 @@ pub struct Change<'a> {
     pub new_errors: &'a [Finding],
 }
 
+/// What a commit leaves for its caller.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Committed {
@@ -60,10 +61,12 @@ impl<'a> Verified<'a> {
         Ok(Self { transaction, changed })
     }
 
+    /// The transaction, with its edits.
     pub fn transaction(&self) -> &Transaction {
         self.transaction
     }
 
+    /// Each state that would be written.
     pub fn changes(&self) -> impl Iterator<Item = Change<'_>> {
         self.changed.iter().map(|(index, new_errors)| {
             let slot = &self.transaction.slots[*index];
@@ -82,6 +85,7 @@ impl<'a> Verified<'a> {
         &self.transaction.purges
     }
 
+    /// Whether a commit would write nothing.
     pub fn is_empty(&self) -> bool {
         self.transaction.delegated.is_none()
             && self.has_nothing_to_journal()

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+/// Whether Pulumi refuses a state with a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -14,17 +15,21 @@ pub enum Severity {
 
 macro_rules! codes {
     ($($severity:ident $code:ident $name:literal $meaning:literal,)*) => {
+        /// The stable name of a rule.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
         #[non_exhaustive]
         pub enum Code { $(#[doc = $meaning] #[serde(rename = $name)] $code,)* }
 
         impl Code {
+            /// Every rule.
             pub const ALL: &[Self] = &[$(Self::$code,)*];
 
+            /// Such as `missing-parent`.
             pub fn as_str(self) -> &'static str {
                 match self { $(Self::$code => $name,)* }
             }
 
+            /// That of every finding of this rule.
             pub fn severity(self) -> Severity {
                 match self { $(Self::$code => Severity::$severity,)* }
             }

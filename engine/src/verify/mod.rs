@@ -46,6 +46,7 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// With a stack, URNs that belong to another are findings.
     pub fn new(stack: Option<&StackId>) -> Self {
         Self { stack: stack.cloned() }
     }
@@ -111,6 +112,7 @@ impl Finding {
         }
     }
 
+    /// Whether Pulumi refuses the state because of it.
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

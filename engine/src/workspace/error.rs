@@ -7,6 +7,7 @@ use crate::base::names::{NameError, ProjectName};
 use crate::base::text::EncodingError;
 use crate::{Diagnostic, Remedy};
 
+/// Why the project, the login or the selection cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum WorkspaceError {

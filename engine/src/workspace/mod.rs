@@ -45,6 +45,7 @@ impl Workspace {
         Ok(Self { environment: environment.clone(), project: Project::find(environment.directory())? })
     }
 
+    /// The project in this folder or above.
     pub fn project(&self) -> Option<&Project> {
         self.project.as_ref()
     }

@@ -16,6 +16,7 @@ pub(crate) struct MoveKeys<'a> {
     pub destination: Option<&'a dyn Crypter>,
 }
 
+/// What a move did, and what it had to cut.
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Moved {

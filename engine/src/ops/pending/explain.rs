@@ -9,6 +9,7 @@ use super::Surplus;
 use crate::state::urn::Urn;
 use crate::state::{Document, Field, OperationKind, Resource};
 
+/// What one pending operation means, and the ways to settle it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Explanation {
@@ -53,6 +54,7 @@ pub struct Request {
     pub id: Option<String>,
 }
 
+/// What a user may say became of a pending operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resolution {
     Adopt(Option<Surplus>),

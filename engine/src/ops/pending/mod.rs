@@ -62,6 +62,7 @@ impl Settled {
     }
 }
 
+/// Why an operation cannot be settled in that way.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PendingError {

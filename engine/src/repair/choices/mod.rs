@@ -46,6 +46,7 @@ pub struct Unresolved {
     pub choices: Vec<Choice>,
 }
 
+/// One way to mend a finding.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Choice {
@@ -67,6 +68,7 @@ pub(crate) fn blocks_update(finding: &Finding) -> bool {
 }
 
 impl Unresolved {
+    /// A finding that is left, with the ways to mend it.
     pub fn new(finding: Finding, choices: Vec<Choice>) -> Self {
         Self { blocks_update: blocks_update(&finding), finding, evidence: Vec::new(), choices }
     }

@@ -52,6 +52,7 @@ impl Record {
 }
 
 impl Resource {
+    /// Reads one record's JSON text.
     pub fn parse(text: impl Into<String>) -> Result<Self, SyntaxError> {
         let text = crate::base::text::wiped_on_drop(text.into());
         let mut scanner = Scanner::new(&text, 0, DEEPEST);
@@ -83,6 +84,7 @@ impl Resource {
         &self.record().urn
     }
 
+    /// The last part of its URN.
     pub fn name(&self) -> &str {
         self.record().urn.name()
     }
@@ -92,10 +94,12 @@ impl Resource {
         &self.record().resource_type
     }
 
+    /// The id of its object in the cloud.
     pub fn id(&self) -> Option<&str> {
         Some(&*self.record().id).filter(|id| !id.is_empty())
     }
 
+    /// The URN of its parent.
     pub fn parent(&self) -> Option<&Urn> {
         self.references().iter().find(|reference| reference.site == Site::Parent).map(|reference| &reference.urn)
     }
@@ -115,10 +119,12 @@ impl Resource {
         !self.has(Field::Delete)
     }
 
+    /// Whether it is a provider.
     pub fn is_provider(&self) -> bool {
         self.record().is_provider
     }
 
+    /// Whether it is the resource that stands for the stack.
     pub fn is_root(&self) -> bool {
         self.resource_type() == ROOT_TYPE && self.parent().is_none()
     }

@@ -17,6 +17,7 @@ pub struct KeyServiceError {
 }
 
 impl KeyServiceError {
+    /// A failure, with advice if there is any.
     pub fn new(message: impl Into<String>, hint: Option<String>) -> Self {
         Self { message: message.into(), remedy: hint.map(|hint| Box::new(Remedy::Advice(hint))) }
     }

@@ -66,6 +66,7 @@ pub struct Census {
 }
 
 impl Census {
+    /// Counts the secrets in these records.
     pub fn of(records: &impl Records) -> Self {
         let mut census = Self::default();
         for (_, secret) in records.each().flat_map(secrets) {

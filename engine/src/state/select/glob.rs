@@ -3,10 +3,12 @@
 use std::convert::Infallible;
 use std::str::FromStr;
 
+/// A pattern in which `*` stands for any text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Glob(String);
 
 impl Glob {
+    /// Any text is a pattern.
     pub fn new(pattern: impl Into<String>) -> Self {
         Self(pattern.into())
     }

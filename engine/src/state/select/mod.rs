@@ -31,10 +31,12 @@ use crate::{Diagnostic, EntryName, ErrorKind, Remedy};
 pub struct Selector(String);
 
 impl Selector {
+    /// Any text is a selector.
     pub fn new(text: impl Into<String>) -> Self {
         Self(text.into())
     }
 
+    /// The text as it was given.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -83,6 +85,7 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Whether it keeps everything.
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
@@ -99,6 +102,7 @@ impl Filter {
     }
 }
 
+/// What a selector found.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Matches {
@@ -108,6 +112,7 @@ pub struct Matches {
     pub is_pattern: bool,
 }
 
+/// Why a selector does not mean what is needed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SelectError {

@@ -27,6 +27,7 @@ impl Diagnostic for NoSuchCapture {
 }
 
 impl Template {
+    /// Any text is a template.
     pub fn new(text: impl Into<String>) -> Self {
         Self(text.into())
     }

@@ -36,6 +36,7 @@ impl Secret<'_> {
     }
 }
 
+/// A value that Pulumi marks with a signature, such as a secret or a resource reference.
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Signed<'a> {

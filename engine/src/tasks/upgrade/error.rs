@@ -5,6 +5,7 @@ use crate::base::names::{ProjectName, StackId, StackName};
 use crate::transaction::TransactionError;
 use crate::{Diagnostic, ErrorKind, Remedy};
 
+/// Why a state or a backend was not upgraded.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum UpgradeError {

@@ -19,6 +19,7 @@ const DEFAULTS: &str = "defaults";
 const LATER_FIELDS: [(&str, u8); 5] =
     [("pending_operations", 2), ("secrets_providers", 3), ("metadata", 3), ("snippets", 3), ("extensions", 3)];
 
+/// What an upgrade of a state's format did.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Migration {

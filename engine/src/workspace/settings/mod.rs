@@ -68,6 +68,7 @@ pub struct StackSettings {
 }
 
 impl StackSettings {
+    /// Reads a `Pulumi.<stack>.yaml`.
     pub fn parse(bytes: &[u8]) -> Result<Self, SettingsError> {
         let (text, encoding) = text::decode_shared(Bytes::copy_from_slice(bytes))?;
         Ok(Self { outline: Outline::parse(&text)?, text: text.to_string(), encoding })
