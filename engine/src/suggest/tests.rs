@@ -175,3 +175,46 @@ fn many_resources_are_paired_by_their_inputs_rather_than_each_with_each() {
 fn a_preview_of_another_state_is_refused() {
     assert!(suggest(&state("b"), &preview(&state("a"), &state("x"))).is_err());
 }
+
+/// The moves when the program of `source` becomes the first of `programs`, and empty stacks get the others.
+fn moves(source: &str, programs: &[&str]) -> String {
+    let side = |(index, program): (usize, &&str)| {
+        let in_stack =
+            |entries| Document::parse(terse(entries).to_text().replace(":dev::", &format!(":s{index}::"))).unwrap();
+        let document = in_stack(if index == 0 { source } else { "stack" });
+        moves::Side { preview: preview(&document, &in_stack(program)), document }
+    };
+    let sides: Vec<_> = programs.iter().enumerate().map(side).collect();
+    let line = |transfer: &moves::Transfer| {
+        let (named, excluded) = transfer.selection(&sides[transfer.from].document);
+        let excluded = excluded.iter().map(|urn| format!("-{}", urn.name()));
+        let words: Vec<String> = named.iter().map(|urn| urn.name().to_owned()).chain(excluded).collect();
+        format!("{} to {}", words.join(" "), transfer.to)
+    };
+    moves::transfers(&sides).iter().map(line).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn a_component_moves_without_the_children_that_stay_or_go_elsewhere() {
+    let source = "C a(parent=C,n=1) b(parent=C,n=2) c(parent=C,n=3) dropped(parent=C,n=4)";
+    assert_eq!(moves(source, &["b(n=2)", "stack C a(parent=C,n=1)", "stack c(n=3)"]), "C -b -c to 1, c to 2");
+}
+
+#[test]
+fn only_a_sure_match_moves() {
+    assert_eq!(moves("stack a(n=1)", &["stack", "stack renamed(n=1)"]), "a to 1");
+    assert_eq!(moves("stack b a(n=1,prop=b)", &["stack b", "stack a"]), "a to 1");
+    let in_region = |region| format!("stack P(id=1,n={region}) a(provider=P#1,n=1)");
+    assert_eq!(moves(&in_region(1), &["stack", &in_region(1)]), "a to 1");
+    for (source, programs) in [
+        (&*in_region(1), &["stack", &*in_region(2)][..]),
+        ("stack a(n=1)", &["stack", "stack a(n=2)"]),
+        ("stack a(n=1)", &["stack", "stack a"]),
+        ("stack a", &["stack", "stack b"]),
+        ("stack a(n=1)", &["stack a(n=1)", "stack a(n=1)"]),
+        ("stack a(n=1)", &["stack", "stack a(n=1)", "stack a(n=1)"]),
+        ("stack a(n=1)", &["stack b(n=1)", "stack c(n=1)"]),
+    ] {
+        assert_eq!(moves(source, programs), "", "{programs:?}");
+    }
+}

@@ -122,6 +122,17 @@ fn a_plan_that_edits_only_another_stack_is_recorded_and_undone_with_the_selected
 }
 
 #[test]
+fn a_record_of_the_first_format_is_understood() {
+    let sandbox = with_plans(&[]);
+    sandbox.write(
+        sandbox.stored(TAGS),
+        r#"{"version":1,"tags":{"suture:plan:5ba97607ebbb60d1":"585c6aace0598f88 a.plan"}}"#,
+    );
+    sandbox.write("migrations/a.plan", "protect jobs\nprotect web\n");
+    migrate(&sandbox).ok().says("nothing to change");
+}
+
+#[test]
 fn a_plan_that_spells_out_a_secret_leaves_no_hash() {
     let sandbox = with_plans(&[]);
     sandbox.write("migrations/a.plan", "set web /inputs/key hunter2 --string\n");
