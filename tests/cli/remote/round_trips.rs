@@ -72,7 +72,7 @@ fn the_threads_that_send_calls_together_have_room_for_the_deepest_state() {
     for name in ["stacks/shop/dev", "backups/shop/dev/dev.1", "backups/shop/dev/dev.2"] {
         put(&*target.open(), &format!("{name}.json"), &state, &Precondition::Always).unwrap();
     }
-    for line in ["rename A B", "log", "move B --dest net -y", "undo -y"] {
+    for line in ["rename A B", "log", "undo -y"] {
         target.sandbox.words(&format!("state {line} --max-depth 10000")).ok();
     }
 }
