@@ -28,6 +28,8 @@ fn the_picture_of_a_bad_day_is_what_the_commands_print() {
         screen.push(format!("\x1B[95m# {comment}\x1B[0m\n\x1B[1m$ {command}\x1B[0m\n{printed}"));
     }
     let picture = anstyle_svg::Term::new().palette(anstyle_svg::VGA).render_svg(screen.join("\n").trim_end());
+    // Faint text is hard to read on black.
+    let picture = picture.replace("opacity: 0.4", "opacity: 0.75");
 
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/bad-day.svg");
     if std::env::var_os("SUTURE_BLESS").is_some() {
