@@ -55,7 +55,8 @@ impl Environment {
         self
     }
 
-    pub(crate) fn observer(&self) -> Option<&Arc<dyn Observer>> {
+    /// Who is told of transfers, if anyone.
+    pub fn observer(&self) -> Option<&Arc<dyn Observer>> {
         self.observer.as_ref()
     }
 

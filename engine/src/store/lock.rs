@@ -25,7 +25,8 @@ impl LockId {
         Self(uuid::Uuid::new_v4().to_string())
     }
 
-    pub(crate) fn as_str(&self) -> &str {
+    /// The id as users type it.
+    pub fn as_str(&self) -> &str {
         &self.0
     }
 
