@@ -1,6 +1,6 @@
 //! Commands that are steps of the engine's plans, alone or many at once.
 
-use suture_engine::tasks::{Applied, Plan, Step, Stopped, TaskError};
+use suture_engine::tasks::{Applied, Plan, PlanFailure, Step, TaskError};
 use suture_engine::transaction::{Target, Transaction};
 use suture_engine::{Diagnostic, Remedy};
 
@@ -27,7 +27,7 @@ pub fn run(context: &Context, args: &dyn StepArgs) -> Result<Exit> {
     conclude(context, args.flags(), &mut transaction, report, runs_unasked)
 }
 
-pub fn apply(context: &Context, plan: &Plan, transaction: &mut Transaction) -> Result<Applied, Stopped> {
+pub fn apply(context: &Context, plan: &Plan, transaction: &mut Transaction) -> Result<Applied, PlanFailure> {
     plan.apply_with(transaction, &context.pulumi(), &context.ui)
 }
 
@@ -39,7 +39,7 @@ pub fn report(context: &Context, flags: &WriteFlags, applied: &Applied, transact
 }
 
 /// The error, with the flag that it is about, and hints that find the step's stack again.
-pub fn failure(context: &Context, plan: &Plan, Stopped { step, error }: Stopped) -> Failure {
+pub fn failure(context: &Context, plan: &Plan, PlanFailure { step, error }: PlanFailure) -> Failure {
     let mut failure = Failure::of(&*error).aftermath(NOTHING_WRITTEN);
     if let Some(target) = step.and_then(|step| plan.target_of(step)) {
         for (remedy, hint) in error.remedies().iter().zip(&mut failure.hints) {

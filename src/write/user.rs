@@ -2,7 +2,7 @@
 
 use suture_engine::state::Resource;
 use suture_engine::tasks::repair::{Absent, Repair};
-use suture_engine::tasks::{Answer, Candidates, Proposal, TaskError, User};
+use suture_engine::tasks::{Among, Answer, Proposal, TaskError, User};
 use suture_engine::verify::Finding;
 
 use super::guide;
@@ -10,15 +10,15 @@ use crate::app::failure::{Failure, Result};
 use crate::ui::Ui;
 
 impl User for Ui {
-    fn pick(&self, among: Candidates<'_>) -> Answer<usize> {
+    fn pick(&self, among: Among<'_>) -> Answer<usize> {
         asked(*self, || match among {
-            Candidates::Resources(resources) => {
+            Among::Resources(resources) => {
                 Ui::pick(*self, "Which resource?", &Vec::from_iter(resources.into_iter().map(label)))
             }
-            Candidates::Operations(operations) => {
+            Among::Operations(operations) => {
                 Ui::pick(*self, "Which operation?", &Vec::from_iter(operations.iter().map(ToString::to_string)))
             }
-            Candidates::Surplus { live, adopted } => self.choose(
+            Among::Surplus { live, adopted } => self.choose(
                 &format!("{} is already live. Which should the next update delete?", live.name()),
                 &[
                     format!("{}, the existing one", live.id().unwrap_or_default()),

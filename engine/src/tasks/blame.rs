@@ -32,7 +32,7 @@ const NOISE: [Field; 4] = [Field::Created, Field::Modified, Field::SourcePositio
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub enum RevisionKind {
+pub enum AmendmentKind {
     /// It is in the oldest version that is kept.
     Oldest,
     /// The version before does not have it.
@@ -60,7 +60,7 @@ pub struct Cause {
 
 /// How a resource differs between two versions that follow one another.
 #[non_exhaustive]
-pub struct Revision<'a> {
+pub struct Amendment<'a> {
     /// The first version that has the change.
     pub version: &'a Version,
     /// The last that does not.
@@ -68,7 +68,7 @@ pub struct Revision<'a> {
     /// Oldest first. There are two if no copy was kept between two writes.
     pub causes: Vec<Cause>,
     /// What happened.
-    pub kind: RevisionKind,
+    pub kind: AmendmentKind,
     /// As it is afterwards, or as it was if it is forgotten.
     pub resource: &'a Resource,
     /// Its URN before, if it was renamed.
@@ -170,7 +170,7 @@ impl<'a> Blame<'a> {
         &self,
         urn: &Urn,
         pointer: Option<&Pointer>,
-        mut each: impl FnMut(Revision<'_>) -> ControlFlow<()>,
+        mut each: impl FnMut(Amendment<'_>) -> ControlFlow<()>,
     ) -> Vec<TransactionError> {
         let read = |version: &&'a Version| {
             let bytes = version.bytes_within(&self.limits)?;
@@ -236,7 +236,7 @@ impl Trail<'_> {
         &mut self,
         older: Option<&Past<'_>>,
         newer: &Past<'_>,
-        each: &mut impl FnMut(Revision<'_>) -> ControlFlow<()>,
+        each: &mut impl FnMut(Amendment<'_>) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         if older.is_some_and(|older| older.digest == newer.digest) {
             return ControlFlow::Continue(());
@@ -252,11 +252,11 @@ impl Trail<'_> {
         let is_rename =
             |change: &ResourceChange<'_>| change.kind == ResourceKind::Renamed && *change.resource.urn() == self.urn;
         let kind = match (older, before, after) {
-            (None, ..) => RevisionKind::Oldest,
-            (_, None, _) => RevisionKind::Added,
-            (.., None) => RevisionKind::Forgotten,
-            _ if diff.resources().iter().any(is_rename) => RevisionKind::Renamed,
-            _ => RevisionKind::Changed,
+            (None, ..) => AmendmentKind::Oldest,
+            (_, None, _) => AmendmentKind::Added,
+            (.., None) => AmendmentKind::Forgotten,
+            _ if diff.resources().iter().any(is_rename) => AmendmentKind::Renamed,
+            _ => AmendmentKind::Changed,
         };
 
         let opened =
@@ -270,17 +270,17 @@ impl Trail<'_> {
         };
         let Some(resource) = after.or(before) else { return ControlFlow::Continue(()) };
         let changes = self.changes(&diff, before, after);
-        let is_news = !changes.is_empty() || (kind != RevisionKind::Changed && self.pointer.is_none());
+        let is_news = !changes.is_empty() || (kind != AmendmentKind::Changed && self.pointer.is_none());
         let is_plain = |record: &Resource, at: &Pointer| record.node().locate(at).is_some_and(|it| !is_secret(it));
         let is_exposed = |at: &&Pointer| before.iter().chain(&after).any(|record| is_plain(record, at));
         if is_news {
-            each(Revision {
+            each(Amendment {
                 version: newer.version,
                 previous: older.map(|older| older.version),
                 causes: causes(older, newer),
                 kind,
                 resource,
-                old_urn: old_urn.as_ref().filter(|_| kind == RevisionKind::Renamed),
+                old_urn: old_urn.as_ref().filter(|_| kind == AmendmentKind::Renamed),
                 changes,
                 later_secrets: self.secrets.iter().map(PointerBuf::as_ptr).filter(is_exposed).collect(),
             })?;

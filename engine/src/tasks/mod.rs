@@ -38,11 +38,11 @@ pub use move_resources::{MoveRequest, OutputRequest};
 pub use rename_stack::{StackRenamed, rename_stack};
 pub use restore::{Hazard, Restore};
 pub use selection::{Chooser, Copies, Selected, Selection};
-pub use settle::{About, Claim};
-pub use steps::{Applied, Done, Exposed, Extent, Input, Parent, PatchKind, Plan, Step, StepError, Stopped, Stray};
+pub use settle::{About, SettleRequest};
+pub use steps::{Applied, Done, Exposed, Extent, Input, Parent, PatchKind, Plan, PlanFailure, Step, StepError, Stray};
 pub use suggest_moves::{Reshuffle, StackSuggestion, SuggestedMove, suggest_moves};
 pub use undo::{Undone, undo};
-pub use user::{Answer, Candidates, Proposal, User};
+pub use user::{Among, Answer, Proposal, User};
 
 /// A few names, or how many there are, for a line of the journal.
 pub fn summarised<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Candidates, StepError, TaskError, User};
+use super::{Among, StepError, TaskError, User};
 use crate::state::select::{Filter, SelectError, Selector, select};
 use crate::state::urn::Urn;
 use crate::state::{Document, EntryId};
@@ -158,8 +158,7 @@ impl Chooser<'_> {
         if candidates.is_empty() {
             return Err(otherwise);
         }
-        let picked =
-            self.user.pick(Candidates::Resources(candidates.iter().map(|id| &self.document[*id]).collect()))?;
+        let picked = self.user.pick(Among::Resources(candidates.iter().map(|id| &self.document[*id]).collect()))?;
         let chosen = *picked.and_then(|index| candidates.get(index)).ok_or(otherwise)?;
         Ok(if copies == Copies::All { self.document.copies(self.document[chosen].urn()) } else { vec![chosen] })
     }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::steps::Job;
-use super::{Candidates, Done, Step, StepError, TaskError, summarised};
+use super::{Among, Done, Step, StepError, TaskError, summarised};
 use crate::lookup::{self, Inquiry, Question};
 use crate::ops::pending::{self, Settlement, Surplus};
 use crate::repair;
@@ -11,7 +11,7 @@ use crate::state::select::{Operations, SelectError, Selector};
 use crate::state::{Document, Field};
 
 /// What a user says became of pending operations.
-pub struct Claim {
+pub struct SettleRequest {
     /// The operations.
     pub about: About,
     /// What happened.
@@ -32,7 +32,7 @@ pub enum About {
 
 type Claims = Vec<(usize, Settlement)>;
 
-pub(super) fn run(job: &mut Job<'_>, claim: &Claim) -> Result<Done, TaskError> {
+pub(super) fn run(job: &mut Job<'_>, claim: &SettleRequest) -> Result<Done, TaskError> {
     let mut claims = claim.of(choose(job, claim)?);
     if let [(index, Settlement::Adopt { id, surplus: surplus @ None, .. })] = claims.as_mut_slice() {
         *surplus = ask_for_surplus(job, *index, id)?;
@@ -79,7 +79,7 @@ fn questions(document: &Document, claims: &[(usize, Settlement)]) -> Vec<Questio
 }
 
 /// The indexes of the operations that are meant. Only a glob can mean several, and not for an adoption.
-fn choose(job: &Job<'_>, claim: &Claim) -> Result<Vec<usize>, TaskError> {
+fn choose(job: &Job<'_>, claim: &SettleRequest) -> Result<Vec<usize>, TaskError> {
     let document = job.document()?;
     let all = Vec::from_iter(0..document.pending().len());
     let (found, otherwise) = match &claim.about {
@@ -103,7 +103,7 @@ fn choose(job: &Job<'_>, claim: &Claim) -> Result<Vec<usize>, TaskError> {
             (found, StepError::ManyOperations { selector, operations })
         }
     };
-    let picked = job.user.pick(Candidates::Operations(found.iter().map(|at| &document.pending()[*at]).collect()))?;
+    let picked = job.user.pick(Among::Operations(found.iter().map(|at| &document.pending()[*at]).collect()))?;
     Ok(vec![*picked.and_then(|index| found.get(index)).ok_or(otherwise)?])
 }
 
@@ -118,11 +118,11 @@ fn ask_for_surplus(job: &Job<'_>, index: usize, adopted: &str) -> Result<Option<
     let rival =
         live.map(|id| &document[id]).filter(|it| it.id() != Some(adopted) && !it.has(Field::PendingReplacement));
     let Some(live) = rival else { return Ok(None) };
-    let picked = job.user.pick(Candidates::Surplus { live, adopted })?;
+    let picked = job.user.pick(Among::Surplus { live, adopted })?;
     Ok(picked.and_then(|index| [Surplus::Existing, Surplus::Adopted].get(index).copied()))
 }
 
-impl Claim {
+impl SettleRequest {
     fn of(&self, indexes: Vec<usize>) -> Claims {
         indexes.into_iter().map(|index| (index, self.settlement.clone())).collect()
     }
@@ -160,7 +160,7 @@ pub(super) fn leading_adoptions<'a>(document: &Document, steps: impl Iterator<It
     let operations = std::cell::LazyCell::new(|| Operations::of(document));
     let (mut urns, mut claims, mut asks_cloud) = (HashSet::default(), Vec::new(), None);
     for step in steps {
-        let Step::Settle(claim @ Claim { settlement: Settlement::Adopt { .. }, .. }) = step else { break };
+        let Step::Settle(claim @ SettleRequest { settlement: Settlement::Adopt { .. }, .. }) = step else { break };
         let [index] = claim.foreseen(document, &operations)[..] else { break };
         // An earlier step about the same URN changes which operation is the Nth.
         let urn = document.pending()[index].resource.as_ref().map(|record| record.urn());

@@ -12,7 +12,7 @@ pub type Answer<T> = Result<Option<T>, TaskError>;
 /// Whoever a task turns to. The defaults, which `()` has, are those of a script: a task that needs an answer fails.
 pub trait User {
     /// The index of the one that is meant.
-    fn pick(&self, _among: Candidates<'_>) -> Answer<usize> {
+    fn pick(&self, _among: Among<'_>) -> Answer<usize> {
         Ok(None)
     }
 
@@ -38,7 +38,7 @@ pub trait User {
 impl User for () {}
 
 /// What there is to pick from. It is never empty.
-pub enum Candidates<'a> {
+pub enum Among<'a> {
     /// Entries of a state.
     Resources(Vec<&'a Resource>),
     /// Operations that an update left.

@@ -8,7 +8,7 @@ use serde::Serialize;
 use suture_engine::diff::ResourceKind;
 use suture_engine::history::VersionName;
 use suture_engine::state::urn::Urn;
-use suture_engine::tasks::blame::{Cause, Revision, RevisionKind};
+use suture_engine::tasks::blame::{Amendment, AmendmentKind, Cause};
 
 use super::{EntryChange, ValueChange};
 use crate::ui::values::{MASK, Secrets};
@@ -24,7 +24,7 @@ pub struct ShownRevision {
     previous: Option<VersionName>,
     /// Oldest first. There are two if no copy was kept between two writes, either of which may have made the change.
     causes: Vec<Cause>,
-    kind: RevisionKind,
+    kind: AmendmentKind,
     urn: Urn,
     #[serde(skip_serializing_if = "Option::is_none")]
     old_urn: Option<Urn>,
@@ -33,7 +33,7 @@ pub struct ShownRevision {
 }
 
 impl ShownRevision {
-    pub fn new(revision: Revision<'_>, secrets: Secrets) -> Self {
+    pub fn new(revision: Amendment<'_>, secrets: Secrets) -> Self {
         let mut properties = Vec::new();
         for change in &revision.changes {
             let mut shown = ValueChange::of(change, secrets);
@@ -67,12 +67,12 @@ impl ShownRevision {
         writeln!(
             out,
             "{}",
-            if self.kind == RevisionKind::Oldest { "  (the oldest version that is kept)" } else { "" }
+            if self.kind == AmendmentKind::Oldest { "  (the oldest version that is kept)" } else { "" }
         )?;
         let kind = match self.kind {
-            RevisionKind::Oldest | RevisionKind::Added => ResourceKind::Added,
-            RevisionKind::Forgotten => ResourceKind::Forgotten,
-            RevisionKind::Renamed => ResourceKind::Renamed,
+            AmendmentKind::Oldest | AmendmentKind::Added => ResourceKind::Added,
+            AmendmentKind::Forgotten => ResourceKind::Forgotten,
+            AmendmentKind::Renamed => ResourceKind::Renamed,
             _ => ResourceKind::Changed,
         };
         let Self { urn, old_urn, id, properties, .. } = self;

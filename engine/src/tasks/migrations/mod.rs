@@ -9,7 +9,7 @@ use serde::Serialize;
 
 pub(super) use self::ledger::copy_record;
 use self::ledger::{Ledger, tag_of};
-use super::{Applied, Plan, Stopped, TaskError, User};
+use super::{Applied, Plan, PlanFailure, TaskError, User};
 use crate::plan::Line;
 use crate::pulumi::Pulumi;
 use crate::store::Stack;
@@ -148,7 +148,7 @@ impl Migrations {
         transaction: &mut Transaction,
         pulumi: &Pulumi<'_>,
         user: &dyn User,
-    ) -> Result<CaughtUp, (Option<usize>, Stopped)> {
+    ) -> Result<CaughtUp, (Option<usize>, PlanFailure)> {
         let as_a_whole = |error: TaskError| (None, error.into());
         let mut ledger = Ledger::read(transaction, &self.stack).map_err(as_a_whole)?;
         let (home, mut caught_up) = (Target::Stack(self.stack.clone()), CaughtUp::default());

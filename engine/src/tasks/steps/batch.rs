@@ -2,7 +2,7 @@
 
 use super::{Done, Job, Step, adopt};
 use crate::ops::RenameBatch;
-use crate::tasks::{Claim, TaskError, settle};
+use crate::tasks::{SettleRequest, TaskError, settle};
 use crate::transaction::Target;
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ impl Batcher {
 impl Step {
     pub(in crate::tasks) fn asks_cloud(&self) -> bool {
         match self {
-            Self::Settle(Claim { asks_cloud, .. }) => *asks_cloud,
+            Self::Settle(SettleRequest { asks_cloud, .. }) => *asks_cloud,
             Self::Repair(request) => request.runs_pulumi,
             _ => false,
         }

@@ -58,14 +58,14 @@ pub struct Applied {
 /// The step at which a plan stopped. Its transaction may hold half of the edits, and must be dropped.
 #[derive(Debug, thiserror::Error)]
 #[error("{error}")]
-pub struct Stopped {
+pub struct PlanFailure {
     /// Counting from 0. There is none if the plan failed as a whole.
     pub step: Option<usize>,
     /// What went wrong.
     pub error: Box<TaskError>,
 }
 
-impl<E: Into<TaskError>> From<E> for Stopped {
+impl<E: Into<TaskError>> From<E> for PlanFailure {
     fn from(error: E) -> Self {
         Self { step: None, error: Box::new(error.into()) }
     }
@@ -132,7 +132,7 @@ impl Plan {
     }
 
     /// Makes the edits with nobody to ask. The caller then verifies and commits.
-    pub fn apply(&self, transaction: &mut Transaction) -> Result<Applied, Stopped> {
+    pub fn apply(&self, transaction: &mut Transaction) -> Result<Applied, PlanFailure> {
         let (environment, keyring) = (transaction.environment().clone(), transaction.keyring().clone());
         self.apply_with(transaction, &Pulumi::new(&environment, &keyring, ()), &())
     }
@@ -143,7 +143,7 @@ impl Plan {
         transaction: &mut Transaction,
         pulumi: &Pulumi<'_>,
         user: &dyn User,
-    ) -> Result<Applied, Stopped> {
+    ) -> Result<Applied, PlanFailure> {
         let mut applied = Applied::default();
         if let Some(text) = self.text
             && let Some(record) = transaction.applied_before(text)?
@@ -167,7 +167,7 @@ impl Plan {
         pulumi: &Pulumi<'_>,
         user: &dyn User,
         applied: &mut Applied,
-    ) -> Result<bool, Stopped> {
+    ) -> Result<bool, PlanFailure> {
         let had_sealed_secret = std::mem::take(&mut applied.has_sealed_secret);
         let (mut next, mut batcher) = (0, batch::Batcher::default());
         while let Some((target, _)) = self.steps.get(next) {
@@ -176,7 +176,8 @@ impl Plan {
                 if self.steps.len() > 1 { batcher.run(&mut job, &self.steps[next..])? } else { (1, false) };
             // Step by step, an error is told with its place.
             for index in (next..next + run).filter(|_| !is_done) {
-                job.run(&self.steps[index].1).map_err(|error| Stopped { step: Some(index), error: error.into() })?;
+                job.run(&self.steps[index].1)
+                    .map_err(|error| PlanFailure { step: Some(index), error: error.into() })?;
             }
             next += run;
         }

@@ -14,7 +14,7 @@ use crate::state::select::{Selector, Template};
 use crate::state::urn::Urn;
 use crate::store::Stack;
 use crate::tasks::repair::{GoodCopy, RepairRequest};
-use crate::tasks::{Claim, MoveRequest, Selection};
+use crate::tasks::{MoveRequest, Selection, SettleRequest};
 
 /// One change to the resources of a state. Every reference follows a URN that changes.
 #[non_exhaustive]
@@ -38,7 +38,7 @@ pub enum Step {
     /// Moves resources to another stack.
     Move { to: Stack, request: MoveRequest },
     /// Settles pending operations as the user says.
-    Settle(Claim),
+    Settle(SettleRequest),
     /// Tracks an object that exists, as the cloud shows it, unless the state has it already.
     Adopt(Stray),
     /// Writes what the cloud shows of resources, but for the values in `ignore`, and forgets those that are gone. It takes

@@ -1,6 +1,6 @@
 //! Upgrades stacks together, so that a backend of ordinary size changes its layout in one transaction.
 
-use super::{Difference, Migration, UpgradeError, migrate};
+use super::{Difference, FormatChange, UpgradeError, migrate};
 use crate::base::names::{ProjectName, StackId};
 use crate::state::Document;
 use crate::store::{Backend, Layout, Liveness, Stack};
@@ -38,7 +38,7 @@ pub struct Upgraded {
     pub files: usize,
     /// Whose state is kept, if it was in both layouts.
     pub kept: Option<Layout>,
-    pub migration: Option<Migration>,
+    pub migration: Option<FormatChange>,
 }
 
 /// A batch under its locks, with its edits made in memory.
@@ -64,7 +64,7 @@ struct Step {
 /// The state that a stack ends with, in the current format.
 struct Decision {
     document: Document,
-    migration: Option<Migration>,
+    migration: Option<FormatChange>,
     kept: Option<Layout>,
 }
 
@@ -174,7 +174,7 @@ impl Step {
         let (Decision { document, migration, kept }, source) = (decision, &self.source);
         let keeps_project = kept == Some(Layout::Project);
         let holder = self.destination.as_ref().filter(|_| keeps_project).unwrap_or(source);
-        if let Some(Migration { from, .. }) = &migration {
+        if let Some(FormatChange { from, .. }) = &migration {
             transaction.replace(&Target::Stack(holder.clone()), document)?;
             transaction.describe(format!("upgrade {holder} from format version {from}"));
         }

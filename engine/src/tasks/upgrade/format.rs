@@ -22,14 +22,14 @@ const LATER_FIELDS: [(&str, u8); 5] =
 /// What an upgrade of a state's format did.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Migration {
+pub struct FormatChange {
     pub from: u8,
     /// The keys that were removed with a value in them. Pulumi ignores them in the old version.
     pub dropped: BTreeSet<&'static str>,
 }
 
 /// Brings one of the transaction's states to the current format, unless it has that already.
-pub fn upgrade_state(transaction: &mut Transaction, target: &Target) -> Result<Option<Migration>, UpgradeError> {
+pub fn upgrade_state(transaction: &mut Transaction, target: &Target) -> Result<Option<FormatChange>, UpgradeError> {
     let mut document = transaction.document(target)?.clone();
     let Some(migration) = migrate(&mut document)? else { return Ok(None) };
     // Pulumi reads the result as it read the original, so any error that shows only now was there before.
@@ -41,7 +41,7 @@ pub fn upgrade_state(transaction: &mut Transaction, target: &Target) -> Result<O
 
 /// Brings a state to the current format, unless it is there. It then means to Pulumi just what it meant before, so a
 /// field from a later version goes, as it would come to life. Keys that no version knows stay.
-pub(crate) fn migrate(document: &mut Document) -> Result<Option<Migration>, UpgradeError> {
+pub(crate) fn migrate(document: &mut Document) -> Result<Option<FormatChange>, UpgradeError> {
     let from = document.version();
     match from {
         CURRENT.. => return Ok(None),
@@ -51,7 +51,7 @@ pub(crate) fn migrate(document: &mut Document) -> Result<Option<Migration>, Upgr
         0 => *document = document.with_deployment_of(document),
         _ => {}
     }
-    let mut migration = Migration { from, dropped: BTreeSet::new() };
+    let mut migration = FormatChange { from, dropped: BTreeSet::new() };
     for (name, _) in LATER_FIELDS.into_iter().filter(|(_, since)| *since > from) {
         if let Some(value) = document.deployment_field(name) {
             migration.dropped.extend((!value.is_empty()).then_some(name));
@@ -63,7 +63,7 @@ pub(crate) fn migrate(document: &mut Document) -> Result<Option<Migration>, Upgr
     Ok(Some(migration))
 }
 
-impl Migration {
+impl FormatChange {
     fn pruned(&mut self, record: &Resource) -> Resource {
         let from = self.from;
         let unread = |key: &str| match Field::named(key) {

@@ -11,4 +11,4 @@ pub use batch::Upgraded;
 pub use compare::Difference;
 pub use error::UpgradeError;
 use format::migrate;
-pub use format::{Migration, upgrade_state};
+pub use format::{FormatChange, upgrade_state};

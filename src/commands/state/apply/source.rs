@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use suture_engine::plan::{self, Line};
-use suture_engine::tasks::{Applied, Done, Plan, Stopped};
+use suture_engine::tasks::{Applied, Done, Plan, PlanFailure};
 use suture_engine::transaction::Transaction;
 
 use super::parser::Parser;
@@ -63,7 +63,7 @@ impl Source {
         Ok(Self { plan, numbers, name })
     }
 
-    pub fn failure(&self, context: &Context, stopped: Stopped) -> Failure {
+    pub fn failure(&self, context: &Context, stopped: PlanFailure) -> Failure {
         match stopped.step {
             Some(step) => at_line(&self.name, self.numbers[step], steps::failure(context, &self.plan, stopped)),
             None => steps::failure(context, &self.plan, stopped),

@@ -1,6 +1,6 @@
 use clap::ValueEnum;
 use suture_engine::ops::pending::{Settlement, Surplus};
-use suture_engine::tasks::{Claim, Step};
+use suture_engine::tasks::{SettleRequest, Step};
 use suture_engine::transaction::Target;
 
 use super::Which;
@@ -56,7 +56,7 @@ impl StepArgs for Args {
             Doomed::Adopted => Surplus::Adopted,
         });
         let settlement = Settlement::Adopt { id: self.id.trim().to_owned(), surplus, object: None };
-        let claim = Claim { about: self.which.about(), settlement, asks_cloud: self.refresh.is_on(context) };
+        let claim = SettleRequest { about: self.which.about(), settlement, asks_cloud: self.refresh.is_on(context) };
         Ok((context.target()?, Step::Settle(claim)))
     }
 }

@@ -1,7 +1,7 @@
 //! `discard` and `complete`, which differ only in what they say happened.
 
 use suture_engine::ops::pending::Settlement;
-use suture_engine::tasks::{About, Claim, Step};
+use suture_engine::tasks::{About, SettleRequest, Step};
 use suture_engine::transaction::Target;
 
 use super::Which;
@@ -57,7 +57,7 @@ struct Common {
 impl Common {
     fn step(&self, context: &Context, settlement: Settlement, asks_cloud: bool) -> Result<(Target, Step)> {
         let about = if self.all { About::All } else { self.which.about() };
-        Ok((context.target()?, Step::Settle(Claim { about, settlement, asks_cloud })))
+        Ok((context.target()?, Step::Settle(SettleRequest { about, settlement, asks_cloud })))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use suture_engine::base::names::{ProjectName, StackName};
 use suture_engine::store::Layout;
-use suture_engine::tasks::upgrade::{Choices, Migration, UpgradeError, upgrade_state};
+use suture_engine::tasks::upgrade::{Choices, FormatChange, UpgradeError, upgrade_state};
 
 use crate::app::context::Context;
 use crate::app::failure::{Exit, Failure, Result};
@@ -102,7 +102,7 @@ impl Edit for OneState {
     }
 }
 
-fn dropped_keys(state: impl std::fmt::Display, migration: &Migration) -> Option<String> {
+fn dropped_keys(state: impl std::fmt::Display, migration: &FormatChange) -> Option<String> {
     let keys: Vec<String> = migration.dropped.iter().map(|key| format!("`{key}`")).collect();
     let version = migration.from;
     (!keys.is_empty())
