@@ -204,8 +204,8 @@ impl Commit<'_> {
             let files = self.opened.record.files.iter().zip(&self.wholes);
             let added: Vec<_> = files.filter(|(file, _)| file.kept_by() == stack).flat_map(|(_, it)| it).collect();
             match self.transaction.purges.is_empty() {
-                true => shelf.prune(&self.opened.record.id, &added),
-                false => Shelf::list(shelf.stack())?.prune(&self.opened.record.id, &added),
+                true => shelf.prune(&self.opened.record, &added),
+                false => Shelf::list(shelf.stack())?.prune(&self.opened.record, &added),
             }
         };
         let (is_remote, shelves) = (self.opened.is_remote(), self.transaction.shelves.iter().enumerate());

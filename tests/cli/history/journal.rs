@@ -61,8 +61,7 @@ fn sixty_edits_keep_less_than_three_times_the_stack_and_undo_to_the_very_bytes()
     }
     sandbox.write_checkpoint("dev", live);
 
-    // Each undo is a transaction too, and pushes the oldest out.
-    for state in states.iter().rev().take(KEPT_RECORDS / 2) {
+    for state in states.iter().rev().take(KEPT_RECORDS) {
         sandbox.words("state undo --yes").ok();
         assert_eq!(sandbox.checkpoint_bytes("dev"), *state);
     }

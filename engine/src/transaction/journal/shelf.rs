@@ -111,11 +111,13 @@ impl Shelf {
         self.storage().put_copy(&self.key(&Kept { owner, content: before.into(), form }), &[patch], like)
     }
 
-    /// Removes what is not needed now that the transaction `id` is done, and has added the whole copies `added`. No
+    /// Removes what is not needed now that `record`'s transaction is done, and has added the whole copies `added`. No
     /// other transaction may have been unfinished when the shelf was listed.
-    pub(in crate::transaction) fn prune(&self, id: &RecordId, added: &[&ObjectKey]) -> Result<(), StorageError> {
-        let done = self.records.iter().filter(|record| record.status == Status::Done && record.id != *id);
-        let surplus: Vec<&RecordId> = done.skip(KEPT_RECORDS - 1).map(|record| &record.id).collect();
+    pub(in crate::transaction) fn prune(&self, record: &Record, added: &[&ObjectKey]) -> Result<(), StorageError> {
+        let done = self.records.iter().filter(|other| other.status == Status::Done && other.id != record.id);
+        // Someone who is going back must not lose the far end of the way.
+        let most = if record.undoes.is_some() { usize::MAX } else { KEPT_RECORDS - 1 };
+        let surplus: Vec<&RecordId> = done.skip(most).map(|other| &other.id).collect();
         let mut unwanted: Vec<ObjectKey> = surplus.iter().map(|id| self.closed_key(id, Status::Done)).collect();
         unwanted.extend(self.litter.iter().cloned());
 
@@ -136,7 +138,8 @@ impl Shelf {
         }
         together(self.storage().is_remote(), &unwanted, |file| self.storage().delete(file))?;
         // By now any older records of format 1 are surplus too. Those folders are shared, and so seldom looked at.
-        if let Some(oldest) = self.records.last().filter(|_| self.next_number().is_multiple_of(KEPT_RECORDS as u64)) {
+        let is_due = record.undoes.is_none() && self.next_number().is_multiple_of(KEPT_RECORDS as u64);
+        if let Some(oldest) = self.records.last().filter(|_| is_due) {
             Format1::of(self.stack.backend()).prune(&self.stack, &oldest.id)?;
         }
         Ok(())
