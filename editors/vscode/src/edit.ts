@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { consents } from "./consent";
 import type { Output as WriteOutcome } from "./generated/write";
 import { announce, showFailure } from "./messages";
-import { type Pages, tabsOf } from "./pages";
+import { type Pages, shows, tabsOf } from "./pages";
 import { type Command, Failure, type Stack, start, succeeds, withFlags } from "./suture";
 
 type Question = { ask: "edit"; file: string } | { ask: "write" };
@@ -29,7 +29,7 @@ class Tab implements vscode.Disposable {
         if (saved === document && isByHand && !this.isSaving) this.want("saved");
       }),
       vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
-        if (closed.length > 0 && tabsOf(document.uri).length === 0) this.want("cancel");
+        if (closed.some(shows(document.uri)) && tabsOf(document.uri).length === 0) this.want("cancel");
       }),
     );
   }
@@ -37,7 +37,9 @@ class Tab implements vscode.Disposable {
   async saveForReview(): Promise<void> {
     this.isSaving = true;
     try {
-      if (!this.document.isDirty || (await this.document.save())) this.want("saved");
+      // A save reports failure if Auto Save got there first.
+      const hasSaved = this.document.isDirty && (await this.document.save());
+      if (hasSaved || !this.document.isDirty) this.want("saved");
     } finally {
       this.isSaving = false;
     }
@@ -120,10 +122,11 @@ export class Edits {
   }
 
   private async open(stack: Stack, file: string): Promise<Tab> {
-    const { document } = await vscode.window.showTextDocument(vscode.Uri.file(file), { preview: false });
-    const tab = new Tab(document);
+    // We listen before the tab shows, or a quick save would go unheard.
+    const tab = new Tab(await vscode.workspace.openTextDocument(vscode.Uri.file(file)));
     this.tabs.add(tab);
     await this.publish();
+    await vscode.window.showTextDocument(tab.document, { preview: false });
     this.onLocked();
     announce(`${stack.name} is locked. Save to review and write your edit, or close the tab to cancel.`);
     return tab;

@@ -33,7 +33,10 @@ export class Pages implements vscode.TextDocumentContentProvider, vscode.Disposa
   }
 }
 
+export function shows(uri: vscode.Uri): (tab: vscode.Tab) => boolean {
+  return ({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString();
+}
+
 export function tabsOf(uri: vscode.Uri): vscode.Tab[] {
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-  return tabs.filter(({ input }) => input instanceof vscode.TabInputText && input.uri.toString() === uri.toString());
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs).filter(shows(uri));
 }

@@ -115,6 +115,7 @@ test("the other writes work, and none if the stack changed after its dry run", a
     const before = machine.checkpoint();
     await window.act("Edit", "assets");
     await window.typeOver('"custom": true', '"custom": true, "protect": true');
+    await window.told("dev is locked");
     await page.keyboard.press("Control+s");
     await window.press("Cancel");
     await window.tab("dev.suture.jsonc").getByRole("button", { name: "Close" }).click();
